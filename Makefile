@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+# SEEDS is a list of hosts and URLs, or the name of a file of them. It reaches the shell through the
+# environment, so that the & ? * and $ of a URL stay text.
+override SEEDS := $(value SEEDS)
+export SEEDS
+
+.PHONY: crawl status test lint bench
+
+crawl: .venv/installed
+	@set -f; \
+	if [ -f "$$SEEDS" ]; then exec $(BIN)/sitewalk crawl --seeds "$$SEEDS" $(ARGS); \
+	elif [ -n "$$SEEDS" ]; then exec $(BIN)/sitewalk crawl $$SEEDS $(ARGS); \
+	elif [ -f seeds.txt ]; then exec $(BIN)/sitewalk crawl --seeds seeds.txt $(ARGS); \
+	elif [ -d crawl-data ] || [ -n "$$SITEWALK_DIR$(filter --dir% --seeds%,$(ARGS))" ]; then \
+		exec $(BIN)/sitewalk crawl $(ARGS); \
+	else exec $(BIN)/python -m bench.practice $(ARGS); fi
+
+status: .venv/installed
+	@if [ -d demo-data ] && [ ! -d crawl-data ]; then export SITEWALK_DIR="$${SITEWALK_DIR:-demo-data}"; fi; \
+	exec $(BIN)/sitewalk status $(ARGS)
+
+test: .venv/installed-dev
+	$(BIN)/pytest -q -n 4 $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/installed-dev
+	$(BIN)/python -m bench $(ARGS)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("sitewalk needs Python 3.11 or later; name one with PYTHON=...")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: setup.cfg | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+.venv/installed-dev: setup.cfg | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@ .venv/installed

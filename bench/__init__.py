@@ -1,0 +1,1 @@
+"""Benchmarks, and the simulated web that they, the tests and the practice crawl run against."""

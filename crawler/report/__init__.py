@@ -1,0 +1,1 @@
+"""What a crawl shows of itself: status, sites, pages, progress."""

@@ -1,0 +1,1 @@
+"""The crawl at work: its sockets, signals, clocks and forks."""

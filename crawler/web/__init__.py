@@ -1,0 +1,1 @@
+"""The formats of the web. Pure: bytes in, values out."""

@@ -1,0 +1,1 @@
+"""A caching DNS forwarder and its non-blocking client. Internal; imports nothing else of sitewalk."""

@@ -1,0 +1,66 @@
+"""What the machine says about names: its upstream servers and its hosts file."""
+
+import ipaddress
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from dnslib import CLASS, QTYPE
+
+from dnscache.wire import Question, Reply, address_reply
+
+Endpoint = tuple[str, int]
+RESOLV_CONF = Path("/etc/resolv.conf")
+HOSTS = Path("/etc/hosts")
+HOSTS_TTL = 60
+_LOCALHOST = Question.about("localhost", QTYPE.A).name
+_LOOPBACK = [ipaddress.ip_address("127.0.0.1").packed, ipaddress.ip_address("::1").packed]
+
+
+def parse_endpoint(text: str) -> Endpoint:
+    """Reads 192.0.2.1, 192.0.2.1:5353, 2001:db8::1 or [2001:db8::1]:5353. Raises ValueError."""
+    address, port = text.strip(), "53"
+    if address.count(":") == 1 or "]:" in address:
+        address, _, port = address.rpartition(":")
+    if not 0 < int(port) < 65536:
+        raise ValueError(text)
+    return str(ipaddress.ip_address(address.strip("[]"))), int(port)
+
+
+def system_upstreams(path: Path = RESOLV_CONF) -> list[Endpoint]:
+    upstreams = []
+    for keyword, *values in _rows(path):
+        if keyword == "nameserver" and values:
+            with suppress(ValueError):
+                upstreams.append(parse_endpoint(values[0]))
+    return upstreams or [("127.0.0.1", 53)]  # the default of resolv.conf(5)
+
+
+class Hosts:
+    """Names that are answered without asking upstream."""
+
+    def __init__(self, path: Path = HOSTS) -> None:
+        self._addresses: dict[bytes, list[bytes]] = {}
+        for address, *names in _rows(path):
+            with suppress(ValueError):
+                packed = ipaddress.ip_address(address).packed
+                for name in names:
+                    self._addresses.setdefault(Question.about(name, QTYPE.A).name, []).append(packed)
+
+    def reply(self, question: Question) -> Reply | None:
+        if question.type not in (QTYPE.A, QTYPE.AAAA) or question.dns_class != CLASS.IN:
+            return None
+        addresses = self._addresses.get(question.name)
+        if addresses is None and question.name.endswith(_LOCALHOST):  # RFC 6761 section 6.3
+            addresses = _LOOPBACK
+        if addresses is None:
+            return None
+        length = 4 if question.type == QTYPE.A else 16
+        return address_reply(question.type, [a for a in dict.fromkeys(addresses) if len(a) == length], HOSTS_TTL)
+
+
+def _rows(path: Path) -> Iterator[list[str]]:
+    with suppress(OSError), path.open(errors="replace") as lines:
+        for line in lines:
+            if words := line.partition("#")[0].split():
+                yield words

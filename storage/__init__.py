@@ -1,0 +1,1 @@
+"""What a crawl directory holds. Internal; imports nothing else of sitewalk."""
