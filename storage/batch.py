@@ -1,0 +1,30 @@
+"""What one site's visit has changed since its last commit. It is written whole or not at all."""
+
+from dataclasses import dataclass, field
+
+from storage.records import Body, Counters, Entry, Found, Page, RobotsFile, SiteState
+
+
+@dataclass(slots=True)
+class Arrival:
+    page: Page
+    body: Body
+    spares_good_page: bool = False  # a passing error does not replace a 2xx page
+
+
+@dataclass(slots=True)
+class Batch:
+    site_key: bytes
+    state: SiteState
+    arrivals: list[Arrival] = field(default_factory=list)
+    queue: dict[bytes, Entry | None] = field(default_factory=dict)  # None removes
+    seen: dict[bytes, bool] = field(default_factory=dict)
+    robots: dict[bytes, RobotsFile] = field(default_factory=dict)
+    found: list[Found] = field(default_factory=list)
+    counters: Counters = field(default_factory=Counters)
+    size: int = 0  # roughly, in bytes
+
+    def clear(self) -> None:
+        for changes in self.arrivals, self.queue, self.seen, self.robots, self.found:
+            changes.clear()
+        self.counters, self.size = Counters(), 0

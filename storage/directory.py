@@ -1,0 +1,117 @@
+"""The crawl directory: where its files are, which format it has, and who holds it."""
+
+import fcntl
+import os
+import struct
+from contextlib import suppress
+from pathlib import Path
+
+from storage.errors import StorageError
+
+FORMAT_VERSION = 1
+_FORMAT_WORDS = "sitewalk crawl directory, format "
+_WHOLE_FILE = struct.Struct("hhqqi4x")  # struct flock
+_HARMLESS = {"settings.toml", "lost+found"}
+_MADE_BEFORE_FORMAT = {"lock", "sites", "pages", "FORMAT.new"}
+
+
+class CrawlDirectory:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.settings = path / "settings.toml"
+        self.sites = path / "sites"
+        self.live = path / "live.json"
+        self.log = path / "crawl.log"
+        self._format = path / "FORMAT"
+        self._lock = path / "lock"
+
+    def shard(self, index: int) -> Path:
+        return self.path / "pages" / f"{index:02}"
+
+    def holds_crawl(self) -> bool:
+        """False if a crawl could begin here. Raises if the directory is something else, or of a newer format."""
+        try:
+            names = set(os.listdir(self.path))
+            words = self._format.read_text(errors="replace") if self._format.name in names else ""
+        except FileNotFoundError:
+            return False
+        except OSError as error:
+            raise StorageError(f"Cannot read {self.path} ({error.strerror}); name another with --dir.") from error
+        version = words.removeprefix(_FORMAT_WORDS).strip()
+        if words.startswith(_FORMAT_WORDS) and version.isdecimal():
+            if int(version) > FORMAT_VERSION:
+                raise StorageError(
+                    f"{self.path} has format {int(version)} and this sitewalk reads up to {FORMAT_VERSION}; "
+                    "upgrade sitewalk to open it."
+                )
+            return True
+        if names - _HARMLESS - (_MADE_BEFORE_FORMAT if self._lock.name in names else set()):
+            raise StorageError(
+                f"{self.path} holds other files and is not a crawl directory; name a crawl or a new one with --dir."
+            )
+        return False
+
+    def require_crawl(self) -> None:
+        if not self.holds_crawl():
+            raise StorageError(
+                f"There is no crawl in {self.path}; start one with `sitewalk crawl SEED`, or name another with --dir."
+            )
+
+    def mark_as_crawl(self) -> None:
+        """The last step of creation, so that one cut short is simply done again."""
+        replace_file(self._format, f"{_FORMAT_WORDS}{FORMAT_VERSION}\n".encode())
+
+    def try_lock(self) -> int | None:
+        """A descriptor that holds the lock until every process that inherited it is gone; None if it is taken."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            descriptor = os.open(self._lock, os.O_RDWR | os.O_CREAT, 0o666)
+        except OSError as error:
+            raise StorageError(f"Cannot write to {self.path} ({error.strerror}); name another with --dir.") from error
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_OFD_SETLK, _WHOLE_FILE.pack(fcntl.F_WRLCK, 0, 0, 0, 0))
+        except (BlockingIOError, PermissionError):
+            os.close(descriptor)
+            return None
+        return descriptor
+
+    def is_locked(self) -> bool:
+        """Asks without taking the lock, so that it never turns a starting crawl away."""
+        with suppress(OSError), self._lock.open("rb") as file:
+            answer = fcntl.fcntl(file, fcntl.F_OFD_GETLK, _WHOLE_FILE.pack(fcntl.F_WRLCK, 0, 0, 0, 0))
+            return bool(_WHOLE_FILE.unpack(answer)[0] != fcntl.F_UNLCK)
+        return False
+
+    def readers_can_register(self) -> bool:
+        """A reader notes itself in LMDB's lock files. Without the right to, it is safe only while nobody writes."""
+        if os.access(self.sites / "lock.mdb", os.W_OK):
+            return True
+        if self.is_locked():
+            raise StorageError(
+                f"Reading {self.path} while it is being crawled needs write access to its lock.mdb files; "
+                "run as the crawl's user, or stop the crawl."
+            )
+        return False
+
+    def used_bytes(self) -> int:
+        total = 0
+        for file in self.path.rglob("*"):
+            with suppress(OSError):
+                total += file.stat().st_blocks * 512
+        return total
+
+
+def replace_file(path: Path, content: bytes, *, durable: bool = True) -> None:
+    """A reader sees the old content or the new, never a part."""
+    draft = path.with_name(path.name + ".new")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise StorageError(
+            f"Cannot write {path} ({error.strerror}); check its permissions and the disk's free space."
+        ) from error

@@ -1,0 +1,20 @@
+"""Keys begin with the site's hash, so that one site's records lie together and a commit touches few disk pages."""
+
+from hashlib import blake2b
+
+HASH_BYTES = 12
+SHARDS = 16
+
+
+def hash_of(text: str) -> bytes:
+    # Strangers choose the URLs, so collisions must be hard to make.
+    return blake2b(text.encode(), digest_size=HASH_BYTES).digest()
+
+
+def shard_of(site: str) -> int:
+    return hash_of(site)[0] % SHARDS
+
+
+def number(value: int) -> bytes:
+    """Bytes that sort as the numbers do."""
+    return value.to_bytes(8)

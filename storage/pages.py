@@ -1,0 +1,45 @@
+"""The page store: a fixed number of shards, so that a page is found from its site and URL alone."""
+
+from collections.abc import Callable, Iterator
+
+from storage.directory import CrawlDirectory
+from storage.keys import SHARDS, hash_of, shard_of
+from storage.records import Counters, Page, SiteState
+from storage.shard import Shard, StoredPage
+
+
+class PageStore:
+    def __init__(self, directory: CrawlDirectory, *, writable: bool, lock: bool = True) -> None:
+        self._directory, self._writable, self._lock = directory, writable, lock
+        self._shards: dict[int, Shard] = {}
+
+    def close(self) -> None:
+        while self._shards:
+            self._shards.popitem()[1].environment.close()
+
+    def shard(self, index: int) -> Shard:
+        if index not in self._shards:
+            self._shards[index] = Shard(self._directory.shard(index), writable=self._writable, lock=self._lock)
+        return self._shards[index]
+
+    def all_shards(self) -> list[Shard]:
+        return [self.shard(index) for index in range(SHARDS)]
+
+    def get(self, site: str, url: str) -> StoredPage | None:
+        return self.shard(shard_of(site)).page(hash_of(site) + hash_of(url))
+
+    def scan(self, site: str | None, wanted: Callable[[Page], bool]) -> Iterator[StoredPage]:
+        for shard in [self.shard(shard_of(site))] if site else self.all_shards():
+            for key, page in shard.page_records(hash_of(site) if site else b""):
+                # A running crawl may have changed the page between the two reads.
+                if wanted(page) and (stored := shard.page(key)) and wanted(stored.page):
+                    yield stored
+
+    def state(self, site: str) -> SiteState | None:
+        return self.shard(shard_of(site)).state(hash_of(site))
+
+    def counters(self) -> Counters:
+        total = Counters()
+        for shard in self.all_shards():
+            total.add(shard.counters())
+        return total

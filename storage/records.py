@@ -1,0 +1,115 @@
+"""What a shard of the page store holds. Records are packed by position: add fields at the end, with a default."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(slots=True)
+class Page:
+    url: str
+    status: int
+    content_type: str | None
+    address: str
+    headers: list[list[str]]
+    fetched_at: float
+    checked_at: float
+    digest: bytes
+    redirect_to: str | None = None
+    truncated: bool = False
+    directives: list[str] = field(default_factory=list)
+    sequence: int = 0  # of its last change, within the shard
+    sharing_since: int = 0  # the sequence at which it took this body
+
+    @property
+    def is_good(self) -> bool:
+        return 200 <= self.status < 300
+
+
+@dataclass(slots=True)
+class Body:
+    codec: str
+    data: bytes
+    size: int  # once inflated
+
+
+@dataclass(slots=True)
+class Entry:
+    """A URL in its site's queue."""
+
+    url: str
+    depth: int = 0
+    is_seed: bool = False  # or where a seed's redirects led
+    hops: int = 0  # redirects that led here
+    attempts: int = 0
+    try_http: bool = False  # it was given without a scheme
+
+
+@dataclass(slots=True)
+class RobotsFile:
+    """How far the fetching of one origin's robots.txt has come, and what it gave."""
+
+    visit: int
+    next_url: str | None  # None once it is settled
+    hops: int = 0
+    attempts: int = 0
+    settled_at: float = 0
+    text: bytes = b""
+    failure: list[str] | None = None  # its kind and its words; the origin is then closed
+
+
+@dataclass(slots=True)
+class Tally:
+    """One visit so far, over all its turns."""
+
+    visit: int = 0
+    first_fetches: int = 0
+    rechecks: int = 0
+    answered: int = 0  # with 2xx or 3xx
+    responses: int = 0
+    response_seconds: float = 0
+    seconds: float = 0
+    last_error: str | None = None
+
+
+@dataclass(slots=True)
+class SiteState:
+    tally: Tally = field(default_factory=Tally)
+    next_request_at: float = 0
+    crawl_delay: float = 0
+    strain: int = 0  # signs of a struggling server, less the good answers since
+    moved_seeds: list[str] = field(default_factory=list)  # where on this site its seeds redirected
+    next_position: int = 0  # in the queue
+    recheck_before: int = 0  # the position at which this visit began
+    queued: int = 0
+    pages: int = 0
+    stored_bytes: int = 0
+
+
+@dataclass(slots=True)
+class Found:
+    """Links to another site, on their way to the site queue."""
+
+    site: str
+    domain: str
+    hosts: list[str]
+    urls: list[str]
+    from_domain: str
+    seed_hops: int = 0  # above 0 if a seed's redirects led there
+
+
+@dataclass(slots=True)
+class Counters:
+    pages: int = 0
+    errors: dict[str, int] = field(default_factory=dict)
+    skipped: dict[str, int] = field(default_factory=dict)
+
+    def add(self, other: "Counters") -> None:
+        self.pages += other.pages
+        for ours, theirs in (self.errors, other.errors), (self.skipped, other.skipped):
+            for reason, count in theirs.items():
+                ours[reason] = ours.get(reason, 0) + count
+
+    def count_error(self, reason: str) -> None:
+        self.errors[reason] = self.errors.get(reason, 0) + 1
+
+    def count_skipped(self, reason: str, count: int = 1) -> None:
+        self.skipped[reason] = self.skipped.get(reason, 0) + count

@@ -1,0 +1,1 @@
+"""The site queue: its records, the interface that the supervisor schedules through, and that interface on LMDB."""

@@ -1,0 +1,39 @@
+"""All that the supervisor asks of a site queue. Each call is one transaction, however long its list."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from storage.records import Counters, Found
+from storage.sites.records import Seed, Site, State
+
+
+class SiteQueue(Protocol):
+    def claim(self, most: int, now: float) -> list[Site]:
+        """The best due sites. Each is held by the caller until it is released or parked."""
+
+    def begin(self, names: list[str], now: float) -> list[tuple[Site, list[Seed]]]:
+        """Marks held sites as being visited, and returns them as they are now."""
+
+    def renew(self, now: float) -> None:
+        """Says that the holder is alive."""
+
+    def release(self, sites: list[Site], counters: Counters) -> None:
+        """Takes held sites back, each with its new history."""
+
+    def park(self, names_and_places: list[tuple[str, str]]) -> None:
+        """Sets held sites aside until their crowded address or domain asks for more."""
+
+    def recall(self, wanted_by_place: dict[str, int]) -> dict[str, list[Site]]:
+        """The best parked sites of each place, held again."""
+
+    def parked_places(self) -> Iterable[str]: ...
+
+    def credit(self, found: list[Found], drained: list[int]) -> list[Site]:
+        """Adds or credits sites, and notes how far each outbox is drained. Returns the held sites that changed."""
+
+    def drained(self) -> list[int]: ...
+
+    def next_due(self) -> float | None:
+        """When the first site that is neither held nor parked is due."""
+
+    def counts(self) -> dict[State, int]: ...
