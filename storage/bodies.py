@@ -13,9 +13,10 @@ from isal import isal_zlib
 from storage.records import Body
 
 _GZIP_WINDOW, _ZLIB_WINDOW, _RAW_WINDOW = 31, 15, -15
-_GZIP_MAGIC = b"\x1f\x8b"
+GZIP_MAGIC = b"\x1f\x8b"
 _MAX_GZIP_MEMBERS = 1000
 _STEP_BYTES = 2**20
+_CODEC_ERRORS: tuple[Any, ...] = (zlib.error, isal_zlib.error, brotli.error, zstandard.ZstdError)
 
 
 class Undecodable(ValueError):
@@ -36,7 +37,7 @@ def inflate(codec: str, data: bytes, limit: int) -> tuple[bytes, bool]:
         raise Undecodable(codec)
     try:
         content, ended = _INFLATERS[codec](data, limit + 1)
-    except (zlib.error, isal_zlib.error, brotli.error, zstandard.ZstdError) as error:
+    except _CODEC_ERRORS as error:
         raise Undecodable(codec) from error
     return content[:limit], ended and len(content) <= limit
 
@@ -48,9 +49,9 @@ def _gzip(data: bytes, most: int) -> tuple[bytes, bool]:
         members.append(stream.decompress(data, most))
         most -= len(members[-1])
         data = stream.unused_data
-        if not (stream.eof and most and data.startswith(_GZIP_MAGIC)):
+        if not (stream.eof and most and data.startswith(GZIP_MAGIC)):
             break
-    return b"".join(members), stream.eof and not data.startswith(_GZIP_MAGIC)
+    return b"".join(members), stream.eof and not data.startswith(GZIP_MAGIC)
 
 
 def _deflate(data: bytes, most: int) -> tuple[bytes, bool]:

@@ -37,7 +37,8 @@ class LocalSiteQueue:
                 kind = self._turns.choose({kind: site.priority for kind, site in heads.items()})
                 claimed.append(heads.pop(kind))
                 tables.hold(claimed[-1])
-                heads |= {kind: site for site in tables.first(ready_prefix(kind), 1)}
+                if head := tables.first(ready_prefix(kind), 1):
+                    heads[kind] = head[0]
             return claimed
 
         due = self.next_due()

@@ -1,0 +1,65 @@
+"""What passes between a visit and the code that does its I/O."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from crawler.web.headers import Headers
+from crawler.web.urls import Origin
+from storage.lane import Queued
+
+
+class Trouble(StrEnum):
+    """The values are the reasons under which `status` counts errors."""
+
+    NO_SUCH_HOST = "no such host"
+    DNS = "dns"
+    PRIVATE_ADDRESS = "private address"
+    CONNECT = "connect"
+    TLS = "tls"
+    TIMEOUT = "timeout"
+    BROKEN_CONNECTION = "broken connection"
+    BAD_RESPONSE = "bad response"
+    ROBOTS = "robots.txt unavailable"
+    MEMORY = "out of buffer space"
+    INTERNAL = "internal"
+    WITHDRAWN = "withdrawn"  # by us, and so no error
+
+
+class Failure(NamedTuple):
+    kind: Trouble
+    words: str
+
+
+@dataclass(slots=True, eq=False)
+class Request:
+    url: str
+    origin: Origin
+    addresses: list[str]
+    max_bytes: int
+    queued: Queued | None = None  # for a page
+    robots_of: str | None = None  # for a robots.txt: the origin that it will rule
+
+
+@dataclass(slots=True)
+class Response:
+    status: int = 0
+    headers: Headers = field(default_factory=list)
+    fields: dict[str, list[str]] = field(default_factory=dict)  # the headers by lower-case name
+    data: bytes = b""  # as it arrived
+    address: str = ""
+    seconds: float = 0
+    is_cut: bool = False  # at the request's limit
+    failure: Failure | None = None  # a part of the response may have come before it
+
+    def header(self, name: str) -> str | None:
+        values = self.fields.get(name)
+        return values[-1] if values else None
+
+    @property
+    def is_good(self) -> bool:
+        return 200 <= self.status < 300
+
+    @property
+    def is_redirect(self) -> bool:
+        return 300 <= self.status < 400

@@ -1,0 +1,163 @@
+"""The sites that the supervisor holds between the site queue and a worker, and which of them goes next.
+
+Only a few sites may wait here for any one place. The rest are parked in the site queue, so that 100,000 sites on
+one address neither fill the memory nor hide the site behind them.
+"""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Literal
+
+from crawler.policy.guard import Pin
+from crawler.policy.places import Places, address_place, domain_place
+from crawler.settings.model import Settings
+from storage.sites.records import KINDS, Kind, Site, Turns
+
+CROWD_PER_PLACE = 8  # sites that may wait, for each that a place admits
+MIN_READY = 16
+LOOKAHEAD = 256  # sites being resolved, beyond one for each slot
+PLACES_FED_AT_ONCE = 32
+
+
+@dataclass(slots=True)
+class Guest:
+    site: Site
+    places: list[str] = field(default_factory=list)
+    pins: list[Pin] = field(default_factory=list)
+    stage: Literal["resolving", "ready", "blocked"] = "resolving"
+
+
+class Lobby:
+    def __init__(self, settings: Settings, parked_places: Iterable[str]) -> None:
+        self.stages: Counter[str] = Counter()
+        self._slots = settings.slots
+        self._places = Places(settings)
+        self._guests: dict[str, Guest] = {}
+        self._ready: dict[Kind, list[tuple[tuple[int, int, int], str]]] = {kind: [] for kind in KINDS}
+        self._turns = Turns()
+        self._blocked: dict[str, list[Guest]] = {}
+        self._crowd: Counter[str] = Counter()  # the guests that need each place
+        self._parked_places = dict.fromkeys(parked_places)  # the one fed longest ago stands first
+        self._to_park: list[tuple[str, str]] = []
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._guests and not self._parked_places
+
+    @property
+    def room(self) -> int:
+        """How many more sites to take from the site queue now."""
+        if self.stages["ready"] >= max(MIN_READY, self._slots):
+            return 0
+        return max(0, LOOKAHEAD + self._slots - self.stages["resolving"])
+
+    def arrive(self, site: Site, recalled_by: str | None = None) -> bool:
+        """True if the site stays, and is to be resolved."""
+        guest = self._guests[site.name] = Guest(site)
+        self.stages[guest.stage] += 1
+        return self._join_crowds(guest, [domain_place(site.domain), *filter(None, [recalled_by])])
+
+    def resolved(self, name: str, pins: list[Pin]) -> None:
+        guest = self._guests[name]
+        guest.pins = pins
+        addresses = [address_place(address) for pin in pins for address in pin.addresses]
+        if self._join_crowds(guest, [domain_place(guest.site.domain), *addresses]):
+            self._make_ready(guest)
+
+    def update(self, site: Site) -> None:
+        """Takes note of a waiting site's new rank."""
+        if guest := self._guests.get(site.name):
+            has_moved, guest.site = site.rank != guest.site.rank, site
+            if has_moved and guest.stage == "ready":
+                self._make_ready(guest)
+
+    def remove(self, name: str) -> Guest:
+        guest = self._guests.pop(name)
+        self.stages[guest.stage] -= 1
+        self._leave_crowds(guest)
+        return guest
+
+    def remove_all(self) -> list[Site]:
+        self._blocked.clear()
+        return [self.remove(name).site for name in list(self._guests)]
+
+    def admit(self, most: int, now: float) -> list[Guest]:
+        """The best sites whose places are free. They hold them until `departed`."""
+        for place in self._places.rested(now):
+            for waiting in self._blocked.pop(place, ()):
+                self._make_ready(waiting)
+        admitted: list[Guest] = []
+        while len(admitted) < most and (guest := self._pop_best()):
+            if full := self._places.first_full(guest.places):
+                self._set_stage(guest, "blocked")
+                self._blocked.setdefault(full, []).append(guest)
+            else:
+                self._places.take(guest.places)
+                admitted.append(self.remove(guest.site.name))
+        return admitted
+
+    def departed(self, guest: Guest, now: float) -> None:
+        self._places.give_back(guest.places, now)
+
+    def take_overflow(self) -> list[tuple[str, str]]:
+        """The sites to park, each with the place that is too crowded for it."""
+        overflow, self._to_park = self._to_park, []
+        return overflow
+
+    def hungry_places(self, most_sites: int) -> dict[str, int]:
+        """Places with parked sites and a thin crowd, and how many sites each wants back."""
+        wanted = {}
+        for place in list(islice(self._parked_places, PLACES_FED_AT_ONCE)):
+            if most_sites <= 0:
+                break
+            self._parked_places[place] = self._parked_places.pop(place)
+            if self._crowd[place] <= self._crowd_limit(place) // 2:
+                wanted[place] = min(most_sites, self._crowd_limit(place) - self._crowd[place])
+                most_sites -= wanted[place]
+        return wanted
+
+    def emptied(self, place: str) -> None:
+        del self._parked_places[place]
+
+    def _crowd_limit(self, place: str) -> int:
+        return CROWD_PER_PLACE * self._places.capacity(place)
+
+    def _join_crowds(self, guest: Guest, places: list[str]) -> bool:
+        self._leave_crowds(guest)
+        guest.places = list(dict.fromkeys(places))
+        self._crowd.update(guest.places)
+        crowded = next((place for place in guest.places if self._crowd[place] > self._crowd_limit(place)), None)
+        if crowded:
+            self.remove(guest.site.name)
+            self._parked_places.setdefault(crowded)
+            self._to_park.append((guest.site.name, crowded))
+        return not crowded
+
+    def _leave_crowds(self, guest: Guest) -> None:
+        for place in guest.places:
+            self._crowd[place] -= 1
+            if not self._crowd[place]:
+                del self._crowd[place]
+
+    def _set_stage(self, guest: Guest, stage: Literal["ready", "blocked"]) -> None:
+        self.stages[guest.stage] -= 1
+        self.stages[stage] += 1
+        guest.stage = stage
+
+    def _make_ready(self, guest: Guest) -> None:
+        self._set_stage(guest, "ready")
+        heapq.heappush(self._ready[guest.site.kind], (guest.site.rank, guest.site.name))
+
+    def _pop_best(self) -> Guest | None:
+        for kind, heap in self._ready.items():
+            while heap and not self._is_current(kind, *heap[0]):
+                heapq.heappop(heap)
+        priorities = {kind: self._guests[heap[0][1]].site.priority for kind, heap in self._ready.items() if heap}
+        return self._guests[heapq.heappop(self._ready[self._turns.choose(priorities)])[1]] if priorities else None
+
+    def _is_current(self, kind: Kind, rank: tuple[int, int, int], name: str) -> bool:
+        guest = self._guests.get(name)
+        return guest is not None and (guest.stage, guest.site.kind, guest.site.rank) == ("ready", kind, rank)

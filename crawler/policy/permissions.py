@@ -1,0 +1,76 @@
+"""The robots.txt of each origin of a site: fetching it step by step, and what it then allows (RFC 9309)."""
+
+from crawler.policy import retries
+from crawler.policy.exchange import Failure, Response, Trouble
+from crawler.policy.harvest import content_of, redirect_target
+from crawler.settings.model import AGENT
+from crawler.web import robots
+from crawler.web.urls import origin_of, target_of
+from storage.bodies import Undecodable
+from storage.ledger import Ledger
+from storage.records import RobotsFile
+
+MAX_REDIRECTS = 5  # section 2.3.1.2
+LIFETIME_SECONDS = 86_400  # section 2.4
+
+
+class Permissions:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._visit = ledger, ledger.state.tally.visit
+        self._files: dict[str, RobotsFile] = {}
+        self._rules: dict[str, robots.Rules] = {}
+
+    @property
+    def crawl_delay(self) -> float:
+        """The origins of a site share one pace, so the longest counts."""
+        return max((rules.crawl_delay for rules in self._rules.values()), default=0)
+
+    def file(self, origin: str, now: float) -> RobotsFile:
+        file = self._files.get(origin) or self._ledger.robots_file(origin)
+        if not file or file.visit != self._visit or (not file.next_url and now > file.settled_at + LIFETIME_SECONDS):
+            file = RobotsFile(self._visit, f"{origin}/robots.txt")
+            self._rules.pop(origin, None)
+        elif not file.next_url and not file.failure and origin not in self._rules:
+            self._rules[origin] = robots.Rules(file.text, AGENT)
+        self._files[origin] = file
+        return file
+
+    def forbid(self, origin: str, url: str) -> bool:
+        """False too while the rules are unknown."""
+        return origin in self._rules and not self._rules[origin].allow(url)
+
+    def close(self, origin: str, failure: Failure, now: float) -> None:
+        self._keep(origin, RobotsFile(self._visit, None, settled_at=now, failure=list(failure)), now)
+
+    def answered(self, origin: str, url: str, response: Response, now: float) -> None:
+        file = self._files[origin]
+        if retries.is_robots_worth_repeating(response) and file.attempts + 1 < retries.ROBOTS_ATTEMPTS:
+            self._keep(origin, RobotsFile(self._visit, url, file.hops, file.attempts + 1), now)
+        elif response.failure:
+            self.close(origin, response.failure, now)
+        elif retries.is_passing_status(response.status):  # section 2.3.1.4
+            self.close(origin, Failure(Trouble.ROBOTS, f"HTTP {response.status} for {url}"), now)
+        elif file.hops < MAX_REDIRECTS and (target := redirect_target(url, response)):
+            self._keep(origin, RobotsFile(self._visit, target, file.hops + 1, file.attempts), now)
+        else:
+            self._settle(origin, url, response, now)
+
+    def _settle(self, origin: str, url: str, response: Response, now: float) -> None:
+        try:
+            text = content_of(response, robots.MAX_BYTES).content if response.is_good else b""  # section 2.3.1.3
+        except Undecodable:
+            self.close(origin, Failure(Trouble.ROBOTS, f"damaged compression in {url}"), now)
+            return
+        file = RobotsFile(self._visit, None, settled_at=now, text=text)
+        self._keep(origin, file, now)
+        # http commonly redirects to https, whose own robots.txt has then been read as well.
+        last = origin_of(url)
+        is_sibling = last.text != origin and last.site == origin_of(origin + "/").site
+        if is_sibling and target_of(url) == "/robots.txt" and not response.is_redirect:
+            self._keep(last.text, file, now)
+
+    def _keep(self, origin: str, file: RobotsFile, now: float) -> None:
+        self._files[origin] = file
+        self._rules.pop(origin, None)
+        self._ledger.keep_robots_file(origin, file)
+        self.file(origin, now)

@@ -1,0 +1,71 @@
+"""What state a site is in after a turn, and when it is due again."""
+
+from dataclasses import replace
+
+from crawler.policy.turn import TurnReport
+from storage.sites.records import History
+
+FIRST_RETRY_SECONDS = 600  # four times as long after each further failure
+MAX_RETRY_SECONDS = 30 * 86_400
+DNS_RETRY_SECONDS = 5
+MAX_DNS_STRIKES = 2
+MAX_CRASHES = 3
+
+
+def after_turn(history: History, report: TurnReport, revisit: float, now: float) -> History:
+    tally = report.tally
+    history = replace(
+        history,
+        visit_seconds=tally.seconds,
+        mean_response_seconds=tally.response_seconds / tally.responses if tally.responses else None,
+        last_error=tally.last_error,
+        requests=tally.first_fetches + tally.rechecks,
+        unfinished=report.ending == "budget",
+        crashes=0,
+        dns_strikes=0,
+        interrupted=False,
+        other_hosts=report.other_hosts if report.ending == "paused" else [],
+    )
+    if report.ending == "paused":
+        history = replace(history, state="waiting", due_at=now)
+    elif not tally.answered and tally.last_error:
+        history = failed(history, tally.last_error, now)
+    elif report.ending == "failing":
+        history = replace(history, state="waiting", due_at=_retry_at(history, now), failures=history.failures + 1)
+    else:
+        history = replace(history, state="done", due_at=now + revisit, revisit_at=now + revisit, failures=0)
+    history.due_at = max(history.due_at, report.next_request_at)
+    return history
+
+
+def failed(history: History, error: str, now: float) -> History:
+    retry_at = _retry_at(history, now)
+    return replace(
+        history,
+        state="failed",
+        due_at=retry_at,
+        revisit_at=retry_at,
+        last_visit=history.last_visit if history.state == "visiting" else now,
+        last_error=error,
+        failures=history.failures + 1,
+        crashes=0,
+        dns_strikes=0,
+    )
+
+
+def after_dns_failure(history: History, error: str, is_our_outage: bool, now: float) -> History:
+    strikes = history.dns_strikes + (not is_our_outage)
+    if strikes >= MAX_DNS_STRIKES:
+        return failed(history, error, now)
+    return replace(history, due_at=now + DNS_RETRY_SECONDS, dns_strikes=strikes)
+
+
+def after_lost_worker(history: History, now: float) -> History:
+    history = replace(history, interrupted=True, crashes=history.crashes + 1)
+    if history.crashes >= MAX_CRASHES:
+        return failed(history, f"its worker died {MAX_CRASHES} times in a row", now)
+    return replace(history, state="waiting", due_at=now)
+
+
+def _retry_at(history: History, now: float) -> float:
+    return now + min(FIRST_RETRY_SECONDS * 4.0 ** min(history.failures, 10), MAX_RETRY_SECONDS)

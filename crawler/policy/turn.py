@@ -1,0 +1,31 @@
+"""A turn is the part of a visit for which a site holds a worker. This is how one begins and ends."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from crawler.policy.guard import Pin
+from storage.records import Tally
+from storage.sites.records import Seed, Site
+
+Ending = Literal[
+    "finished",  # nothing is left to fetch
+    "budget",
+    "failing",  # the server keeps failing
+    "paused",  # the visit goes on in another turn
+]
+
+
+@dataclass(slots=True)
+class Assignment:
+    site: Site
+    seeds: list[Seed]
+    pins: list[Pin]
+
+
+@dataclass(slots=True)
+class TurnReport:
+    site: str
+    ending: Ending
+    tally: Tally
+    next_request_at: float
+    other_hosts: list[str]

@@ -1,0 +1,95 @@
+"""Every setting of `crawl`, with its default. The flags, variables and settings.toml all follow from this table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from crawler.settings import values
+from crawler.version import VERSION
+
+AGENT = "sitewalk"
+MAX_WORKERS = 512
+MAX_SITES_AT_ONCE = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Spec:
+    read: Callable[[str], Any]  # raises ValueError with what it expected
+    metavar: str
+    help: str
+    default: str | None = None  # as a user would type it
+    remembered: bool = True
+    repeatable: bool = False
+
+    @property
+    def is_switch(self) -> bool:
+        return self.read is values.switch
+
+
+def _setting(read: Callable[[str], Any], metavar: str, help: str, default: str | None = None, **traits: bool) -> Any:
+    spec = Spec(read, metavar, help, default, **traits)
+    if spec.repeatable:
+        return field(default_factory=list, metadata={"spec": spec})
+    return field(default=None if default is None else read(default), metadata={"spec": spec})
+
+
+def _switch(help: str) -> Any:
+    return _setting(values.switch, "", help, "off", remembered=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    contact: str | None = _setting(values.contact, "URL|EMAIL", "Where site owners can reach you; sent in User-Agent.")
+    scope: str = _setting(
+        values.one_of("web", "domain", "site", "prefix"),
+        "web|domain|site|prefix",
+        "Fetch every site found, the seeds' domains, the seeds' sites, or only URLs under a seed's directory.",
+        "web",
+    )
+    workers: int = _setting(values.count(MAX_WORKERS), "N", "Worker processes.", "16")
+    sites_per_worker: int = _setting(values.count(MAX_SITES_AT_ONCE), "K", "Sites that a worker visits at once.", "1")
+    connections: int = _setting(values.count(64), "N", "Requests in flight on one site.", "2")
+    delay: float = _setting(
+        values.duration("0", "1d"), "SECONDS", "Least time between the starts of two requests to one site.", "1"
+    )
+    sites_per_address: int = _setting(
+        values.count(MAX_SITES_AT_ONCE), "N", "Sites visited at once on one address.", "2"
+    )
+    sites_per_domain: int = _setting(
+        values.count(MAX_SITES_AT_ONCE), "N", "Sites visited at once under one registered domain.", "2"
+    )
+    pages_per_visit: int = _setting(values.count(10**9), "N", "Page requests in one visit to a site.", "10000")
+    max_page_size: int = _setting(
+        values.size("1GiB"), "SIZE", "A longer page is cut here, after decompression, and marked.", "10MB"
+    )
+    timeout: float = _setting(values.duration("0.01", "1d"), "SECONDS", "For one whole request.", "60")
+    revisit: float = _setting(values.duration("1", "3650d"), "DURATION", "Time between visits to a site.", "7d")
+    dns_upstream: list[str] = _setting(
+        values.endpoint, "ADDRESS[:PORT]", "A DNS server to ask in place of the system's.", repeatable=True
+    )
+    allow_network: list[str] = _setting(
+        values.network, "CIDR", "A private network that may be contacted.", repeatable=True
+    )
+    ca_file: str | None = _setting(values.file, "FILE", "Certificates to trust in place of the system's.")
+    insecure: bool = _switch("Do not verify TLS certificates.")
+    duration: float | None = _setting(
+        values.duration("0.01", "3650d"), "DURATION", "End this run after so long.", remembered=False
+    )
+    max_pages: int | None = _setting(values.count(10**15), "N", "End this run after so many pages.", remembered=False)
+    forever: bool = _switch("Do not end; wait for sites to come due.")
+    recrawl: bool = _switch("Make every visited or failed site due now.")
+
+    @property
+    def user_agent(self) -> str:
+        return f"{AGENT}/{VERSION}" + (f" (+{self.contact})" if self.contact else "")
+
+    @property
+    def slots(self) -> int:
+        return self.workers * self.sites_per_worker
+
+
+SPECS: dict[str, Spec] = {setting.name: setting.metadata["spec"] for setting in fields(Settings)}
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")

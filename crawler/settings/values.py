@@ -1,0 +1,96 @@
+"""Readers of settings' values as people type them. Each raises ValueError with the words for what it expected."""
+
+import ipaddress
+import os
+import re
+from collections.abc import Callable
+
+from crawler.web.urls import normalize
+from dnscache.system import parse_endpoint
+
+_SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_BYTES = {"": 1, "b": 1} | {
+    letter + suffix: base**power
+    for power, letter in enumerate("kmgt", 1)
+    for suffix, base in (("", 1000), ("b", 1000), ("ib", 1024))
+}
+_QUANTITY = re.compile(r"([0-9]{1,20}(?:\.[0-9]*)?|\.[0-9]+)(e-?[0-9]{1,2})?\s*([a-z]*)")
+_WHOLE = re.compile(r"[0-9]{1,20}|[0-9]{1,3}(?:[,_][0-9]{3}){1,6}")
+_EMAIL = re.compile(r"(?:mailto:)?[^@/:]+@[^@/:]+")
+_MAX_CONTACT_CHARS = 200
+
+
+def count(most: int) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if _WHOLE.fullmatch(text) and 1 <= (value := int(text.replace(",", ""))) <= most:
+            return value
+        raise ValueError(f"a whole number from 1 to {most:,}")
+
+    return read
+
+
+def duration(least: str, most: str) -> Callable[[str], float]:
+    def read(text: str) -> float:
+        if _quantity(least, _SECONDS) <= (value := _quantity(text, _SECONDS)) <= _quantity(most, _SECONDS):
+            return value
+        raise ValueError(f"a time from {least} to {most}, such as 0.5, 90s or 10m")
+
+    return read
+
+
+def size(most: str) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if 1 <= (value := _quantity(text, _BYTES)) <= _quantity(most, _BYTES):
+            return round(value)
+        raise ValueError(f"a size up to {most}, such as 500000 or 10MB")
+
+    return read
+
+
+def one_of(*choices: str) -> Callable[[str], str]:
+    def read(text: str) -> str:
+        if text.lower() in choices:
+            return text.lower()
+        raise ValueError(f"{', '.join(choices[:-1])} or {choices[-1]}")
+
+    return read
+
+
+def switch(text: str) -> bool:
+    return one_of("true", "yes", "on", "1", "false", "no", "off", "0")(text) in ("true", "yes", "on", "1")
+
+
+def contact(text: str) -> str:
+    """It goes into a header's comment, so it may hold no space, bracket or control character."""
+    is_plain = re.fullmatch(r"[!-'*-\[\]-~]+", text) and len(text) <= _MAX_CONTACT_CHARS
+    if is_plain and (_EMAIL.fullmatch(text) or normalize(text) or ("." in text and normalize(f"https://{text}"))):
+        return text
+    raise ValueError(f"a URL or an email address, in ASCII and at most {_MAX_CONTACT_CHARS} characters")
+
+
+def endpoint(text: str) -> str:
+    try:
+        parse_endpoint(text)
+    except ValueError:
+        raise ValueError("an IP address with an optional port, such as 192.0.2.1 or [2001:db8::1]:5353") from None
+    return text
+
+
+def network(text: str) -> str:
+    try:
+        return str(ipaddress.ip_network(text, strict=False))
+    except ValueError:
+        raise ValueError("a network, such as 10.0.0.0/8") from None
+
+
+def file(text: str) -> str:
+    path = os.path.abspath(os.path.expanduser(text))
+    if path.isprintable() and os.path.isfile(path) and os.access(path, os.R_OK):
+        return path
+    raise ValueError("a file that can be read")
+
+
+def _quantity(text: str, units: dict[str, int] | dict[str, float]) -> float:
+    """Below zero if it is none."""
+    parts = _QUANTITY.fullmatch(text.lower())
+    return float(parts[1] + (parts[2] or "")) * units[parts[3]] if parts and parts[3] in units else -1

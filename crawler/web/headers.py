@@ -1,0 +1,58 @@
+"""HTTP response headers. They are kept as Latin-1, which gives every byte back."""
+
+import re
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from urllib.parse import quote
+
+Headers = list[list[str]]
+_ASCII = bytes(range(128))
+_REFRESH = re.compile(r"""\s*+[\d.]++\s*+[;,]?+\s*+(?:url\s*+=\s*+)?+(?:"([^"]*)|'([^']*)|(.+))""", re.I | re.S)
+
+
+def parse(lines: list[bytes]) -> tuple[int, Headers]:
+    """The status and the headers of the last response in the lines; any before it were 1xx."""
+    status = 0
+    headers: Headers = []
+    for raw in lines:
+        line = raw.decode("latin-1").rstrip("\r\n")
+        if line.startswith("HTTP/") and status < 200:
+            code = "".join(line.split()[1:2])[:3]
+            status, headers = int(code) if code.isdecimal() else 0, []
+        elif line.startswith((" ", "\t")) and headers:  # RFC 9112 section 5.2
+            headers[-1][1] += " " + line.strip(" \t")
+        elif ":" in line:
+            name, _, value = line.partition(":")
+            headers.append([name, value.strip(" \t")])
+        elif not line and status >= 200:
+            break  # trailers follow
+    return status, headers
+
+
+def by_name(headers: Headers) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
+    for name, value in headers:
+        values.setdefault(name.lower(), []).append(value)
+    return values
+
+
+def as_reference(value: str) -> str:
+    """A URL from a header, its raw bytes escaped as browsers do."""
+    return quote(value, safe=_ASCII, encoding="latin-1")
+
+
+def refresh_target(value: str) -> str | None:
+    """From a Refresh header or meta tag: "0; url=/elsewhere"."""
+    parts = _REFRESH.match(value)
+    return (parts[1] or parts[2] or parts[3]) if parts else None
+
+
+def retry_after(value: str, now: float) -> float | None:
+    """Seconds to wait (RFC 9110 section 10.2.3)."""
+    if re.fullmatch(r"[0-9]+(\.[0-9]*)?", value):
+        return float(value)
+    try:
+        moment = parsedate_to_datetime(value)
+        return max(0, moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - now)
+    except (ValueError, OverflowError):
+        return None

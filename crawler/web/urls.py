@@ -1,0 +1,87 @@
+"""URLs as a browser reads them (the WHATWG URL standard), and the site that each belongs to."""
+
+import ipaddress
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+import can_ada
+
+MAX_URL_CHARS = 8000  # RFC 9110 section 4.1
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+_HOST = r"(?:[a-z0-9_-]{1,63}\.)*+[a-z0-9_-]{1,63}"
+_MAX_HOST_CHARS = 253
+_FETCHABLE = re.compile(rf"(https?://)(?:[^/@]*@)?({_HOST}|\[[0-9a-f:]+\])(:[1-9][0-9]*)?(/[^#]*)")
+_TRAILING_DOT = re.compile(r"^(https?://[^/]*[^./])\.(?=(?::[0-9]+)?/)")
+
+
+class Origin(NamedTuple):
+    text: str  # https://www.example.org:8443
+    host: str  # an IPv6 address has no brackets
+    port: int
+    site: str
+
+
+class Base:
+    """A URL that links are resolved against."""
+
+    def __init__(self, url: str) -> None:
+        self._url = can_ada.parse(url)
+
+    def resolve(self, reference: str) -> str | None:
+        try:
+            return _fetchable((self._url + reference).href)
+        except (ValueError, TypeError):  # TypeError: a lone surrogate
+            return None
+
+
+def normalize(text: str) -> str | None:
+    """The one spelling under which a URL is queued and stored, or None if it cannot be fetched."""
+    try:
+        return _fetchable(can_ada.parse(text).href)
+    except (ValueError, TypeError):
+        return None
+
+
+def _fetchable(href: str) -> str | None:
+    """Without credentials, fragment or a dot after the host."""
+    parts = _FETCHABLE.match(href) or _FETCHABLE.match(_TRAILING_DOT.sub(r"\1", href))
+    if parts is None or len(parts[2]) > _MAX_HOST_CHARS:
+        return None
+    url = "".join(parts.groups(""))
+    return url if len(url) <= MAX_URL_CHARS else None
+
+
+def origin_of(url: str) -> Origin:
+    """This and the functions below take a normalized URL."""
+    return _parse_origin(url[: url.index("/", len("https://"))])
+
+
+def target_of(url: str) -> str:
+    """The path and the query."""
+    return url[url.index("/", len("https://")) :]
+
+
+def path_of(url: str) -> str:
+    return target_of(url).partition("?")[0]
+
+
+def is_address(host: str) -> bool:
+    if ":" not in host and not host[-1:].isdigit():
+        return False
+    try:
+        ipaddress.ip_address(host)
+    except ValueError:
+        return False
+    return True
+
+
+@lru_cache(maxsize=4096)
+def _parse_origin(text: str) -> Origin:
+    scheme, _, authority = text.partition("://")
+    host, _, port_text = (
+        (authority, "", "") if authority.endswith("]") or ":" not in authority else authority.rpartition(":")
+    )
+    port = int(port_text or _DEFAULT_PORTS[scheme])
+    site = host.removeprefix("www.") if host.count(".") > 1 else host
+    return Origin(text, host.strip("[]"), port, site if port in (80, 443) else f"{site}:{port}")
