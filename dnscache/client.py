@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 
 from dnslib import QTYPE, RCODE, DNSRecord
 
-from dnscache.system import Endpoint
+from dnscache.system import SOCKET_BUFFER_BYTES, Endpoint, family_of
 from dnscache.wire import Malformed, Question, is_reply_to, pack_query
 
 RESEND_SECONDS = 3.0
 SECOND_FAMILY_SECONDS = 1.0  # some servers never answer AAAA (RFC 4074)
 DEADLINE_SECONDS = 20.0
 MAX_LOOKUPS = 16_384  # a quarter of the id space at two ids each, so that a free id is found at once
-SOCKET_BUFFER_BYTES = 4 * 2**20
 _CHECK_SECONDS = 0.1
 
 
@@ -45,7 +44,7 @@ class Client:
 
     def __init__(self, server: Endpoint) -> None:
         self.wake_at = float("inf")
-        self._socket = socket.socket(socket.AF_INET6 if ":" in server[0] else socket.AF_INET, socket.SOCK_DGRAM)
+        self._socket = socket.socket(family_of(server), socket.SOCK_DGRAM)
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, SOCKET_BUFFER_BYTES)
         self._socket.setblocking(False)
         self._socket.connect(server)

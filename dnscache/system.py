@@ -1,6 +1,7 @@
-"""What the machine says about names: its upstream servers and its hosts file."""
+"""The machine's side of DNS: its upstream servers, its hosts file and its sockets."""
 
 import ipaddress
+import socket
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ Endpoint = tuple[str, int]
 RESOLV_CONF = Path("/etc/resolv.conf")
 HOSTS = Path("/etc/hosts")
 HOSTS_TTL = 60
+SOCKET_BUFFER_BYTES = 4 * 2**20
 _LOCALHOST = Question.about("localhost", QTYPE.A).name
 _LOOPBACK = [ipaddress.ip_address("127.0.0.1").packed, ipaddress.ip_address("::1").packed]
 
@@ -25,6 +27,21 @@ def parse_endpoint(text: str) -> Endpoint:
     if not 0 < int(port) < 65536:
         raise ValueError(text)
     return str(ipaddress.ip_address(address.strip("[]"))), int(port)
+
+
+def family_of(endpoint: Endpoint) -> socket.AddressFamily:
+    return socket.AF_INET6 if ":" in endpoint[0] else socket.AF_INET
+
+
+def bind_udp(endpoint: Endpoint) -> socket.socket:
+    udp = socket.socket(family_of(endpoint), socket.SOCK_DGRAM)
+    try:
+        udp.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, SOCKET_BUFFER_BYTES)
+        udp.bind(endpoint)
+    except OSError:
+        udp.close()
+        raise
+    return udp
 
 
 def system_upstreams(path: Path = RESOLV_CONF) -> list[Endpoint]:

@@ -4,7 +4,7 @@ import asyncio
 import secrets
 import socket
 
-from dnscache.system import Endpoint
+from dnscache.system import Endpoint, family_of
 from dnscache.wire import SERVER_FAILURE, Malformed, Question, Reply, is_reply_to, is_truncated, pack_query, parse_reply
 
 FAILOVER_SECONDS = 2.0
@@ -55,7 +55,7 @@ async def _ask_one(server: Endpoint, question: Question) -> Reply:
 async def _over_udp(server: Endpoint, query_id: int, question: Question) -> bytes:
     loop = asyncio.get_running_loop()
     # A socket of its own gets a random port, and once connected hears only this server (RFC 5452 section 9.2).
-    with socket.socket(socket.AF_INET6 if ":" in server[0] else socket.AF_INET, socket.SOCK_DGRAM) as udp:
+    with socket.socket(family_of(server), socket.SOCK_DGRAM) as udp:
         udp.setblocking(False)
         udp.connect(server)
         while True:

@@ -68,6 +68,7 @@ class Tally:
     response_seconds: float = 0
     seconds: float = 0
     last_error: str | None = None
+    crawl_delay: float = 0  # the longest that an origin of the site asks for
 
 
 @dataclass(slots=True)

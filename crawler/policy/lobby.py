@@ -19,6 +19,7 @@ from storage.sites.records import KINDS, Kind, Site, Turns
 CROWD_PER_PLACE = 8  # sites that may wait, for each that a place admits
 MIN_READY = 16
 LOOKAHEAD = 256  # sites being resolved, beyond one for each slot
+MAX_RESOLVING = 2000  # at four questions each, just under what the DNS cache takes on at once
 PLACES_FED_AT_ONCE = 32
 
 
@@ -52,7 +53,7 @@ class Lobby:
         """How many more sites to take from the site queue now."""
         if self.stages["ready"] >= max(MIN_READY, self._slots):
             return 0
-        return max(0, LOOKAHEAD + self._slots - self.stages["resolving"])
+        return max(0, min(LOOKAHEAD + self._slots, MAX_RESOLVING) - self.stages["resolving"])
 
     def arrive(self, site: Site, recalled_by: str | None = None) -> bool:
         """True if the site stays, and is to be resolved."""

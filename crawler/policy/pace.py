@@ -30,7 +30,9 @@ class Pace:
         self._state.next_request_at = max(self._state.next_request_at, now + min(seconds, MAX_WAIT_SECONDS))
 
     def obey_crawl_delay(self, seconds: float) -> None:
-        self._state.crawl_delay = seconds
+        """The origins of a site share one pace, so the longest that this visit has read counts."""
+        tally = self._state.tally
+        self._state.crawl_delay = tally.crawl_delay = max(tally.crawl_delay, seconds)
         if self._last_start:
             self.wait(seconds, self._last_start)
 

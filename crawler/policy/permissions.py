@@ -20,10 +20,9 @@ class Permissions:
         self._files: dict[str, RobotsFile] = {}
         self._rules: dict[str, robots.Rules] = {}
 
-    @property
-    def crawl_delay(self) -> float:
-        """The origins of a site share one pace, so the longest counts."""
-        return max((rules.crawl_delay for rules in self._rules.values()), default=0)
+    def crawl_delay(self, origin: str) -> float | None:
+        """None while the rules are unknown."""
+        return self._rules[origin].crawl_delay if origin in self._rules else None
 
     def file(self, origin: str, now: float) -> RobotsFile:
         file = self._files.get(origin) or self._ledger.robots_file(origin)

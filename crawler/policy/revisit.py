@@ -60,8 +60,8 @@ def after_dns_failure(history: History, error: str, is_our_outage: bool, now: fl
     return replace(history, due_at=now + DNS_RETRY_SECONDS, dns_strikes=strikes)
 
 
-def after_lost_worker(history: History, now: float) -> History:
-    history = replace(history, interrupted=True, crashes=history.crashes + 1)
+def after_lost_worker(history: History, is_to_blame: bool, now: float) -> History:
+    history = replace(history, interrupted=True, crashes=history.crashes + is_to_blame)
     if history.crashes >= MAX_CRASHES:
         return failed(history, f"its worker died {MAX_CRASHES} times in a row", now)
     return replace(history, state="waiting", due_at=now)

@@ -34,6 +34,7 @@ class Visit:
         self.site, self.ledger = site.name, ledger
         self.pins = Pins(site, assignment.pins, guard)
         self.in_flight: set[Request] = set()
+        self.pages = 0  # stored in this turn, with a 2xx status
         self.wake_at = NEVER
         self.must_commit = False  # a server asked for a pause, and no crash may lose that
         self._settings, self._began, self._tally = settings, now, ledger.state.tally
@@ -55,8 +56,12 @@ class Visit:
     def is_over(self) -> bool:
         return self._ending is not None and not self.in_flight
 
-    def leave(self) -> None:
-        self._ending = self._ending or "paused"
+    def leave(self, ending: Ending = "paused") -> None:
+        self._ending = self._ending or ending
+
+    def note_error(self, reason: str, words: str) -> None:
+        self.ledger.batch.counters.count_error(str(reason))
+        self._tally.last_error = words
 
     def report(self, now: float) -> TurnReport:
         self._tally.seconds += now - self._began
@@ -101,8 +106,8 @@ class Visit:
         self._adjust_pace(request, response, now)
         if request.robots_of:
             self._permissions.answered(request.robots_of, request.url, response, now)
-            if not self._permissions.file(request.robots_of, now).next_url:
-                self._pace.obey_crawl_delay(self._permissions.crawl_delay)
+            if (crawl_delay := self._permissions.crawl_delay(request.robots_of)) is not None:
+                self._pace.obey_crawl_delay(crawl_delay)
         elif request.queued:
             self._page_answered(request.queued, response, now)
 
@@ -151,7 +156,7 @@ class Visit:
             return
         if verdict.origin not in self._closed_origins:
             self._closed_origins.add(verdict.origin)
-            self._note_error(*failure)
+            self.note_error(*failure)
         if failure.kind in (Trouble.NO_SUCH_HOST, Trouble.PRIVATE_ADDRESS):
             self._frontier.drop(queued, failure.kind)
         else:
@@ -189,7 +194,7 @@ class Visit:
 
         self.ledger.mark_fetched(queued)
         if response.failure or response.status >= 400:
-            self._note_error(*_error_of(entry.url, response))
+            self.note_error(*_error_of(entry.url, response))
         else:
             self._tally.answered += 1
         if response.is_good and not media.is_kept(response.header("content-type")):
@@ -201,19 +206,16 @@ class Visit:
         try:
             reaped = harvest(entry.url, response, self._settings.max_page_size, now)
         except Undecodable:
-            self._note_error(Trouble.BAD_RESPONSE, f"damaged compression in {entry.url}")
+            self.note_error(Trouble.BAD_RESPONSE, f"damaged compression in {entry.url}")
             return
         self.ledger.store(reaped.arrival)
+        self.pages += response.is_good
         self._frontier.follow_links(reaped.links, entry.depth + 1)
         if target := reaped.arrival.page.redirect_to:
             self._frontier.follow_redirect(entry, target)
         for reason, count in ("unusable link", reaped.unusable_links), ("nofollow", reaped.nofollow_links):
             if count:
                 self.ledger.batch.counters.count_skipped(reason, count)
-
-    def _note_error(self, reason: str, words: str) -> None:
-        self.ledger.batch.counters.count_error(str(reason))
-        self._tally.last_error = words
 
 
 def _error_of(url: str, response: Response) -> tuple[str, str] | Failure:

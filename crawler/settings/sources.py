@@ -2,7 +2,7 @@
 
 import difflib
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,7 @@ class Chosen:
 
 def choose(flags: Spelled, environment: Mapping[str, str], file: Path) -> Chosen:
     remembered = _read_file(file)
-    sources = [
+    sources: list[tuple[Spelled, Callable[[str], str]]] = [
         (remembered, lambda name: f"{name} in {file}"),
         (_from_environment(environment), _variable_of),
         (flags, flag_of),

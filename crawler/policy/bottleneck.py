@@ -1,0 +1,35 @@
+"""What limits a crawl's speed at the moment."""
+
+from dataclasses import dataclass
+
+BUSY_CPU_SHARE = 0.85
+BUSY_DISK_SHARE = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Load:
+    cpu_share: float  # of the cores that the busy workers could use
+    commit_share: float  # of the busy workers' time
+    free_slots: int
+    ready: int  # sites that wait for a slot
+    blocked: int  # for a place
+    resolving: int  # for DNS
+    pacing: int  # visits that wait out their delay
+    fetching: int  # for answers
+    dns_is_down: bool
+
+
+def limited_by(load: Load) -> str:
+    if load.cpu_share > BUSY_CPU_SHARE:
+        return "cpu"
+    if load.commit_share > BUSY_DISK_SHARE:
+        return "disk"
+    if not load.free_slots and load.ready:
+        return "workers"
+    if load.dns_is_down or (load.free_slots and load.resolving > load.blocked):
+        return "dns"
+    if load.blocked:
+        return "politeness"
+    if not load.pacing and not load.fetching:
+        return "sites"
+    return "politeness" if load.pacing >= load.fetching else "network"

@@ -1,0 +1,153 @@
+"""The supervisor's children: starting them through the template process, hearing them, and noticing their death."""
+
+import logging
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from crawler.runtime.channel import Channel
+from crawler.runtime.messages import Boot, Fatal, Hello, Message
+from storage.packing import pack
+
+SILENT_SECONDS = 30  # then a child is killed, and replaced
+MAX_FAILED_BOOTS = 3  # for each child, in a row
+TEMPLATE_EXIT_SECONDS = 1
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_PAUSE_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(slots=True, eq=False)
+class Child:
+    role: str
+    channel: Channel
+    heard_at: float
+    pid: int = 0  # until it says hello
+    sites: set[str] = field(default_factory=set)
+
+
+class Children:
+    def __init__(self, boot: Boot, lock: int, dns_socket: socket.socket) -> None:
+        self.living: list[Child] = []
+        self.template: subprocess.Popen[bytes] | None = None
+        self._boot, self._lock, self._dns_socket = boot, lock, dns_socket
+        self._control: socket.socket | None = None
+        self._poller = select.epoll()
+        self._failed_boots = 0
+        self._checked_at = 0.0
+
+    @property
+    def workers(self) -> list[Child]:
+        """Those that can take a site."""
+        return [child for child in self.living if child.role == "worker" and child.pid]
+
+    def fill_ranks(self, now: float) -> None:
+        for role, wanted in ("dns", 1), ("worker", self._boot.settings.workers):
+            for _ in range(wanted - sum(child.role == role for child in self.living)):
+                if not self._start(role, now):
+                    return
+
+    def wait(self, seconds: float) -> None:
+        self._poller.poll(seconds)
+
+    def hear(self, now: float) -> list[tuple[Child, Message | None]]:
+        """None says that the child is gone."""
+        readable = {descriptor for descriptor, _ in self._poller.poll(0)}
+        heard: list[tuple[Child, Message | None]] = []
+        for child in list(self.living):
+            child.channel.flush()
+            if child.channel.fileno() not in readable:
+                continue
+            child.heard_at = now
+            for message in child.channel.receive():
+                if isinstance(message, Hello):
+                    child.pid, self._failed_boots = message.pid, 0
+                heard.append((child, message))
+            if not child.channel.is_open:
+                heard += self._bury(child)
+        return heard + self._end_the_silent(now)
+
+    def kill(self, child: Child) -> list[tuple[Child, Message | None]]:
+        if child.pid:
+            with suppress(ProcessLookupError):
+                os.kill(child.pid, signal.SIGKILL)
+        return self._bury(child)
+
+    def close(self) -> None:
+        for child in list(self.living):
+            self.kill(child)
+        self._dismiss_template()
+        self._poller.close()
+
+    def _end_the_silent(self, now: float) -> list[tuple[Child, Message | None]]:
+        if now > self._checked_at + _PAUSE_SECONDS:  # we were suspended, and they most likely with us
+            for child in self.living:
+                child.heard_at = now
+        self._checked_at = now
+        heard = []
+        for child in [child for child in self.living if now > child.heard_at + SILENT_SECONDS]:
+            log.warning("%s %d was silent for %d s", child.role, child.pid, SILENT_SECONDS)
+            heard += self.kill(child)
+        return heard
+
+    def _bury(self, child: Child) -> list[tuple[Child, Message | None]]:
+        self.living.remove(child)
+        self._poller.unregister(child.channel)
+        child.channel.close()
+        self._failed_boots += not child.pid
+        if self._failed_boots > MAX_FAILED_BOOTS * (self._boot.settings.workers + 1):
+            sentence = (
+                "The crawl's processes cannot start; see crawl.log, and check the limits on memory and processes."
+            )
+            return [(child, None), (child, Fatal(sentence))]
+        return [(child, None)]
+
+    def _start(self, role: str, now: float) -> bool:
+        """False if the template must first catch up."""
+        if self._control is None or self.template is None or self.template.poll() is not None:
+            self._dismiss_template()
+            self._control = self._start_template()
+        ours, theirs = socket.socketpair()
+        with theirs:
+            descriptors = [theirs.fileno(), *([self._dns_socket.fileno()] if role == "dns" else [])]
+            try:
+                socket.send_fds(self._control, [pack((role, self._boot))], descriptors)
+            except OSError:
+                ours.close()
+                return False
+        self.living.append(Child(role, Channel(ours), now))
+        self._poller.register(ours, select.EPOLLIN)
+        return True
+
+    def _start_template(self) -> socket.socket:
+        control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        control.setblocking(False)
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)  # until it has set its handlers
+        try:
+            with theirs:
+                self.template = subprocess.Popen(
+                    # -P: not a `crawler` that happens to lie in the working directory
+                    [sys.executable, "-P", "-m", "crawler.runtime.template", str(theirs.fileno())],
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.DEVNULL,
+                    pass_fds=(theirs.fileno(), self._lock),  # the directory stays locked while any child lives
+                )
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        return control
+
+    def _dismiss_template(self) -> None:
+        if self._control:
+            self._control.close()
+        if self.template:
+            try:
+                self.template.wait(TEMPLATE_EXIT_SECONDS)
+            except subprocess.TimeoutExpired:
+                self.template.kill()
+                self.template.wait()

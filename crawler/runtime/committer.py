@@ -1,0 +1,42 @@
+"""Writes the visits' batches to their shards, about once a second."""
+
+from collections import defaultdict
+
+from crawler.runtime import clock
+from storage.batch import Batch
+from storage.keys import SHARDS, shard_of
+from storage.pages import PageStore
+
+COMMIT_SECONDS = 1.0
+COMMIT_BYTES = 4 * 2**20
+
+
+class Committer:
+    def __init__(self, pages: PageStore) -> None:
+        self.drained = [0] * SHARDS
+        self.due_at = float("inf")
+        self.seconds_spent = 0.0
+        self._pages = pages
+        self._changed: dict[str, tuple[Batch, int]] = {}  # by site, with the size it was last seen at
+        self._bytes = 0
+
+    def note(self, site: str, batch: Batch, now: float) -> None:
+        self._bytes += batch.size - self._changed.get(site, (batch, 0))[1]
+        self._changed[site] = batch, batch.size
+        self.due_at = now if self._bytes > COMMIT_BYTES else min(self.due_at, now + COMMIT_SECONDS)
+
+    def commit_all(self) -> None:
+        self.commit(list(self._changed))
+
+    def commit(self, sites: list[str]) -> None:
+        began = clock.now()
+        by_shard: dict[int, list[Batch]] = defaultdict(list)
+        for site in self._changed.keys() & sites:
+            batch, size = self._changed.pop(site)
+            self._bytes -= size
+            by_shard[shard_of(site)].append(batch)
+        for index, batches in by_shard.items():
+            self._pages.shard(index).commit(batches, self.drained[index])
+        if not self._changed:
+            self.due_at = float("inf")
+        self.seconds_spent += clock.now() - began

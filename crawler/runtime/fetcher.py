@@ -1,0 +1,111 @@
+"""One CurlMulti on the worker's epoll, and a session of connections for each visit."""
+
+import select
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+import pycurl
+
+from crawler.policy.exchange import Failure, Request, Response, Trouble
+from crawler.runtime import clock
+from crawler.runtime.transfer import WITHDRAWN, Buffers, Transfer
+from crawler.settings.model import Settings
+
+PAUSE_AT_BYTES = 64 * 2**20  # in flight in one worker: no request starts
+ABORT_AT_BYTES = 256 * 2**20  # a transfer is given up and retried
+_EPOLL_EVENTS = {
+    pycurl.POLL_IN: select.EPOLLIN,
+    pycurl.POLL_OUT: select.EPOLLOUT,
+    pycurl.POLL_INOUT: select.EPOLLIN | select.EPOLLOUT,
+}
+
+
+class Session:
+    """One visit's pins, connections and TLS sessions. In the multi handle they would pile up, site after site."""
+
+    def __init__(self, site: str, started: Callable[[], bool]) -> None:
+        self.site = site
+        self.idle: list[Transfer] = []
+        self.addresses: set[str] = set()  # that the gate has passed
+        self.share = pycurl.CurlShare()
+        for shared in pycurl.LOCK_DATA_DNS, pycurl.LOCK_DATA_CONNECT, pycurl.LOCK_DATA_SSL_SESSION:
+            self.share.setopt(pycurl.SH_SHARE, shared)
+        self._started = started
+
+    def may_send(self, address: str) -> Failure | None:
+        if address not in self.addresses:
+            return Failure(Trouble.PRIVATE_ADDRESS, f"the connection went to {address}, which was not pinned")
+        return None if self._started() else WITHDRAWN
+
+    def close(self) -> None:
+        while self.idle:
+            self.idle.pop().curl.close()
+        self.share.close()
+
+
+class Finished(NamedTuple):
+    site: str
+    request: Request
+    response: Response
+
+
+class Fetcher:
+    """Call `act` for each of its sockets that epoll reports, then `finished`, at the latest at `wake_at`."""
+
+    def __init__(self, settings: Settings, poller: select.epoll) -> None:
+        self.wake_at = float("inf")
+        self._settings, self._poller = settings, poller
+        self._buffers = Buffers(max(ABORT_AT_BYTES, 2 * settings.max_page_size))
+        self._running: dict[pycurl.Curl, tuple[Session, Transfer]] = {}
+        self._multi = pycurl.CurlMulti()  # one for the worker's life, since it caches the CA store
+        self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
+        self._multi.setopt(pycurl.M_TIMERFUNCTION, self._set_timer)
+
+    @property
+    def is_full(self) -> bool:
+        return self._buffers.held > PAUSE_AT_BYTES
+
+    def start(self, session: Session, request: Request) -> None:
+        if not session.idle:
+            session.idle.append(Transfer(self._settings, session.share, self._buffers, session.may_send))
+        transfer = session.idle.pop()
+        session.addresses.update(request.addresses)
+        transfer.prepare(request)
+        self._running[transfer.curl] = session, transfer
+        self._multi.add_handle(transfer.curl)
+
+    def act(self, descriptor: int, events: int) -> None:
+        readable = pycurl.CSELECT_IN if events & ~select.EPOLLOUT else 0
+        self._multi.socket_action(descriptor, readable | (pycurl.CSELECT_OUT if events & select.EPOLLOUT else 0))
+
+    def finished(self) -> list[Finished]:
+        if clock.now() >= self.wake_at:
+            self.wake_at = float("inf")
+            self._multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
+        _, succeeded, failed = self._multi.info_read()
+        return [self._finish(curl) for curl in succeeded] + [self._finish(*failure) for failure in failed]
+
+    def withdraw_all(self) -> list[Finished]:
+        for _, transfer in self._running.values():
+            transfer.withdraw()
+        return [self._finish(curl) for curl in list(self._running)]
+
+    def _finish(self, curl: pycurl.Curl, error: int = 0, words: str = "") -> Finished:
+        session, transfer = self._running.pop(curl)
+        self._multi.remove_handle(curl)
+        session.idle.append(transfer)
+        return Finished(session.site, transfer.request, transfer.take_response(error, words))
+
+    def _watch(self, wish: int, descriptor: int, *_: object) -> None:
+        with suppress(OSError):  # libcurl may have closed the socket already
+            if wish == pycurl.POLL_REMOVE:
+                self._poller.unregister(descriptor)
+                return
+            try:
+                self._poller.register(descriptor, _EPOLL_EVENTS.get(wish, 0))
+            except FileExistsError:
+                self._poller.modify(descriptor, _EPOLL_EVENTS.get(wish, 0))
+
+    def _set_timer(self, milliseconds: int) -> None:
+        self.wake_at = float("inf") if milliseconds < 0 else clock.now() + milliseconds / 1000

@@ -1,0 +1,76 @@
+"""Resolves the hosts of sites before they get a worker, so that a slow lookup holds none."""
+
+import secrets
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from crawler.policy.exchange import Failure, Trouble
+from crawler.policy.guard import Guard, Pin
+from crawler.policy.outage import OutageWatch
+from crawler.web.urls import is_address
+from dnscache.client import Answer, Client
+from storage.sites.records import Site
+
+NAMES_PER_SECOND = 1000  # a list of dead names must not flood upstream
+NAMES_PER_SECOND_IN_OUTAGE = 20
+BURST_NAMES = 50
+
+
+@dataclass(slots=True)
+class Resolution:
+    site: Site
+    missing: int
+    pins: list[Pin] = field(default_factory=list)
+
+    @property
+    def failure(self) -> Failure | None:
+        """Why no host of the site itself can be contacted. A doubt outweighs a certain no."""
+        failures = [pin.failure() for pin in self.pins if pin.host in self.site.hosts]
+        return min(filter(None, failures), key=lambda it: it.kind != Trouble.DNS) if all(failures) else None
+
+
+class Lookahead:
+    def __init__(self, client: Client, guard: Guard) -> None:
+        self.outage = OutageWatch(lambda: f"sitewalk-probe-{secrets.token_hex(8)}")
+        self._client, self._guard = client, guard
+        self._waiting: dict[str, list[Resolution]] = defaultdict(list)  # by host
+        self._literal: list[Answer] = []
+        self._doubted: dict[str, Resolution] = {}
+        self._allowance, self._allowance_at = 0.0, 0.0
+
+    def allowance(self, now: float) -> int:
+        """How many names may be asked for now."""
+        rate = NAMES_PER_SECOND_IN_OUTAGE if self.outage.is_down else NAMES_PER_SECOND
+        self._allowance = min(BURST_NAMES, self._allowance + rate * (now - self._allowance_at))
+        self._allowance_at = now
+        return int(self._allowance)
+
+    def start(self, site: Site, now: float) -> None:
+        hosts = dict.fromkeys(site.hosts + site.history.other_hosts)
+        resolution = Resolution(site, len(hosts))
+        for host in hosts:
+            self._waiting[host].append(resolution)
+            if is_address(host):
+                self._literal.append(Answer(host, (host,)))
+            else:
+                self._allowance -= 1
+                self._client.ask(host, now)
+
+    def collect(self, now: float) -> list[Resolution]:
+        answers, self._literal = self._literal + self._client.collect(now), []
+        complete = []
+        for answer in answers:
+            complete += [self._doubted.pop(name) for name in self.outage.verdicts(answer)]
+            for resolution in self._waiting.pop(answer.host, ()):
+                resolution.pins.append(self._guard.pin(answer, resolution.site, now))
+                resolution.missing -= 1
+                if resolution.missing:
+                    continue
+                if (failure := resolution.failure) and failure.kind == Trouble.DNS:
+                    self._doubted[resolution.site.name] = resolution
+                    self.outage.doubt(resolution.site.name, answer.host)
+                else:
+                    complete.append(resolution)
+        for host in self.outage.probes_to_send(now):
+            self._client.ask(host, now)
+        return complete

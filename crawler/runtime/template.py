@@ -1,0 +1,92 @@
+"""The process that all children are forked from: `python -m crawler.runtime.template DESCRIPTOR`.
+
+It is a fresh interpreter that has imported what they need and opened nothing, so no LMDB or curl handle crosses a
+fork, and the children share its memory for as long as they live.
+"""
+
+import gc
+import os
+import signal
+import socket
+import sys
+import time
+import traceback
+from contextlib import suppress
+from typing import NoReturn
+
+import msgpack
+
+from crawler.runtime.channel import Channel
+from crawler.runtime.messages import Boot, Fatal, Log
+from crawler.runtime.worker import Worker
+from crawler.web.domains import suffix_list
+from storage.errors import StorageError
+from storage.packing import build
+
+ORPHAN_SECONDS = 4  # that children get to save their work once the supervisor is gone
+_MAX_ORDER_BYTES = 2**17
+
+
+def main(control: socket.socket) -> None:
+    children: set[int] = set()
+    for number in signal.SIGINT, signal.SIGHUP, signal.SIGTERM:  # the supervisor decides what they mean
+        signal.signal(number, signal.SIG_IGN)
+    signal.signal(signal.SIGCHLD, lambda *_: _reap(children))
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    suffix_list()
+    gc.freeze()  # a collection would write to every shared page
+
+    while True:
+        order, descriptors, _, _ = socket.recv_fds(control, _MAX_ORDER_BYTES, 2)
+        if not order:
+            break
+        sockets = [socket.socket(fileno=descriptor) for descriptor in descriptors]
+        with suppress(OSError):  # the supervisor sees the channel close
+            if not (pid := os.fork()):
+                control.close()
+                _become_child(order, sockets)
+            children.add(pid)
+        for inherited in sockets:
+            inherited.close()
+
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    deadline = time.monotonic() + ORPHAN_SECONDS
+    while _reap(children) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    for pid in children:
+        os.kill(pid, signal.SIGKILL)
+
+
+def _reap(children: set[int]) -> bool:
+    """True while some live."""
+    for pid in list(children):
+        with suppress(ChildProcessError):
+            if not os.waitpid(pid, os.WNOHANG)[0]:
+                continue
+        children.discard(pid)
+    return bool(children)
+
+
+def _become_child(order: bytes, sockets: list[socket.socket]) -> NoReturn:
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    channel = Channel(sockets[0])
+    try:
+        role, values = msgpack.unpackb(order)
+        if role == "dns":
+            from crawler.runtime.dns_service import serve_crawl  # spares the workers asyncio
+
+            serve_crawl(channel, build(Boot, values), sockets[1])
+        else:
+            Worker(channel, build(Boot, values)).run()
+    except StorageError as error:
+        channel.send(Fatal(str(error)))
+    except BaseException:
+        channel.send(Log(traceback.format_exc()))
+    finally:
+        channel.flush_before_exit(1)
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    main(socket.socket(fileno=int(sys.argv[1])))

@@ -1,0 +1,129 @@
+"""One curl handle, carrying one request at a time. libcurl only moves bytes: it follows, resolves and inflates nothing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pycurl
+
+from crawler.policy.exchange import Failure, Request, Response, Trouble
+from crawler.settings.model import Settings
+from crawler.web import headers, media
+from crawler.web.urls import is_address
+
+MAX_CONNECT_SECONDS = 30
+_UNWANTED_BYTES = 2**15  # a small body of another type is read and dropped, which keeps the connection
+_ABORT = -1
+_HEADERS = ["Accept: text/html,application/xhtml+xml,text/plain;q=0.9,*/*;q=0.5", "Accept-Encoding: gzip, br"]
+_TROUBLES = {
+    pycurl.E_COULDNT_RESOLVE_HOST: Trouble.DNS,
+    pycurl.E_COULDNT_CONNECT: Trouble.CONNECT,
+    pycurl.E_OPERATION_TIMEDOUT: Trouble.TIMEOUT,
+    pycurl.E_SSL_CONNECT_ERROR: Trouble.TLS,
+    pycurl.E_PEER_FAILED_VERIFICATION: Trouble.TLS,
+    pycurl.E_SSL_CACERT_BADFILE: Trouble.TLS,
+    pycurl.E_GOT_NOTHING: Trouble.BROKEN_CONNECTION,
+    pycurl.E_SEND_ERROR: Trouble.BROKEN_CONNECTION,
+    pycurl.E_RECV_ERROR: Trouble.BROKEN_CONNECTION,
+    pycurl.E_PARTIAL_FILE: Trouble.BROKEN_CONNECTION,
+    16: Trouble.BROKEN_CONNECTION,  # CURLE_HTTP2
+    92: Trouble.BROKEN_CONNECTION,  # CURLE_HTTP2_STREAM
+}
+WITHDRAWN = Failure(Trouble.WITHDRAWN, "withdrawn")
+
+
+@dataclass(slots=True)
+class Buffers:
+    """The bytes that all transfers of a worker hold."""
+
+    limit: int
+    held: int = 0
+
+
+class Transfer:
+    request: Request
+
+    def __init__(
+        self, settings: Settings, share: pycurl.CurlShare, buffers: Buffers, may_send: Callable[[str], Failure | None]
+    ) -> None:
+        self.curl = pycurl.Curl()
+        self._buffers, self._may_send = buffers, may_send
+        self._lines: list[bytes] = []
+        self._chunks: list[bytes] = []
+        self._received = self._limit = 0
+        self._response = Response()
+        options: dict[int, object] = {
+            pycurl.SHARE: share,
+            pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
+            pycurl.PROXY: "",
+            pycurl.NOSIGNAL: 1,
+            pycurl.PATH_AS_IS: 1,
+            pycurl.HTTP_CONTENT_DECODING: 0,
+            pycurl.USERAGENT: settings.user_agent,
+            pycurl.HTTPHEADER: _HEADERS,
+            pycurl.TIMEOUT_MS: round(settings.timeout * 1000),
+            pycurl.CONNECTTIMEOUT_MS: round(min(settings.timeout, MAX_CONNECT_SECONDS) * 1000),
+            pycurl.RESOLVER_START_FUNCTION: lambda *_: _ABORT,
+            pycurl.PREREQFUNCTION: self._about_to_send,
+            pycurl.HEADERFUNCTION: self._lines.append,
+            pycurl.WRITEFUNCTION: self._take,
+        }
+        if settings.ca_file:
+            options[pycurl.CAINFO] = settings.ca_file
+        if settings.insecure:
+            options |= {pycurl.SSL_VERIFYPEER: 0, pycurl.SSL_VERIFYHOST: 0}
+        for option, value in options.items():
+            self.curl.setopt(option, value)
+
+    def prepare(self, request: Request) -> None:
+        self.request, self._limit = request, request.max_bytes
+        self.curl.setopt(pycurl.URL, request.url)
+        if not is_address(request.origin.host):
+            addresses = ",".join(f"[{address}]" if ":" in address else address for address in request.addresses)
+            self.curl.setopt(pycurl.RESOLVE, [f"{request.origin.host}:{request.origin.port}:{addresses}"])
+
+    def withdraw(self) -> None:
+        self._response.failure = WITHDRAWN
+
+    def take_response(self, error: int = 0, words: str = "") -> Response:
+        response = self._response
+        if not self._received:
+            self._read_headers()
+        if error and not response.failure and not response.is_cut:
+            response.failure = Failure(_TROUBLES.get(error, Trouble.BAD_RESPONSE), words or f"curl error {error}")
+        elif not response.failure and response.status < 200:
+            response.failure = Failure(Trouble.BAD_RESPONSE, "the server sent no final status")
+        response.data = b"".join(self._chunks)
+        response.seconds = self.curl.getinfo(pycurl.TOTAL_TIME)
+        self._buffers.held -= len(response.data)
+        self._lines.clear()
+        self._chunks, self._received, self._response = [], 0, Response()
+        return response
+
+    def _about_to_send(self, address: str, *_: object) -> int:
+        response = self._response
+        if response.address:  # libcurl would send again at once, past the gate
+            response.failure = Failure(Trouble.BROKEN_CONNECTION, "the server closed the connection without an answer")
+        else:
+            response.address, response.failure = address, self._may_send(address)
+        return pycurl.PREREQFUNC_ABORT if response.failure else pycurl.PREREQFUNC_OK
+
+    def _take(self, chunk: bytes) -> int | None:
+        if not self._received:
+            self._read_headers()
+            if self.request.queued and not media.is_kept(self._response.header("content-type")):
+                self._limit = min(self._limit, _UNWANTED_BYTES)
+        self._chunks.append(chunk)
+        self._received += len(chunk)
+        self._buffers.held += len(chunk)
+        if self._received > self._limit:
+            self._response.is_cut = True
+        elif self._buffers.held > self._buffers.limit:
+            self._response.failure = Failure(Trouble.MEMORY, "too many large pages came at once")
+        else:
+            return None
+        return _ABORT
+
+    def _read_headers(self) -> None:
+        response = self._response
+        response.status, response.headers = headers.parse(self._lines)
+        response.fields = headers.by_name(response.headers)

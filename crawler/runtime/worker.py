@@ -1,0 +1,203 @@
+"""A worker: one epoll loop that does the I/O for a list of visits."""
+
+import heapq
+import os
+import select
+import signal
+import time
+import traceback
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from crawler.policy.exchange import Trouble
+from crawler.policy.gate import NEVER
+from crawler.policy.guard import Guard
+from crawler.policy.turn import Assignment
+from crawler.policy.visit import Visit
+from crawler.runtime import clock
+from crawler.runtime.channel import Channel
+from crawler.runtime.committer import Committer
+from crawler.runtime.fetcher import Fetcher, Finished, Session
+from crawler.runtime.messages import Assign, Boot, Contended, Hello, Log, Pulse, Stop
+from dnscache.client import Client
+from storage.directory import CrawlDirectory
+from storage.errors import StorageError
+from storage.keys import shard_of
+from storage.ledger import Ledger
+from storage.pages import PageStore
+
+PULSE_SECONDS = 1.0
+QUICK_PULSE_SECONDS = 0.05  # while the supervisor counts towards --max-pages
+STOP_GRACE_SECONDS = 3.0  # for requests under way
+_RETRY_SECONDS = 0.02
+
+
+@dataclass(slots=True)
+class _Job:
+    visit: Visit
+    session: Session
+    alarm_at: float = NEVER
+
+
+class Worker:
+    def __init__(self, channel: Channel, boot: Boot) -> None:
+        self._channel, self._settings = channel, boot.settings
+        self._guard = Guard(boot.settings.allow_network, boot.own_addresses)
+        self._pages = PageStore(CrawlDirectory(Path(boot.directory)), writable=True)
+        self._committer = Committer(self._pages)
+        self._dns = Client(("127.0.0.1", boot.dns_port))
+        self._poller = select.epoll()
+        self._fetcher = Fetcher(boot.settings, self._poller)
+        self._jobs: dict[str, _Job] = {}
+        self._stirred: dict[str, None] = {}  # sites whose visit has had an event
+        self._alarms: list[tuple[float, str]] = []
+        self._askers: dict[str, set[str]] = defaultdict(set)  # sites, by the host they wait for
+        self._is_contended = False
+        self._stop_by = NEVER
+        self._pulse_at = self._cpu_seconds = 0.0
+        self._new_pages = 0
+
+    def run(self) -> None:
+        signal.signal(signal.SIGTERM, lambda *_: self._stop(STOP_GRACE_SECONDS))
+        for source in self._channel, self._dns:
+            self._poller.register(source, select.EPOLLIN)
+        self._channel.send(Hello(os.getpid()))
+        while self._jobs or self._stop_by == NEVER:
+            self._wait_for_events()
+            now = clock.now()
+            for finished in self._fetcher.finished() + (self._fetcher.withdraw_all() if now >= self._stop_by else []):
+                self._deliver(finished)
+            self._advance_visits()
+            if now >= self._committer.due_at:
+                self._committer.commit_all()
+            if now >= self._pulse_at:
+                self._pulse(now)
+        self._pulse(clock.now())
+
+    def _wait_for_events(self) -> None:
+        now = clock.now()
+        wake_at = min(self._fetcher.wake_at, self._dns.wake_at, self._committer.due_at, self._pulse_at, self._stop_by)
+        if self._alarms:
+            wake_at = min(wake_at, self._alarms[0][0])
+        if self._stirred or self._channel.has_unsent:
+            self._channel.flush()
+            wake_at = min(wake_at, now + _RETRY_SECONDS)
+        has_answers = now >= self._dns.wake_at
+        for descriptor, events in self._poller.poll(max(0, wake_at - now)):
+            if descriptor == self._channel.fileno():
+                self._obey_supervisor()
+            elif descriptor == self._dns.fileno():
+                has_answers = True
+            else:
+                self._fetcher.act(descriptor, events)
+        if has_answers:
+            self._take_addresses(clock.now())
+
+    def _obey_supervisor(self) -> None:
+        for message in self._channel.receive():
+            match message:
+                case Assign(assignment, drained):
+                    self._committer.drained = drained
+                    self._begin(assignment)
+                case Contended(is_contended):
+                    self._is_contended = is_contended
+                    self._stirred |= dict.fromkeys(self._jobs if is_contended else ())
+                case Stop():
+                    self._stop(STOP_GRACE_SECONDS)
+        if not self._channel.is_open:
+            self._stop(0)
+
+    def _stop(self, grace: float) -> None:
+        self._stop_by = min(self._stop_by, clock.now() + grace)
+
+    def _begin(self, assignment: Assignment) -> None:
+        site = assignment.site.name
+        ledger = Ledger(self._pages.shard(shard_of(site)), site, assignment.site.visit)
+        visit = Visit(assignment, ledger, self._settings, self._guard, clock.now())
+
+        def started() -> bool:
+            self._stirred[site] = None
+            return visit.started(clock.now())
+
+        self._jobs[site] = _Job(visit, Session(site, started))
+        self._stirred[site] = None
+
+    def _take_addresses(self, now: float) -> None:
+        for answer in self._dns.collect(now):
+            for site in self._askers.pop(answer.host, set()) & self._jobs.keys():
+                self._jobs[site].visit.pins.resolved(answer, now)
+                self._stirred[site] = None
+
+    def _deliver(self, finished: Finished) -> None:
+        visit = self._jobs[finished.site].visit
+        self._stirred[finished.site] = None
+        pages = visit.pages
+        try:
+            visit.finished(finished.request, finished.response, clock.now())
+        except Exception as error:  # no page may stop a worker
+            self._note_bug(visit, finished.request.url, error)
+            if finished.request.robots_of:
+                visit.leave("failing")
+        self._new_pages += visit.pages - pages
+
+    def _advance_visits(self) -> None:
+        now = clock.now()
+        while self._alarms and self._alarms[0][0] <= now:
+            self._stirred[heapq.heappop(self._alarms)[1]] = None
+        if self._stop_by != NEVER:
+            for job in self._jobs.values():
+                job.visit.leave()
+            self._stirred |= dict.fromkeys(self._jobs)
+        jobs = [self._jobs[site] for site in self._stirred if site in self._jobs]
+        self._stirred = {}
+        for job in jobs:
+            self._advance(job, now)
+            self._committer.note(job.visit.site, job.visit.ledger.batch, now)
+        if urgent := [job for job in jobs if job.visit.is_over or job.visit.must_commit]:
+            self._commit_and_report(urgent, now)
+
+    def _advance(self, job: _Job, now: float) -> None:
+        visit = job.visit
+        if self._fetcher.is_full:
+            self._stirred[visit.site] = None
+            return
+        try:
+            request = visit.next_request(now, self._is_contended)
+        except Exception as error:
+            self._note_bug(visit, visit.site, error)
+            visit.leave("failing")
+            return
+        if request:
+            self._fetcher.start(job.session, request)
+        while visit.pins.to_look_up:
+            host = visit.pins.to_look_up.pop()
+            self._askers[host].add(visit.site)
+            self._dns.ask(host, now)
+        if visit.wake_at not in (NEVER, job.alarm_at):
+            job.alarm_at = visit.wake_at
+            heapq.heappush(self._alarms, (visit.wake_at, visit.site))
+
+    def _commit_and_report(self, jobs: list[_Job], now: float) -> None:
+        reports = [job.visit.report(now) for job in jobs if job.visit.is_over]
+        self._committer.commit([job.visit.site for job in jobs])
+        for job in jobs:
+            job.visit.must_commit = False
+        for report in reports:
+            self._jobs.pop(report.site).session.close()
+            self._channel.send(report)
+
+    def _note_bug(self, visit: Visit, where: str, error: Exception) -> None:
+        if isinstance(error, StorageError):
+            raise error
+        visit.note_error(Trouble.INTERNAL, f"a fault in sitewalk at {where} (see crawl.log)")
+        self._channel.send(Log(f"at {where}: {traceback.format_exc()}"))
+
+    def _pulse(self, now: float) -> None:
+        cpu_seconds = time.process_time()
+        pacing = sum(job.visit.wake_at != NEVER for job in self._jobs.values())
+        pulse = Pulse(self._new_pages, cpu_seconds - self._cpu_seconds, self._committer.seconds_spent)
+        pulse.pacing, pulse.fetching = pacing, len(self._jobs) - pacing
+        self._channel.send(pulse)
+        self._new_pages, self._cpu_seconds, self._committer.seconds_spent = 0, cpu_seconds, 0
+        self._pulse_at = now + (QUICK_PULSE_SECONDS if self._settings.max_pages else PULSE_SECONDS)

@@ -1,0 +1,33 @@
+"""Words and numbers for people to read."""
+
+from datetime import UTC, datetime
+
+
+def printable(text: str) -> str:
+    """Text from users and from the web must not steer a terminal or forge a line of the log."""
+    if text.isprintable():
+        return text
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def timestamp(moment: float) -> str:
+    """RFC 3339, in UTC."""
+    return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def size(number: float) -> str:
+    for unit, scale in ("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3):
+        if number >= scale:
+            return f"{number / scale:.1f} {unit}"
+    return f"{number:.0f} B"
+
+
+def duration(seconds: float) -> str:
+    for unit, scale in ("day", 86_400), ("hour", 3600), ("minute", 60):
+        if seconds >= 2 * scale:
+            return counted(round(seconds / scale), unit)
+    return counted(round(seconds), "second")
