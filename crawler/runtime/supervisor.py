@@ -67,7 +67,8 @@ class Supervisor:
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                 signal.signal(number, self._on_signal)
         with self._cleanup:
-            for phase in lambda: self._crawl(show), self._stop:
+            phases: list[Callable[[], None]] = [lambda: self._crawl(show), self._stop]
+            for phase in phases:
                 try:
                     phase()
                 except StorageError as error:

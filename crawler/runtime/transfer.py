@@ -1,4 +1,4 @@
-"""One curl handle, carrying one request at a time. libcurl only moves bytes: it follows, resolves and inflates nothing."""
+"""One curl handle, for one request at a time. libcurl only moves bytes: it follows, resolves and inflates nothing."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

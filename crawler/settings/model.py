@@ -70,7 +70,7 @@ class Settings:
     allow_network: list[str] = _setting(
         values.network, "CIDR", "A private network that may be contacted.", repeatable=True
     )
-    ca_file: str | None = _setting(values.file, "FILE", "Certificates to trust in place of the system's.")
+    ca_file: str | None = _setting(values.certificates, "FILE", "Certificates to trust in place of the system's.")
     insecure: bool = _switch("Do not verify TLS certificates.")
     duration: float | None = _setting(
         values.duration("0.01", "3650d"), "DURATION", "End this run after so long.", remembered=False

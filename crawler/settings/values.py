@@ -4,6 +4,7 @@ import ipaddress
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 from crawler.web.urls import normalize
 from dnscache.system import parse_endpoint
@@ -83,11 +84,13 @@ def network(text: str) -> str:
         raise ValueError("a network, such as 10.0.0.0/8") from None
 
 
-def file(text: str) -> str:
+def certificates(text: str) -> str:
     path = os.path.abspath(os.path.expanduser(text))
-    if path.isprintable() and os.path.isfile(path) and os.access(path, os.R_OK):
-        return path
-    raise ValueError("a file that can be read")
+    if path.isprintable() and os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as file:
+            if b"CERTIFICATE-----" in file.read(2**20):
+                return path
+    raise ValueError("a readable file of PEM certificates")
 
 
 def _quantity(text: str, units: dict[str, int] | dict[str, float]) -> float:

@@ -1,0 +1,52 @@
+"""`sitewalk dns`."""
+
+import ipaddress
+import os
+import socket
+from pathlib import Path
+
+import click
+
+from crawler.cli.shared import WRONG_USAGE, Refusal, directory_option, say
+from crawler.runtime import machine
+from crawler.settings.sources import choose
+from dnscache.system import Endpoint, bind_udp, family_of, parse_endpoint
+from storage.directory import CrawlDirectory
+
+
+@click.command(short_help="Run the DNS cache alone.")
+@click.option("--listen", default="127.0.0.1:5300", show_default=True, metavar="ADDRESS:PORT", help="On loopback.")
+@click.option("--dns-upstream", multiple=True, metavar="ADDRESS[:PORT]", help="In place of the system's.  [repeatable]")
+@directory_option
+def dns(listen: str, dns_upstream: tuple[str, ...], path: Path) -> None:
+    """Run the DNS cache alone, for dig or other programs, until Ctrl-C. It asks the servers that a crawl would."""
+    from crawler.runtime.dns_service import serve_alone, upstreams_of  # spares the other commands asyncio
+
+    flags = {"dns_upstream": list(dns_upstream)} if dns_upstream else {}
+    upstreams = upstreams_of(choose(flags, os.environ, CrawlDirectory(path).settings).settings.dns_upstream)
+    endpoint = _loopback_endpoint(listen)
+    if endpoint in upstreams:
+        raise Refusal(f"The cache on {listen} would ask itself; name another server with --dns-upstream.", WRONG_USAGE)
+    machine.raise_open_files_limit()
+    try:
+        udp, tcp = bind_udp(endpoint), socket.create_server(endpoint, family=family_of(endpoint))
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise Refusal(f"Cannot listen on {listen} ({cause}); name another port with --listen.") from None
+    asked = ", ".join(f"{address} port {port}" for address, port in upstreams)
+    greeting = f"Answering on {listen} and asking {asked}. Try: dig @{endpoint[0]} -p {endpoint[1]} example.org"
+    with udp, tcp:
+        serve_alone(upstreams, udp, tcp, lambda: say(greeting))
+
+
+def _loopback_endpoint(text: str) -> Endpoint:
+    try:
+        endpoint = parse_endpoint(text)
+    except ValueError:
+        endpoint = None
+    # An open resolver would be used to attack others.
+    if endpoint is None or not ipaddress.ip_address(endpoint[0]).is_loopback:
+        raise Refusal(
+            f"--listen cannot be {text[:80]!r}; give a loopback address, such as 127.0.0.1:5300.", WRONG_USAGE
+        )
+    return endpoint

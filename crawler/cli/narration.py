@@ -1,0 +1,116 @@
+"""What `crawl` says: at its start, while it runs, and at its end."""
+
+import shlex
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from crawler import text
+from crawler.cli.screen import redrawn
+from crawler.cli.shared import command_for, say
+from crawler.report import tables
+from crawler.report.status import Status, stored_status
+from crawler.runtime import clock
+from crawler.runtime.opening import OpenDirectory
+from crawler.runtime.scheduler import NAMED_IN_SUMMARY
+from crawler.runtime.supervisor import Outcome
+from crawler.settings.model import SPECS, Settings, flag_of
+from crawler.settings.sources import Spelled
+from storage.directory import CrawlDirectory
+from storage.live import Live
+
+LINE_SECONDS = 60
+_SHOWN_SITES = 3
+_SCOPES = {
+    "web": "the seeds and every site found from them",
+    "domain": "the seeds' registered domains",
+    "site": "the seeds' sites",
+    "prefix": "URLs under a seed's directory",
+}
+
+
+class Narrator:
+    def __init__(self, directory: CrawlDirectory, opened: OpenDirectory, settings: Settings) -> None:
+        self._directory, self._opened, self._settings = directory, opened, settings
+        self._line_at = clock.now() + LINE_SECONDS
+        self._dns_was_down = False
+
+    def introduce(self, spelled: Spelled) -> None:
+        flags = [
+            flag_of(name) if SPECS[name].is_switch else f"{flag_of(name)} {shlex.quote(value)}"
+            for name, values in spelled.items()
+            for value in (values if SPECS[name].repeatable else values[-1:])
+            if name != "scope"
+        ]
+        status = self._status(Live())
+        say(f"Scope: {self._settings.scope}, that is {_SCOPES[self._settings.scope]}.")
+        say(f"Settings: {' '.join(flags) or 'the defaults'}")
+        say(
+            f"{self._directory.path} holds {text.counted(status['pages'], 'page')}. Sites: {tables.tally(status['sites'])}."
+        )
+        if not self._settings.contact:
+            say("Warning: site owners cannot reach you; give a URL or an email address with --contact.")
+
+    @contextmanager
+    def progress(self) -> Iterator[Callable[[Live], None]]:
+        if sys.stderr.isatty():
+            with redrawn(sys.stderr, keep=False) as draw:
+                yield lambda live: draw(self._screen(live))
+        else:
+            yield self._say_line_when_due
+
+    def sum_up(self, outcome: Outcome) -> None:
+        results, status = outcome.results, self._status(Live())
+        ending = (
+            f"Stopped by {outcome.stopped_by}" if outcome.stopped_by else "Stopped" if outcome.error else "Finished"
+        )
+        say(f"{ending} after {text.duration(outcome.seconds)}: {text.counted(outcome.pages, 'page')} fetched.")
+        say(
+            f"{self._directory.path} holds {text.counted(status['pages'], 'page')}. Sites: {tables.tally(status['sites'])}."
+        )
+        if not status["pages"] and status["skipped"]:
+            say(f"URLs skipped: {tables.reasons(status['skipped'])}.")
+        for site, error in results.first_failed.items():
+            say(f"Failed: {site}: {error}")
+        if more := results.failed - len(results.first_failed):
+            say(f"{more:,} more failed; see {command_for('sites --state failed', self._directory.path)}.")
+        if results.out_of_budget:
+            names = tables.some_of(results.first_out_of_budget, results.out_of_budget, NAMED_IN_SUMMARY)
+            budget = text.counted(self._settings.pages_per_visit, "page")
+            say(f"Used up their {budget}: {names}; raise --pages-per-visit to go on with them now.")
+        self._say_when_next()
+
+    def _say_when_next(self) -> None:
+        due, now, path = self._opened.queue.next_due(), clock.now(), self._directory.path
+        if self._opened.queue.parked_places() or (due is not None and due <= now + 1):
+            say(f"More sites are due now; {command_for('crawl', path)} continues.")
+        elif due is not None:
+            when = f"in {text.duration(due - now)}, at {text.timestamp(due)}"
+            say(f"The next site is due {when}; --recrawl visits sooner, --forever waits.")
+
+    def _status(self, live: Live) -> Status:
+        return stored_status(self._directory, self._opened.queue, self._opened.pages, live, running=True)
+
+    def _screen(self, live: Live) -> list[str]:
+        sites = [site for process in live.processes for site in process.sites]
+        visiting = tables.some_of(sites, len(sites), _SHOWN_SITES) or "none"
+        running = f"{text.duration(clock.now() - live.started_at)}; Ctrl-C stops and saves"
+        return [
+            "",
+            f"{'Running':<11} {running}",
+            *tables.status_lines(self._status(live)),
+            f"{'Visiting':<11} {visiting}",
+        ]
+
+    def _say_line_when_due(self, live: Live) -> None:
+        if live.dns_is_down != self._dns_was_down:
+            self._dns_was_down = live.dns_is_down
+            down = "DNS gives no answers, so sites are kept waiting; check the network, or name a server with --dns-upstream."
+            say(down if live.dns_is_down else "DNS answers again.")
+        if (now := clock.now()) >= self._line_at:
+            self._line_at = now + LINE_SECONDS
+            status = self._status(live)
+            say(
+                f"{text.timestamp(now)} {text.counted(status['pages'], 'page')}, {live.pages_per_second:,.1f} a second; "
+                f"sites: {tables.tally(status['sites'])}; limited by {live.limited_by}"
+            )

@@ -1,0 +1,88 @@
+"""Seeds from the command line and from files."""
+
+import gzip
+import sys
+import zlib
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+import webencodings
+
+from crawler.cli.shared import WRONG_USAGE, Refusal, say
+from crawler.policy.guard import can_be_typed
+from crawler.web.domains import registered_domain
+from crawler.web.seeds import BadLine, TypedSeed, parse_list, parse_seed
+from crawler.web.urls import origin_of
+from storage.sites.records import NewSeed, Seed
+
+MAX_FILE_BYTES = 2**29
+REPORTED_BAD_LINES = 20
+_LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".gz")
+_CURE = "a URL such as https://example.org/ or a host such as example.org"
+
+
+def from_arguments(texts: tuple[str, ...]) -> list[NewSeed]:
+    seeds = []
+    for text in texts:
+        if "://" not in text and (text.partition("/")[0].endswith(_LIST_SUFFIXES) or _is_file(text)):
+            raise Refusal(f"{text[:80]!r} looks like a file, not a host; give a list with --seeds FILE.", WRONG_USAGE)
+        if (seed := parse_seed(text)) is None:
+            raise Refusal(f"The seed {text[:80]!r} cannot be crawled; give {_CURE}.", WRONG_USAGE)
+        seeds.append(_new_seed(seed))
+    return seeds
+
+
+def from_file(name: str) -> Iterator[NewSeed]:
+    """Refuses at once a file that cannot be read or holds no seed. The rest is parsed as it is used."""
+    text = _read(name)
+    if not any(isinstance(row, TypedSeed) for row in parse_list(text)):
+        bad = next((row for row in parse_list(text) if isinstance(row, BadLine)), None)
+        example = f" (line {bad.number} is {bad.text[:40]!r})" if bad else ""
+        raise Refusal(f"{name} holds no seed{example}; save it as text with, on each line, {_CURE}.")
+    return _seeds_in(text, name)
+
+
+def from_files(names: tuple[str, ...]) -> Iterator[NewSeed]:
+    return chain.from_iterable([from_file(name) for name in names])
+
+
+def _seeds_in(text: str, name: str) -> Iterator[NewSeed]:
+    bad_lines = 0
+    for row in parse_list(text):
+        if isinstance(row, TypedSeed):
+            yield _new_seed(row)
+        elif (bad_lines := bad_lines + 1) <= REPORTED_BAD_LINES:
+            say(f"Skipped line {row.number} of {name}, {row.text[:80]!r}: it should hold one URL or host.")
+    if bad_lines > REPORTED_BAD_LINES:
+        say(f"Skipped {bad_lines - REPORTED_BAD_LINES:,} more such lines of {name}.")
+
+
+def _read(name: str) -> str:
+    opener = gzip.open if name.lower().endswith(".gz") else open
+    try:
+        with opener(sys.stdin.fileno(), "rb") if name == "-" else opener(Path(name).expanduser(), "rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise Refusal(f"{name} is not a whole gzip file; fetch it again, or give it unpacked.") from None
+    except OSError as error:
+        raise Refusal(f"Cannot read the seed file {name} ({error.strerror}); check its name and permissions.") from None
+    if len(content) > MAX_FILE_BYTES:
+        raise Refusal(f"{name} is larger than 512 MiB; split it, and give each part with --seeds.")
+    return str(webencodings.decode(content, webencodings.UTF8)[0])
+
+
+def _is_file(text: str) -> bool:
+    try:
+        return Path(text).is_file()
+    except (OSError, ValueError):
+        return False
+
+
+def _new_seed(typed: TypedSeed) -> NewSeed:
+    origin = origin_of(typed.url)
+    ports = [origin.port, 80] if typed.try_http and origin.port == 443 else [origin.port]
+    seed = Seed(typed.url, typed.try_http)
+    return NewSeed(
+        origin.site, registered_domain(origin.host), origin.host, seed, ports if can_be_typed(origin.host) else []
+    )

@@ -1,0 +1,40 @@
+"""What the commands have in common."""
+
+import shlex
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from crawler.text import printable
+
+FAILED, WRONG_USAGE = 1, 2
+DEFAULT_DIRECTORY = Path("crawl-data")
+
+
+class Refusal(Exception):
+    def __init__(self, sentence: str, exit_status: int = FAILED) -> None:
+        super().__init__(sentence)
+        self.exit_status = exit_status
+
+
+directory_option = click.option(
+    "--dir",
+    "path",
+    type=lambda text: Path(text).expanduser(),
+    default=str(DEFAULT_DIRECTORY),
+    envvar="SITEWALK_DIR",
+    metavar="DIR",
+    help="The crawl directory.  [default: $SITEWALK_DIR, or crawl-data]",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def say(line: str) -> None:
+    with suppress(OSError):  # a closed terminal must not keep a crawl from saving its work
+        print(printable(line), file=sys.stderr, flush=True)
+
+
+def command_for(words: str, path: Path) -> str:
+    return f"`sitewalk {words}" + ("`" if path == DEFAULT_DIRECTORY else f" --dir {shlex.quote(str(path))}`")

@@ -1,0 +1,68 @@
+"""The status and the sites, as lines for people."""
+
+from typing import Any
+
+from crawler import text
+from crawler.api import Site
+from crawler.report.status import Status
+
+_SHOWN_REASONS = 5
+_SHOWN_SITES = 3
+_LIMITS = {
+    "workers": "sites are waiting; raise --sites-per-worker or --workers",
+    "politeness": "--delay and the caps per address and domain",
+    "cpu": "the workers are busy",
+    "dns": "sites are waiting for their addresses",
+    "network": "waiting for servers to answer",
+    "disk": "the workers are waiting for commits",
+    "sites": "none is due",
+}
+_SITE_ROW = "{:<32} {:<8} {:>8} {:>9} {:>8}  {:<20}  {}"
+SITE_HEADING = _SITE_ROW.format("SITE", "STATE", "PAGES", "STORED", "QUEUED", "NEXT VISIT", "LAST ERROR")
+_PROCESS_ROW = "{:<11} {:>7} {:>5} {:>9}  {}"
+
+
+def status_lines(status: Status) -> list[str]:
+    dns, disk, limit = status["dns"], status["disk"], status["limited_by"]
+    rate = f", {status['pages_per_second']:,.1f} a second" if status["running"] else ""
+    outage = "; upstream gives no answers, so sites are kept waiting" if dns["outage"] else ""
+    rows = {
+        "Pages": f"{status['pages']:,} stored{rate}",
+        "Sites": tally(status["sites"]),
+        "Errors": reasons(status["errors"]),
+        "Skipped": reasons(status["skipped"]),
+        "DNS": f"{dns['queries']:,} asked, {dns['hits']:,} answered from the cache{outage}",
+        "Disk": f"{text.size(disk['used_bytes'])} used, {text.size(disk['free_bytes'])} free",
+        "Limited by": limit and f"{limit}: {_LIMITS[limit]}",
+    }
+    return [f"{label:<11} {value}" for label, value in rows.items() if value]
+
+
+def process_lines(processes: list[dict[str, Any]]) -> list[str]:
+    lines = [_PROCESS_ROW.format("PROCESS", "PID", "CPU", "RSS", "SITES")]
+    for process in processes:
+        usage = f"{process['cpu_percent']:.0f}%", text.size(process["rss_bytes"])
+        sites = some_of(process["sites"], len(process["sites"]), _SHOWN_SITES)
+        lines.append(_PROCESS_ROW.format(process["role"], process["pid"], *usage, sites).rstrip())
+    return lines
+
+
+def site_line(site: Site) -> str:
+    next_visit = text.timestamp(site.next_visit.timestamp()) if site.next_visit else ""
+    counts = f"{site.pages:,}", text.size(site.stored_bytes), f"{site.queued:,}"
+    return _SITE_ROW.format(site.site, site.state, *counts, next_visit, text.printable(site.last_error or "")).rstrip()
+
+
+def tally(sites: dict[str, int]) -> str:
+    words = {"found": "found out of scope"}
+    return ", ".join(f"{count:,} {words.get(state, state)}" for state, count in sites.items() if count) or "none"
+
+
+def reasons(counts: dict[str, int]) -> str:
+    parts = [f"{reason} ({count:,})" for reason, count in counts.items()]
+    return some_of(parts, len(parts), _SHOWN_REASONS) or "none"
+
+
+def some_of(names: list[str], total: int, most: int) -> str:
+    shown = names[:most]
+    return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")

@@ -1,0 +1,110 @@
+"""Seeds as people type them, and lists of them as people save them."""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from crawler.web.urls import MAX_URL_CHARS, is_address, normalize, origin_of
+
+MAX_LINE_CHARS = 4 * MAX_URL_CHARS
+_SEPARATORS = "\t,;|"
+_COLUMN_NAME = re.compile(
+    r"(?:.*[ _-])?(url|uri|link|seed|domain|host|hostname|origin|site|website|address)s?(?: name)?"
+)
+_PREFERRED_COLUMNS = ("url", "uri", "link", "seed", "domain", "host", "hostname", "origin")
+_LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
+_COMMENT = re.compile(r"(?:^|\s)#.*")
+_RANKED = re.compile(r"""["']?[0-9]+(?:\.0|\.)?["']?\s*[,;|\s]\s*(.+)""")
+_HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:/", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class TypedSeed:
+    url: str
+    try_http: bool
+
+
+@dataclass(frozen=True, slots=True)
+class BadLine:
+    number: int
+    text: str
+
+
+def parse_seed(text: str) -> TypedSeed | None:
+    """A URL, or a bare host with an optional port and path."""
+    text = text.strip()
+    authority = re.split("[/?#]", text.partition("://")[2] if _HAS_SCHEME.match(text) else text)[0]
+    if "@" in authority or re.search(r"\s", text):
+        return None
+    if _HAS_SCHEME.match(text):
+        url = normalize(text)
+        return TypedSeed(url, try_http=False) if url else None
+    if is_address(text) and ":" in text:
+        text = authority = f"[{text}]"
+    url = normalize(f"https://{text}") if authority else None
+    if url is None:
+        return None
+    origin = origin_of(url)
+    # A browser reads 3.14 as an address, and any word as a host. In a list they are a number and a word.
+    if is_address(origin.host) and ":" not in origin.host and origin.host not in authority:
+        return None
+    if not ("." in origin.host or ":" in authority or origin.host == "localhost"):
+        return None
+    if origin.port == 80:
+        return parse_seed(f"http://{text}")
+    return TypedSeed(url, try_http=not authority.endswith(":443"))
+
+
+def site_named(text: str) -> str | None:
+    """The site of a host or a URL, however it is spelled."""
+    url = normalize(text if _HAS_SCHEME.match(text) else f"https://{text.strip()}")
+    return origin_of(url).site if url else None
+
+
+def parse_list(text: str) -> Iterator[TypedSeed | BadLine]:
+    column: tuple[str, int] | None = None  # the separator and the index, once a header has named them
+    has_begun = False
+    for number, match in enumerate(_LINE.finditer(text), 1):
+        if len(match[1]) > MAX_LINE_CHARS:
+            yield BadLine(number, match[1])
+            continue
+        line = match[1].replace("\ufeff", "")
+        if not _COMMENT.sub("", line).strip().strip(f'{_SEPARATORS}" ') or re.fullmatch(r"sep=.", line):
+            continue
+        if seed := (column and _in_column(line, *column)) or _in_plain_line(line, column is None):
+            has_begun = True
+            yield seed
+        elif header := _as_header(line):
+            column = column if has_begun else header
+        else:
+            yield BadLine(number, line)
+
+
+def _in_column(line: str, separator: str, index: int) -> TypedSeed | None:
+    cells = _cells(line, separator) if separator else []
+    return parse_seed(_COMMENT.sub("", cells[index])) if index < len(cells) else None
+
+
+def _in_plain_line(line: str, may_choose_cell: bool) -> TypedSeed | None:
+    line = _COMMENT.sub("", line).strip()
+    ranked = _RANKED.fullmatch(line)
+    if seed := parse_seed((ranked[1] if ranked else line).strip(f"{_SEPARATORS}\"' ")):
+        return seed
+    # In a table without a header, the seed is certain only if a single cell could be one.
+    for separator in _SEPARATORS if may_choose_cell else "":
+        seeds = [seed for cell in _cells(line, separator) if (seed := parse_seed(cell))]
+        if len(seeds) == 1:
+            return seeds[0]
+    return None
+
+
+def _as_header(line: str) -> tuple[str, int] | None:
+    separator = max(_SEPARATORS, key=line.count)
+    names = [_COLUMN_NAME.fullmatch(cell.strip().lower()) for cell in _cells(line, separator)]
+    named = [(name[1] not in _PREFERRED_COLUMNS, index) for index, name in enumerate(names) if name]
+    return (separator if separator in line else "", min(named)[1]) if named else None
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
