@@ -96,7 +96,7 @@ class Crawl:
 
     def site(self, name: str) -> Site | None:
         record = self._reader.queue.get(self._site_name(name))
-        return record and self._site(record, self._reader.directory.is_locked())
+        return self._site(record, self._reader.directory.is_locked()) if record else None
 
     def sites(self, state: str | None = None) -> Iterator[Site]:
         """By name."""

@@ -45,9 +45,7 @@ class Narrator:
         status = self._status(Live())
         say(f"Scope: {self._settings.scope}, that is {_SCOPES[self._settings.scope]}.")
         say(f"Settings: {' '.join(flags) or 'the defaults'}")
-        say(
-            f"{self._directory.path} holds {text.counted(status['pages'], 'page')}. Sites: {tables.tally(status['sites'])}."
-        )
+        self._say_holdings(status)
         if not self._settings.contact:
             say("Warning: site owners cannot reach you; give a URL or an email address with --contact.")
 
@@ -65,9 +63,7 @@ class Narrator:
             f"Stopped by {outcome.stopped_by}" if outcome.stopped_by else "Stopped" if outcome.error else "Finished"
         )
         say(f"{ending} after {text.duration(outcome.seconds)}: {text.counted(outcome.pages, 'page')} fetched.")
-        say(
-            f"{self._directory.path} holds {text.counted(status['pages'], 'page')}. Sites: {tables.tally(status['sites'])}."
-        )
+        self._say_holdings(status)
         if not status["pages"] and status["skipped"]:
             say(f"URLs skipped: {tables.reasons(status['skipped'])}.")
         for site, error in results.first_failed.items():
@@ -79,6 +75,10 @@ class Narrator:
             budget = text.counted(self._settings.pages_per_visit, "page")
             say(f"Used up their {budget}: {names}; raise --pages-per-visit to go on with them now.")
         self._say_when_next()
+
+    def _say_holdings(self, status: Status) -> None:
+        pages, sites = text.counted(status["pages"], "page"), tables.tally(status["sites"])
+        say(f"{self._directory.path} holds {pages}. Sites: {sites}.")
 
     def _say_when_next(self) -> None:
         due, now, path = self._opened.queue.next_due(), clock.now(), self._directory.path
@@ -105,12 +105,13 @@ class Narrator:
     def _say_line_when_due(self, live: Live) -> None:
         if live.dns_is_down != self._dns_was_down:
             self._dns_was_down = live.dns_is_down
-            down = "DNS gives no answers, so sites are kept waiting; check the network, or name a server with --dns-upstream."
+            down = "DNS gives no answers, so sites are kept waiting; check the network, or see --dns-upstream."
             say(down if live.dns_is_down else "DNS answers again.")
         if (now := clock.now()) >= self._line_at:
             self._line_at = now + LINE_SECONDS
             status = self._status(live)
             say(
-                f"{text.timestamp(now)} {text.counted(status['pages'], 'page')}, {live.pages_per_second:,.1f} a second; "
+                f"{text.timestamp(now)} {text.counted(status['pages'], 'page')}, "
+                f"{live.pages_per_second:,.1f} a second; "
                 f"sites: {tables.tally(status['sites'])}; limited by {live.limited_by}"
             )

@@ -1,0 +1,1 @@
+"""One file for each benchmark. Each prints its figures and returns its targets."""
