@@ -62,7 +62,7 @@ class Transfer:
             pycurl.HTTPHEADER: _HEADERS,
             pycurl.TIMEOUT_MS: round(settings.timeout * 1000),
             pycurl.CONNECTTIMEOUT_MS: round(min(settings.timeout, MAX_CONNECT_SECONDS) * 1000),
-            pycurl.RESOLVER_START_FUNCTION: lambda *_: _ABORT,
+            pycurl.RESOLVER_START_FUNCTION: self._about_to_resolve,
             pycurl.PREREQFUNCTION: self._about_to_send,
             pycurl.HEADERFUNCTION: self._lines.append,
             pycurl.WRITEFUNCTION: self._take,
@@ -98,6 +98,10 @@ class Transfer:
         self._lines.clear()
         self._chunks, self._received, self._response = [], 0, Response()
         return response
+
+    def _about_to_resolve(self, *_: object) -> int:
+        """libcurl calls this for a name that missed its pin, and for an address, which it only has to parse."""
+        return 0 if is_address(self.request.origin.host) else _ABORT
 
     def _about_to_send(self, address: str, *_: object) -> int:
         response = self._response

@@ -31,6 +31,13 @@ class BadLine:
     text: str
 
 
+@dataclass(frozen=True, slots=True)
+class _Header:
+    line: str
+    separator: str  # a tab where there is one column, since no seed holds one
+    column: int
+
+
 def parse_seed(text: str) -> TypedSeed | None:
     """A URL, or a bare host with an optional port and path."""
     text = text.strip()
@@ -63,47 +70,46 @@ def site_named(text: str) -> str | None:
 
 
 def parse_list(text: str) -> Iterator[TypedSeed | BadLine]:
-    column: tuple[str, int] | None = None  # the separator and the index, once a header has named them
+    header: _Header | None = None
     has_begun = False
     for number, match in enumerate(_LINE.finditer(text), 1):
-        if len(match[1]) > MAX_LINE_CHARS:
-            yield BadLine(number, match[1])
-            continue
         line = match[1].replace("\ufeff", "")
-        if not _COMMENT.sub("", line).strip().strip(f'{_SEPARATORS}" ') or re.fullmatch(r"sep=.", line):
+        if len(line) > MAX_LINE_CHARS:
+            yield BadLine(number, line)
+        elif not _COMMENT.sub("", line).strip().strip(f'{_SEPARATORS}" ') or re.fullmatch(r"sep=.", line):
             continue
-        if seed := (column and _in_column(line, *column)) or _in_plain_line(line, column is None):
+        elif seed := _in_column(line, header) if header and header.separator in line else _in_plain_line(line):
             has_begun = True
             yield seed
-        elif header := _as_header(line):
-            column = column if has_begun else header
-        else:
+        elif not has_begun and (found := _as_header(line)):
+            header = found
+        elif header is None or line != header.line:  # it stands again where two lists were joined
             yield BadLine(number, line)
 
 
-def _in_column(line: str, separator: str, index: int) -> TypedSeed | None:
-    cells = _cells(line, separator) if separator else []
-    return parse_seed(_COMMENT.sub("", cells[index])) if index < len(cells) else None
+def _in_column(line: str, header: _Header) -> TypedSeed | None:
+    cells = _cells(line, header.separator)
+    return parse_seed(_COMMENT.sub("", cells[header.column])) if header.column < len(cells) else None
 
 
-def _in_plain_line(line: str, may_choose_cell: bool) -> TypedSeed | None:
+def _in_plain_line(line: str) -> TypedSeed | None:
     line = _COMMENT.sub("", line).strip()
     ranked = _RANKED.fullmatch(line)
     if seed := parse_seed((ranked[1] if ranked else line).strip(f"{_SEPARATORS}\"' ")):
         return seed
     # In a table without a header, the seed is certain only if a single cell could be one.
-    for separator in _SEPARATORS if may_choose_cell else "":
+    for separator in _SEPARATORS:
         seeds = [seed for cell in _cells(line, separator) if (seed := parse_seed(cell))]
         if len(seeds) == 1:
             return seeds[0]
     return None
 
 
-def _as_header(line: str) -> tuple[str, int] | None:
+def _as_header(line: str) -> _Header | None:
     separator = max(_SEPARATORS, key=line.count)
     names = [_COLUMN_NAME.fullmatch(cell.strip().lower()) for cell in _cells(line, separator)]
     named = [(name[1] not in _PREFERRED_COLUMNS, index) for index, name in enumerate(names) if name]
-    return (separator if separator in line else "", min(named)[1]) if named else None
+    return _Header(line, separator, min(named)[1]) if named else None
 
 
 def _cells(line: str, separator: str) -> list[str]:
