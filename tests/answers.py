@@ -1,0 +1,52 @@
+"""Small sites for the simulated web."""
+
+from itertools import pairwise
+
+from bench.web.http import Reply
+
+
+def html(*links, text=""):
+    return f"<!doctype html><title>t</title><p>{text}</p>" + "".join(f'<a href="{link}">a</a>' for link in links)
+
+
+def page(*links, text=""):
+    return Reply(html(*links, text=text).encode())
+
+
+def redirect(location, status=301):
+    return Reply(b"", status, {"Location": location})
+
+
+def plain(text):
+    return Reply(text.encode(), headers={"Content-Type": "text/plain"})
+
+
+def routes(table):
+    """Every other path but robots.txt is a page without links."""
+
+    def answer(hit):
+        reply = table.get(hit.target, None if hit.target == "/robots.txt" else page(text=hit.target))
+        return reply(hit) if callable(reply) else reply
+
+    return answer
+
+
+def tree(size, fan=4):
+    """/, /1, /2 and so on, each linking to its children."""
+
+    def answer(hit):
+        name = hit.target[1:] or "0"
+        if name.isdecimal() and int(name) < size:
+            children = range(int(name) * fan + 1, min(size, int(name) * fan + fan + 1))
+            return page("/", *(f"/{child}" for child in children), text=f"{hit.host} {name}")
+        return None
+
+    return answer
+
+
+def gaps(hits):
+    return [later.at - earlier.at for earlier, later in pairwise(hits)]
+
+
+def most_at_once(hits, key=id):
+    return max(len({key(other) for other in hits if other.at <= hit.at < other.answered_at}) for hit in hits)

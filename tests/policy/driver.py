@@ -1,0 +1,90 @@
+"""Plays the worker for a visit, on a clock of its own."""
+
+import heapq
+import itertools
+from dataclasses import dataclass
+
+from bench.web.http import Hit, Reply
+from crawler.policy.exchange import Failure, Response
+from crawler.policy.gate import NEVER
+from crawler.policy.guard import Guard, Pin
+from crawler.policy.turn import Assignment
+from crawler.policy.visit import Visit
+from crawler.runtime.transfer import WITHDRAWN
+from crawler.settings.model import Settings
+from crawler.web import headers
+from crawler.web.urls import target_of
+from dnscache.client import Answer
+from storage.keys import shard_of
+from storage.ledger import Ledger
+from storage.sites.records import Seed, Site
+
+ADDRESS = "203.0.113.1"
+_site_numbers = itertools.count()
+
+
+@dataclass
+class Sent:
+    at: float
+    url: str
+    answered_at: float
+
+    @property
+    def target(self):
+        return target_of(self.url)
+
+
+class Driver:
+    def __init__(self, store, answer, seeds=("http://{}/",), **settings):
+        name = f"s{next(_site_numbers)}.example"
+        self.site = Site(name, name, 1, hosts=[name], visit=1)
+        self.seeds = [Seed(url.format(name), try_http=url.startswith("https")) for url in seeds]
+        self.store, self.answer, self.settings = store, answer, Settings(**settings)
+        self.now, self.sent = 1000.0, []
+        self.dns = {name: ADDRESS, f"www.{name}": ADDRESS}
+        self.connect_seconds = self.answer_seconds = lambda: 0.01
+
+    @property
+    def targets(self):
+        return [sent.target for sent in self.sent]
+
+    def page(self, path):
+        return self.store.get(self.site.name, f"http://{self.site.name}{path}")
+
+    def turn(self, contended=False):
+        shard = self.store.shard(shard_of(self.site.name))
+        ledger = Ledger(shard, self.site.name, self.site.visit)
+        pins = [Pin(host, [self.dns[host]], self.now + 300) for host in self.site.hosts + self.site.history.other_hosts]
+        guard = Guard(["203.0.113.0/24"], [])
+        visit = Visit(Assignment(self.site, self.seeds, pins), ledger, self.settings, guard, self.now)
+        events, order = [], itertools.count()
+        while True:
+            if request := visit.next_request(self.now, contended):
+                heapq.heappush(events, (self.now + self.connect_seconds(), next(order), request, None))
+            elif visit.pins.to_look_up:
+                host = visit.pins.to_look_up.pop()
+                visit.pins.resolved(Answer(host, (self.dns[host],) if host in self.dns else (), 300), self.now)
+            elif visit.is_over:
+                break
+            elif not events or visit.wake_at < events[0][0]:
+                assert visit.wake_at != NEVER, "the visit waits for nothing"
+                self.now = visit.wake_at
+            else:
+                self.now, _, request, response = heapq.heappop(events)
+                if response or not visit.started(self.now):
+                    visit.finished(request, response or Response(failure=WITHDRAWN), self.now)
+                else:
+                    self.sent.append(Sent(self.now, request.url, self.now + self.answer_seconds()))
+                    heapq.heappush(events, (self.sent[-1].answered_at, next(order), request, self._respond(request)))
+        report = visit.report(self.now)
+        shard.commit([ledger.batch])
+        self.site.history.other_hosts = report.other_hosts
+        return report
+
+    def _respond(self, request):
+        reply = self.answer(Hit(self.now, ADDRESS, request.origin.host, target_of(request.url), {"url": request.url}))
+        if isinstance(reply, Failure):
+            return Response(failure=reply)
+        reply = reply or Reply(b"", 404)
+        pairs = [list(pair) for pair in reply.headers.items()]
+        return Response(reply.status, pairs, headers.by_name(pairs), reply.body, ADDRESS)

@@ -1,0 +1,116 @@
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crawler.policy import revisit
+from crawler.policy.bottleneck import Load, limited_by
+from crawler.policy.guard import Pin
+from crawler.policy.lobby import Lobby
+from crawler.policy.outage import OutageWatch
+from crawler.policy.turn import TurnReport
+from crawler.settings.model import Settings
+from dnscache.client import Answer
+from storage.records import Tally
+from storage.sites.records import History, Site
+
+
+def enter(lobby, number, addresses, domain=None):
+    site = Site(f"s{number}", domain or f"d{number}", number)
+    if lobby.arrive(site):
+        lobby.resolved(site.name, [Pin(site.name, list(addresses), 0)])
+
+
+@given(st.lists(st.tuples(st.sets(st.sampled_from("123"), min_size=1), st.sampled_from("abc"), st.integers(0, 3))))
+def test_no_place_is_overfull_and_every_site_gets_its_turn(sites):
+    lobby = Lobby(Settings(delay=2), [])
+    for number, (addresses, domain, _) in enumerate(sites):
+        enter(lobby, number, [f"192.0.2.{last}" for last in addresses], domain)
+    parked, stays = lobby.take_overflow(), []
+    for now in range(6 * len(sites)):
+        for guest in lobby.admit(3, now):
+            stays.append((guest, now + sites[guest.site.order][2]))
+        for guest, until in stays:
+            if until == now:
+                lobby.departed(guest, now)
+        held_or_resting = Counter(place for guest, until in stays if now < until + 2 for place in guest.places)
+        assert max(held_or_resting.values(), default=0) <= 2
+    assert len(stays) + len(parked) == len(sites)
+
+
+def test_a_crowded_address_is_parked_and_hides_no_other_site():
+    lobby = Lobby(Settings(), [])
+    for number in range(1000):
+        enter(lobby, number, [f"2001:db8::{number:x}"])
+    enter(lobby, 1000, ["192.0.2.1"])
+    assert [guest.site.name for guest in lobby.admit(16, 0)] == ["s0", "s1", "s1000"]
+    assert len(lobby.take_overflow()) == 984
+    assert lobby.hungry_places(100) == {}
+    lobby.remove_all()
+    assert lobby.hungry_places(100) == {"2001:db8::/64": 16}
+
+
+def test_a_waiting_site_that_gains_links_moves_up():
+    lobby = Lobby(Settings(), [])
+    for number in range(2):
+        enter(lobby, number, [f"192.0.2.{number}"])
+    lobby.update(Site("s1", "d1", 1, linkers=b"1234"))
+    assert [guest.site.name for guest in lobby.admit(5, 0)] == ["s1", "s0"]
+
+
+@pytest.mark.parametrize(
+    ("ending", "tally", "state", "due_at"),
+    [
+        ("finished", Tally(answered=1, last_error="HTTP 404"), "done", 9000),
+        ("finished", Tally(last_error="HTTP 404"), "failed", 600),
+        ("failing", Tally(answered=1, last_error="HTTP 503"), "waiting", 600),
+        ("paused", Tally(), "waiting", 30),
+    ],
+)
+def test_after_a_turn(ending, tally, state, due_at):
+    history = revisit.after_turn(History(revisit_at=None), TurnReport("a", ending, tally, 30, []), 9000, now=0)
+    assert (history.state, history.due_at) == (state, due_at)
+
+
+def test_a_dead_site_is_tried_ever_more_rarely():
+    history, waits = History(), []
+    for _ in range(1000):
+        history = revisit.failed(history, "dead", now=0)
+        waits.append(history.due_at)
+    assert waits[:3] == [600, 2400, 9600] and waits[-1] == 30 * 86_400
+
+
+def test_a_site_that_keeps_killing_workers_is_put_aside():
+    history, states = History(), []
+    for _ in range(3):
+        history = revisit.after_lost_worker(history, True, 0)
+        states.append(history.state)
+    assert states == ["waiting", "waiting", "failed"]
+
+
+@pytest.mark.parametrize("probe_fails", [True, False])
+def test_dns_is_down_only_if_it_cannot_deny_an_unknown_name(probe_fails):
+    watch = OutageWatch(lambda: "probe")
+    watch.doubt("a.example", "a.example")
+    judged = [site for host in watch.probes_to_send(0) for site in watch.verdicts(Answer(host, failed=probe_fails))]
+    assert (judged, watch.is_down) == (["a.example"], probe_fails)
+    assert bool(watch.probes_to_send(10)) == probe_fails
+
+
+@pytest.mark.parametrize(
+    ("changes", "limit"),
+    [
+        ({}, "sites"),
+        ({"pacing": 1}, "politeness"),
+        ({"fetching": 1}, "network"),
+        ({"fetching": 1, "blocked": 9}, "politeness"),
+        ({"resolving": 5}, "dns"),
+        ({"free_slots": 0, "ready": 1, "pacing": 9}, "workers"),
+        ({"free_slots": 0, "ready": 1, "cpu_share": 1}, "cpu"),
+        ({"commit_share": 0.9}, "disk"),
+    ],
+)
+def test_limited_by(changes, limit):
+    idle = dict.fromkeys(Load.__slots__, 0) | {"free_slots": 1}
+    assert limited_by(Load(**idle | changes)) == limit

@@ -1,0 +1,100 @@
+"""Runs the installed command against a simulated web."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from contextlib import suppress
+
+import psutil
+
+from bench.measure import SITEWALK, clean_environment
+from bench.web.hosting import NETWORK
+
+
+def until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.03)
+    return result
+
+
+class Run:
+    def __init__(self, line, log, environment):
+        self._log = log
+        with log.open("w") as output:
+            self.process = subprocess.Popen(
+                line, stdin=subprocess.DEVNULL, stderr=output, env=environment, start_new_session=True
+            )
+
+    @property
+    def output(self):
+        return self._log.read_text()
+
+    def wait(self, status=0):
+        assert self.process.wait(60) == status, self.output
+        assert "Traceback" not in self.output
+        return self
+
+    def family(self):
+        living = []
+        for process in psutil.process_iter():
+            with suppress(OSError, psutil.Error):
+                if os.getsid(process.pid) == self.process.pid and process.status() != psutil.STATUS_ZOMBIE:
+                    living.append(process.pid)
+        return living
+
+    def signal_all(self, number):
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, number)
+
+
+class Sitewalk:
+    def __init__(self, directory, web):
+        self.dir = directory
+        # Set in the environment, so that no command of any test can ask the machine's own DNS server.
+        self.environment = clean_environment() | {"SITEWALK_DNS_UPSTREAM": web.dns_endpoint}
+        self._runs = []
+
+    def start(self, *seeds, **flags):
+        """Flags are named as in settings.toml; None leaves one out."""
+        line = [SITEWALK, "crawl", "--dir", str(self.dir), *(getattr(seed, "url", seed) for seed in seeds)]
+        for name, value in ({"delay": 0, "workers": 2, "allow_network": NETWORK} | flags).items():
+            flag = "--" + name.replace("_", "-")
+            line += [] if value is None else [flag] if value is True else [flag, str(value)]
+        self._runs.append(Run(line, self.dir.parent / f"run{len(self._runs)}.log", self.environment))
+        return self._runs[-1]
+
+    def crawl(self, *seeds, status=0, **flags):
+        return self.start(*seeds, **flags).wait(status)
+
+    def __call__(self, command, *arguments, status=0, stdin=b""):
+        line = [SITEWALK, command, "--dir", str(self.dir), *map(str, arguments)]
+        done = subprocess.run(line, capture_output=True, input=stdin, env=self.environment, timeout=60)
+        assert done.returncode == status, done.stderr
+        assert b"Traceback" not in done.stderr
+        return done
+
+    def rows(self, *arguments):
+        return [json.loads(line) for line in self(*arguments).stdout.splitlines()]
+
+    def pages(self, *arguments):
+        rows = self.rows("export", *arguments)
+        assert len({row["url"] for row in rows}) == len(rows)
+        return {row["url"]: row for row in rows}
+
+    def sites(self):
+        return {row["site"]: row for row in self.rows("sites", "--json")}
+
+    def status(self):
+        return self.rows("status", "--json")[0]
+
+    def pids(self, role):
+        return [process["pid"] for process in self.status()["processes"] if process["role"] == role]
+
+    def kill_all(self):
+        for run in self._runs:
+            run.signal_all(signal.SIGKILL)
+            run.process.wait()

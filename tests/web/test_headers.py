@@ -1,0 +1,54 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crawler.web import directives, headers
+
+
+def test_only_the_final_response_counts():
+    raw = b"HTTP/1.1 103 Hints\r\nA: early\r\n\r\nHTTP/2 200 \r\nB: one\r\n two\r\nb:\xe9\r\n\r\nTrailer: late\r\n"
+    assert headers.parse(raw.splitlines(keepends=True)) == (200, [["B", "one two"], ["b", "é"]])
+
+
+@pytest.mark.parametrize(
+    ("value", "seconds"),
+    [
+        ("120", 120),
+        ("Thu, 01 Jan 1970 00:02:00 GMT", 20),
+        ("Thu, 01 Jan 1970 00:00:00 GMT", 0),
+        ("-1", None),
+        ("soon", None),
+    ],
+)
+def test_retry_after(value, seconds):
+    assert headers.retry_after(value, now=100) == seconds
+
+
+@pytest.mark.parametrize(
+    ("value", "target"),
+    [("0;url=/a", "/a"), ('5 ; URL = "/a b"', "/a b"), ("0, /a", "/a"), ("30", None), ("url=/a", None)],
+)
+def test_refresh(value, target):
+    assert headers.refresh_target(value) == target
+
+
+@pytest.mark.parametrize(
+    ("value", "words"),
+    [
+        ("NONE", ["nofollow", "noindex"]),
+        ("otherbot: noindex, nofollow", []),
+        ("otherbot: noindex, sitewalk: noarchive", ["noarchive"]),
+        ("max-snippet: 20, noindex", ["noindex"]),
+    ],
+)
+def test_x_robots_tag(value, words):
+    assert directives.combine(directives.from_header(value, "sitewalk")) == words
+
+
+@given(st.lists(st.binary() | st.binary().map(b"HTTP/1.1 ".__add__) | st.binary().map(b"a:".__add__)))
+def test_any_lines_can_be_read(lines):
+    status, pairs = headers.parse(lines)
+    assert 0 <= status <= 999
+    for _, value in pairs:
+        assert headers.as_reference(value).isascii()
+        assert (headers.retry_after(value, 0) or 0) >= 0

@@ -1,0 +1,106 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from selectolax.lexbor import LexborHTMLParser
+
+from crawler.web import charsets, links, markup
+
+URL = "http://a.example/dir/page"
+
+
+def extract(text, charset="utf-8"):
+    return links.extract(charsets.Text(text, charset), URL, "sitewalk")
+
+
+@pytest.mark.parametrize(
+    ("text", "paths"),
+    [
+        ("<A HREF=x>, <a\nhref = ' /y\n'>, <a href=/z href=/no>", ["/dir/x", "/y", "/z"]),
+        ('<a href="x"><base href="/other/"><base href="/no/">', ["/other/x"]),
+        ('<a href="/?a=1&amp;b=2&copy=3&#x41;">', ["/?a=1&b=2&copy=3A"]),
+        ('<area href="/1"><frame src="/2"><iframe src="/3"><a href="/no"></iframe>', ["/1", "/2", "/3"]),
+        (
+            '<link rel=next href="/1"><link rel=stylesheet href="/no"><link rel=alternate hreflang=de href=/2>',
+            ["/1", "/2"],
+        ),
+        ('<a rel="ugc NoFollow" href="/no"><a href="#here"><a href="/x#1"><a href="/x#2">', ["/x"]),
+        ('<!-- <a href="/no"> --><script>"<a href=/no>"</script ><p title="<a href=/no>"><a href=/x>', ["/x"]),
+        ('<script src="a.js"/><a href="/x">', ["/x"]),
+        ('<a href="http://["><a href="mailto:x"><a href="/x"><a href="/cut', ["/x"]),
+    ],
+)
+def test_links(text, paths):
+    assert extract(text).urls == [f"http://a.example{path}" for path in paths]
+
+
+def test_a_query_is_sent_in_the_charset_of_its_page():
+    assert extract('<a href="/é?é">', "windows-1252").urls == ["http://a.example/%C3%A9?%E9"]
+
+
+def test_meta_tags():
+    found = extract(
+        '<meta name=otherbot content=noarchive><meta name="Robots" content="NoIndex, follow">'
+        "<meta name=sitewalk content=noai><meta http-equiv=Refresh content=\"0; URL='next'\">"
+    )
+    assert (found.directives, found.refresh) == (["noindex", "follow", "noai"], "http://a.example/dir/next")
+
+
+def test_links_past_the_limit_are_counted():
+    found = extract("".join(f"<a href=/{number}>" for number in range(links.MAX_LINKS + 5)))
+    assert (len(found.urls), found.unusable) == (links.MAX_LINKS, 5)
+
+
+@pytest.mark.parametrize("piece", ["<ul><li>", "<", "<!--", "<p a=", "<p ", "<script></script>", "<p title='>'>", "<!"])
+def test_a_megabyte_of_one_piece_hides_no_earlier_link(piece):
+    assert extract("<a href=/x>" + piece * (2**20 // len(piece))).urls == ["http://a.example/x"]
+
+
+PIECES = [
+    *(
+        "<a",
+        "<A ",
+        "<a ",
+        "<p",
+        "<span",
+        "</a",
+        "</p",
+        " href",
+        " HREF=",
+        ' href="',
+        " class=",
+        ' id="v"',
+        "<a href=u>",
+    ),
+    *("<!--", "-->", "--!>", "<!", "<?", "<style>", "</style>", "<textarea>", "</TEXTAREA ", "&amp;", "&copy", "&#65"),
+    *"<>>=\"' \nxy;-",
+]
+
+
+@settings(max_examples=1500)
+@given(st.lists(st.sampled_from(PIECES), max_size=16).map("".join))
+def test_the_scanner_finds_what_a_browser_engine_finds(text):
+    ours = {markup.unescape(attributes["href"]) for _, attributes in markup.tags(text) if "href" in attributes}
+    assert ours == {node.attributes["href"] or "" for node in LexborHTMLParser(text).css("a[href]")}
+
+
+@given(
+    st.binary()
+    | st.lists(st.sampled_from([*PIECES, "<meta charset=", "utf-16", "é", "?"])).map("".join).map(str.encode)
+)
+def test_any_bytes_give_only_usable_links(content):
+    found = links.extract(charsets.decode(content, None), URL, "sitewalk")
+    assert all(url.startswith("http") and url.isascii() for url in found.urls)
+
+
+@pytest.mark.parametrize(
+    ("content", "content_type", "text"),
+    [
+        ("\ufeffé".encode(), "text/html; charset=iso-8859-1", "é"),
+        (b"<meta charset=utf-8>\x80", 'text/html; Charset="latin1"', "<meta charset=utf-8>€"),
+        (b"<meta charset=koi8-r>\xc1", "text/html; charset=nonsense", "<meta charset=koi8-r>\u0430"),
+        (b"<meta charset=koi8-r>\xc1", "text/plain", "<meta charset=koi8-r>\ufffd"),
+        ("<meta charset=utf-16>é".encode(), None, "<meta charset=utf-16>é"),
+    ],
+)
+def test_charsets_in_the_order_of_the_standard(content, content_type, text):
+    assert charsets.decode(content, content_type).text == text
