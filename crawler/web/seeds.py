@@ -15,6 +15,7 @@ _COLUMN_NAME = re.compile(
 _PREFERRED_COLUMNS = ("url", "uri", "link", "seed", "domain", "host", "hostname", "origin")
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 _COMMENT = re.compile(r"(?:^|\s)#.*")
+_BROKEN_RANK = re.compile(r"^#(?:N/A|[A-Z/0]+[!?])(?=[,;\t])")  # a spreadsheet's #REF! is no comment
 _RANKED = re.compile(r"""["']?[0-9]+(?:\.0|\.)?["']?\s*[,;|\s]\s*(.+)""")
 _HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:/", re.IGNORECASE)
 
@@ -73,7 +74,7 @@ def parse_list(text: str) -> Iterator[TypedSeed | BadLine]:
     header: _Header | None = None
     has_begun = False
     for number, match in enumerate(_LINE.finditer(text), 1):
-        line = match[1].replace("\ufeff", "")
+        line = _BROKEN_RANK.sub("0", match[1].replace("\ufeff", ""))
         if len(line) > MAX_LINE_CHARS:
             yield BadLine(number, line)
         elif not _COMMENT.sub("", line).strip().strip(f'{_SEPARATORS}" ') or re.fullmatch(r"sep=.", line):

@@ -37,6 +37,7 @@ def test_not_a_seed(text):
         "a.org\rb.org\r",
         "Domain\na.org\nb.org\n",
         "1,a.org\n2,b.org\n",
+        "#N/A,a.org\n#2,c.org\n#REF!,b.org\n",
         'sep=;\n"Rank";"Domain"\n"1";"a.org"\n;\n"2";"b.org";\n',
         "1\ta.org\n2 b.org\n",
         "GlobalRank,Domain,TLD,IDN_Domain\n1,a.org,org,other.org\n2,b.org,org,b.org\n",
