@@ -106,6 +106,7 @@ class Lobby:
     def take_overflow(self) -> list[tuple[str, str]]:
         """The sites to park, each with the place that is too crowded for it."""
         overflow, self._to_park = self._to_park, []
+        self._parked_places |= dict.fromkeys(place for _, place in overflow)
         return overflow
 
     def hungry_places(self, most_sites: int) -> dict[str, int]:
@@ -133,7 +134,6 @@ class Lobby:
         crowded = next((place for place in guest.places if self._crowd[place] > self._crowd_limit(place)), None)
         if crowded:
             self.remove(guest.site.name)
-            self._parked_places.setdefault(crowded)
             self._to_park.append((guest.site.name, crowded))
         return not crowded
 

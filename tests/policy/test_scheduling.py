@@ -51,6 +51,16 @@ def test_a_crowded_address_is_parked_and_hides_no_other_site():
     assert lobby.hungry_places(100) == {"2001:db8::/64": 16}
 
 
+def test_a_place_that_empties_and_overflows_in_one_step_is_not_forgotten():
+    lobby = Lobby(Settings(), ["domain farm"])
+    for number in range(17):
+        enter(lobby, number, [f"192.0.2.{number}"], "farm")
+    lobby.emptied("domain farm")
+    assert lobby.take_overflow() == [("s16", "domain farm")]
+    lobby.remove_all()
+    assert "domain farm" in lobby.hungry_places(100)
+
+
 def test_a_waiting_site_that_gains_links_moves_up():
     lobby = Lobby(Settings(), [])
     for number in range(2):
