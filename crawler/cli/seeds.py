@@ -1,6 +1,7 @@
 """Seeds from the command line and from files."""
 
 import gzip
+import os
 import sys
 import zlib
 from collections.abc import Iterator
@@ -26,8 +27,10 @@ _CURE = "a URL such as https://example.org/ or a host such as example.org"
 def from_arguments(texts: tuple[str, ...]) -> list[NewSeed]:
     seeds = []
     for text in texts:
-        if "://" not in text and (text.partition("/")[0].endswith(_LIST_SUFFIXES) or _is_file(text)):
-            raise Refusal(f"{text[:80]!r} looks like a file, not a host; give a list with --seeds FILE.", WRONG_USAGE)
+        if os.path.isfile(text):
+            raise Refusal(f"{text[:80]!r} is a file, not a host; give a list with --seeds FILE.", WRONG_USAGE)
+        if "://" not in text and text.partition("/")[0].endswith(_LIST_SUFFIXES):
+            raise Refusal(f"There is no file {text[:80]!r}; check the name of the list for --seeds FILE.", WRONG_USAGE)
         if (seed := parse_seed(text)) is None:
             raise Refusal(f"The seed {text[:80]!r} cannot be crawled; give {_CURE}.", WRONG_USAGE)
         seeds.append(_new_seed(seed))
@@ -71,13 +74,6 @@ def _read(name: str) -> str:
     if len(content) > MAX_FILE_BYTES:
         raise Refusal(f"{name} is larger than 512 MiB; split it, and give each part with --seeds.")
     return str(webencodings.decode(content, webencodings.UTF8)[0])
-
-
-def _is_file(text: str) -> bool:
-    try:
-        return Path(text).is_file()
-    except (OSError, ValueError):
-        return False
 
 
 def _new_seed(typed: TypedSeed) -> NewSeed:
