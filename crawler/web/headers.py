@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 Headers = list[list[str]]
 _ASCII = bytes(range(128))
-_REFRESH = re.compile(r"""\s*+[\d.]++\s*+[;,]?+\s*+(?:url\s*+=\s*+)?+(?:"([^"]*)|'([^']*)|(.+))""", re.I | re.S)
+_REFRESH = re.compile(r"""\s*+[\d.]++\s*+[;,]?+\s*+(?>url\s*+=\s*+|)(?:"([^"]*)|'([^']*)|(.+))""", re.I | re.S)
 
 
 def parse(lines: list[bytes]) -> tuple[int, Headers]:

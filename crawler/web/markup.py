@@ -11,26 +11,27 @@ from html.entities import html5
 _WANTED = ("a", "area", "frame", "iframe", "link", "base", "meta")
 _RAW_TEXT = ("script", "style", "textarea", "title", "xmp", "iframe", "noembed", "noframes")
 
+# Nothing here backtracks. Each repeated group is atomic too, as Python before 3.11.5 loses its place in a plain one.
 _SPACE = r"\t\n\f\r "
 _NAME = rf"[^{_SPACE}/>][^{_SPACE}/>=]*+"
 _VALUE = rf"""(?:"[^"]*+"?+|'[^']*+'?+|[^{_SPACE}>]*+)"""
-_ATTRIBUTES = rf"(?:[{_SPACE}/]*+{_NAME}(?:[{_SPACE}]*+=[{_SPACE}]*+{_VALUE})?+)*+[{_SPACE}/]*+"
-_PLAIN_ATTRIBUTES = r'(?: [a-z]++="[^"]*+")*+'
+_ATTRIBUTES = rf"(?>[{_SPACE}/]*+{_NAME}(?>[{_SPACE}]*+=[{_SPACE}]*+{_VALUE})?+)*+[{_SPACE}/]*+"
+_PLAIN_ATTRIBUTES = r'(?> [a-z]++="[^"]*+")*+'
 # What may follow a "<" that is of no interest. The first three are only short cuts through the commonest tags.
 _PASSED_OVER = "|".join(
     (
         r"/[a-z0-9]++>",
         rf"(?:span|div|p|li|code|td|tr|em|dd|dt){_PLAIN_ATTRIBUTES}>",
-        rf'a (?:class="[^"]*+" )?+href="#[^"]*+"{_PLAIN_ATTRIBUTES}>',
+        rf'a (?>class="[^"]*+" )?+href="#[^"]*+"{_PLAIN_ATTRIBUTES}>',
         rf"(?!(?i:{'|'.join(_WANTED + _RAW_TEXT)})[{_SPACE}/>])/?[a-zA-Z][^{_SPACE}/>]*+{_ATTRIBUTES}>?",
         r"!--(?:-?>|(?s:.*?)(?:--!?>|\Z))",
         r"[!?/][^>]*+>?",
         r"(?![a-zA-Z])",
     )
 )
-_NEXT_TAG = re.compile(rf"[^<]*+(?:<(?:{_PASSED_OVER})[^<]*+)*+<([a-zA-Z]++)({_ATTRIBUTES})>", re.ASCII)
+_NEXT_TAG = re.compile(rf"[^<]*+(?><(?:{_PASSED_OVER})[^<]*+)*+<([a-zA-Z]++)({_ATTRIBUTES})>", re.ASCII)
 _END_TAG = {name: re.compile(rf"</{name}[{_SPACE}/>]", re.ASCII | re.IGNORECASE) for name in _RAW_TEXT}
-_ATTRIBUTE = re.compile(rf"""({_NAME})(?:[{_SPACE}]*+=[{_SPACE}]*+(?:"([^"]*+)"|'([^']*+)'|([^{_SPACE}>]*+)))?+""")
+_ATTRIBUTE = re.compile(rf"""({_NAME})(?>[{_SPACE}]*+=[{_SPACE}]*+(?:"([^"]*+)"|'([^']*+)'|([^{_SPACE}>]*+)))?+""")
 _REFERENCE = re.compile(r"&(?:#[0-9]{1,32};?|#[xX][0-9a-fA-F]{1,32};?|([a-zA-Z0-9]++(?:;|(?!=))))")
 
 

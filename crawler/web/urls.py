@@ -9,7 +9,7 @@ import can_ada
 
 MAX_URL_CHARS = 8000  # RFC 9110 section 4.1
 _DEFAULT_PORTS = {"http": 80, "https": 443}
-_HOST = r"(?:[a-z0-9_-]{1,63}\.)*+[a-z0-9_-]{1,63}"
+_HOST = r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}"
 _MAX_HOST_CHARS = 253
 _FETCHABLE = re.compile(rf"(https?://)(?:[^/@]*@)?({_HOST}|\[[0-9a-f:]+\])(:[1-9][0-9]*)?(/[^#]*)")
 _TRAILING_DOT = re.compile(r"^(https?://[^/]*[^./])\.(?=(?::[0-9]+)?/)")
