@@ -10,6 +10,7 @@ from storage.errors import StorageError
 
 FORMAT_VERSION = 1
 _FORMAT_WORDS = "sitewalk crawl directory, format "
+_F_OFD_GETLK, _F_OFD_SETLK = 36, 37  # Linux's numbers; a Python built against old headers lacks the names
 _WHOLE_FILE = struct.Struct("hhqqi4x")  # struct flock
 _HARMLESS = {"settings.toml", "lost+found"}
 _MADE_BEFORE_FORMAT = {"lock", "sites", "pages", "FORMAT.new"}
@@ -69,7 +70,7 @@ class CrawlDirectory:
         except OSError as error:
             raise StorageError(f"Cannot write to {self.path} ({error.strerror}); name another with --dir.") from error
         try:
-            fcntl.fcntl(descriptor, fcntl.F_OFD_SETLK, _WHOLE_FILE.pack(fcntl.F_WRLCK, 0, 0, 0, 0))
+            fcntl.fcntl(descriptor, _F_OFD_SETLK, _WHOLE_FILE.pack(fcntl.F_WRLCK, 0, 0, 0, 0))
         except (BlockingIOError, PermissionError):
             os.close(descriptor)
             return None
@@ -78,7 +79,7 @@ class CrawlDirectory:
     def is_locked(self) -> bool:
         """Asks without taking the lock, so that it never turns a starting crawl away."""
         with suppress(OSError), self._lock.open("rb") as file:
-            answer = fcntl.fcntl(file, fcntl.F_OFD_GETLK, _WHOLE_FILE.pack(fcntl.F_WRLCK, 0, 0, 0, 0))
+            answer = fcntl.fcntl(file, _F_OFD_GETLK, _WHOLE_FILE.pack(fcntl.F_WRLCK, 0, 0, 0, 0))
             return bool(_WHOLE_FILE.unpack(answer)[0] != fcntl.F_UNLCK)
         return False
 

@@ -7,7 +7,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import nullcontext
 from itertools import chain
-from pathlib import Path
 
 import webencodings
 
@@ -65,7 +64,7 @@ def _seeds_in(text: str, name: str) -> Iterator[NewSeed]:
 def _read(name: str) -> str:
     opener = gzip.open if name.lower().endswith(".gz") else open
     try:
-        with nullcontext(sys.stdin.buffer) if name == "-" else opener(Path(name).expanduser(), "rb") as file:
+        with nullcontext(sys.stdin.buffer) if name == "-" else opener(os.path.expanduser(name), "rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise Refusal(f"{name} is not a whole gzip file; fetch it again, or give it unpacked.") from None

@@ -1,5 +1,6 @@
 """What the commands have in common."""
 
+import os
 import shlex
 import sys
 from contextlib import suppress
@@ -22,7 +23,7 @@ class Refusal(Exception):
 directory_option = click.option(
     "--dir",
     "path",
-    type=lambda text: Path(text).expanduser(),
+    type=lambda text: Path(os.path.expanduser(text)),
     default=str(DEFAULT_DIRECTORY),
     envvar="SITEWALK_DIR",
     metavar="DIR",

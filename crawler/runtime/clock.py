@@ -2,8 +2,9 @@
 
 import time
 
-_BOOTED_AT = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+_CLOCK_BOOTTIME = 7  # Linux's number; a Python built against old headers lacks the name
+_BOOTED_AT = time.time() - time.clock_gettime(_CLOCK_BOOTTIME)
 
 
 def now() -> float:
-    return _BOOTED_AT + time.clock_gettime(time.CLOCK_BOOTTIME)
+    return _BOOTED_AT + time.clock_gettime(_CLOCK_BOOTTIME)

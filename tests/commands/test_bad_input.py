@@ -24,6 +24,8 @@ def sentence(done):
         (["crawl", "--seeds", "-"], 1, "holds no seed"),
         (["crawl", "a.example", "--delay", "soon"], 2, "--delay cannot be 'soon'"),
         (["crawl", "a.example", "--dealy", "1"], 2, "--delay"),
+        (["crawl", "--seeds", "~nobody-here/x"], 1, "No such file"),
+        (["status", "--dir", "~nobody-here/x"], 1, "There is no crawl"),
         (["status"], 1, "There is no crawl"),
         (["get"], 2, "--help"),
     ],
