@@ -11,7 +11,7 @@ from dnscache.system import SOCKET_BUFFER_BYTES, Endpoint, family_of
 from dnscache.wire import Malformed, Question, is_reply_to, pack_query
 
 RESEND_SECONDS = 3.0
-SECOND_FAMILY_SECONDS = 1.0  # some servers never answer AAAA (RFC 4074)
+AAAA_PATIENCE_SECONDS = 1.0  # once there is an IPv4 address, as some servers never answer AAAA (RFC 4074)
 DEADLINE_SECONDS = 20.0
 MAX_LOOKUPS = 16_384  # a quarter of the id space at two ids each, so that a free id is found at once
 _CHECK_SECONDS = 0.1
@@ -105,11 +105,12 @@ class Client:
         if lookup is None or not is_reply_to(packet, query_id, lookup.unanswered[query_id]):
             return
         del self._by_id[query_id]
-        _take_reply(lookup, lookup.unanswered.pop(query_id), packet)
+        question = lookup.unanswered.pop(query_id)
+        _take_reply(lookup, question, packet)
         if not lookup.unanswered:
             self._finish(lookup)
-        elif lookup.addresses:
-            lookup.deadline = min(lookup.deadline, now + SECOND_FAMILY_SECONDS)
+        elif lookup.addresses and question.type == QTYPE.A:
+            lookup.deadline = min(lookup.deadline, now + AAAA_PATIENCE_SECONDS)
 
     def _finish(self, lookup: _Lookup) -> None:
         del self._by_host[lookup.host]

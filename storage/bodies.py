@@ -33,8 +33,6 @@ def compress(content: bytes) -> Body:
 
 def inflate(codec: str, data: bytes, limit: int) -> tuple[bytes, bool]:
     """At most `limit` bytes of content, and whether that is all of it. Time and memory are bounded by the limit."""
-    if codec not in _INFLATERS:
-        raise Undecodable(codec)
     try:
         content, ended = _INFLATERS[codec](data, limit + 1)
     except _CODEC_ERRORS as error:
@@ -83,3 +81,4 @@ _INFLATERS: dict[str, Callable[[bytes, int], tuple[bytes, bool]]] = {
     "br": _brotli,
     "zstd": _zstd,
 }
+CODECS = frozenset(_INFLATERS)

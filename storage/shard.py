@@ -164,7 +164,7 @@ class Shard:
         try:
             body = unpack(Body, value or b"")
             content, _ = bodies.inflate(body.codec, body.data, body.size)
-        except (ValueError, TypeError):
+        except (ValueError, TypeError, KeyError):
             content = None
         if content is None or bodies.digest_of(content) != page.digest:
             raise StorageError(

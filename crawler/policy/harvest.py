@@ -12,6 +12,8 @@ from storage import bodies
 from storage.batch import Arrival
 from storage.records import Body, Page
 
+MAX_CODECS = 3  # applied one over another
+
 
 class Content(NamedTuple):
     content: bytes
@@ -33,10 +35,10 @@ def harvest(url: str, response: Response, max_bytes: int, now: float) -> Harvest
     content_type = response.header("content-type")
     words = [word for value in response.fields.get("x-robots-tag", ()) for word in directives.from_header(value, AGENT)]
     urls: list[str | None] = []
-    unusable = 0
+    unusable = nofollow = 0
     if response.is_good and media.is_html(content_type):
         found = links.extract(charsets.decode(content, content_type), url, AGENT)
-        urls, unusable = [found.refresh, *found.urls], found.unusable
+        urls, unusable, nofollow = [found.refresh, *found.urls], found.unusable, found.nofollow
         words += found.directives
     if response.is_good and (refresh := headers.refresh_target(response.header("refresh") or "")):
         urls.append(Base(url).resolve(headers.as_reference(refresh)))
@@ -58,25 +60,26 @@ def harvest(url: str, response: Response, max_bytes: int, now: float) -> Harvest
     arrival = Arrival(page, as_arrived or bodies.compress(content), spares_good_page=is_passing)
     usable = [link for link in urls if link]
     if "nofollow" in page.directives:
-        return Harvest(arrival, [], unusable, len(usable))
-    return Harvest(arrival, usable, unusable, 0)
+        return Harvest(arrival, [], unusable, nofollow + len(usable))
+    return Harvest(arrival, usable, unusable, nofollow)
 
 
 def content_of(response: Response, max_bytes: int) -> Content:
     """Raises Undecodable."""
-    data, is_whole = response.data, not (response.is_cut or response.failure)
-    codec = (response.header("content-encoding") or "").lower()
-    if codec and data:
+    data, is_whole, as_arrived = response.data, not (response.is_cut or response.failure), None
+    named = ",".join(response.fields.get("content-encoding", ())).lower().replace(",", " ").split()
+    for codec in reversed([codec for codec in named if codec in bodies.CODECS][-MAX_CODECS:]):
+        is_surely_compressed = data.startswith(bodies.GZIP_MAGIC)  # servers also name a codec and do not apply it
         try:
             content, is_all = bodies.inflate(codec, data, max_bytes)
         except bodies.Undecodable:
-            # Servers send "Content-Encoding: UTF-8", or name gzip and do not apply it.
-            if data.startswith(bodies.GZIP_MAGIC):
+            if is_surely_compressed:
                 raise
-        else:
+            continue
+        if content or is_all or is_surely_compressed:
             is_whole &= is_all
-            return Content(content, is_whole, Body(codec, data, len(content)) if is_whole else None)
-    return Content(data[:max_bytes], is_whole, None)
+            data, as_arrived = content, Body(codec, data, len(content)) if is_whole else None
+    return Content(data[:max_bytes], is_whole, as_arrived)
 
 
 def redirect_target(url: str, response: Response) -> str | None:

@@ -17,6 +17,7 @@ class Links:
     urls: list[str]  # normalized, in order
     refresh: str | None
     directives: list[str]
+    nofollow: int  # links that are marked so
     unusable: int  # links that are no http or https URL, or are past the limit
 
 
@@ -24,6 +25,7 @@ def extract(page: charsets.Text, url: str, agent: str) -> Links:
     references: dict[str, None] = {}
     words: list[str] = []
     base_reference = refresh = None
+    nofollow = 0
     for name, attributes in markup.tags(page.text):
         if name == "meta":
             content = markup.unescape(attributes.get("content", ""))
@@ -33,25 +35,26 @@ def extract(page: charsets.Text, url: str, agent: str) -> Links:
                 refresh = refresh or refresh_target(content)
         elif name == "base":
             base_reference = attributes.get("href") if base_reference is None else base_reference
+        elif "nofollow" in attributes.get("rel", "").lower():
+            nofollow += 1
         elif reference := markup.unescape(_followed_reference(name, attributes)).partition("#")[0]:
             references[reference] = None
 
     base = Base(Base(url).resolve(markup.unescape(base_reference or "")) or url)
     resolved = [base.resolve(_in_charset(reference, page.charset)) for reference in list(references)[:MAX_LINKS]]
     urls = [link for link in resolved if link]
-    return Links(urls, refresh and base.resolve(refresh), words, len(references) - len(urls))
+    return Links(urls, refresh and base.resolve(refresh), words, nofollow, len(references) - len(urls))
 
 
 def _followed_reference(name: str, attributes: dict[str, str]) -> str:
     if name in ("frame", "iframe"):
         return attributes.get("src", "")
-    relations = attributes.get("rel", "").lower().replace(",", " ").split()
     if name == "link":
+        relations = attributes.get("rel", "").lower().split()
         is_translation = "alternate" in relations and "hreflang" in attributes
-        is_followed = is_translation or not _FOLLOWED_RELATIONS.isdisjoint(relations)
-    else:
-        is_followed = "nofollow" not in relations
-    return attributes.get("href", "") if is_followed else ""
+        if not is_translation and _FOLLOWED_RELATIONS.isdisjoint(relations):
+            return ""
+    return attributes.get("href", "")
 
 
 def _in_charset(reference: str, charset: str) -> str:

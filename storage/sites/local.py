@@ -49,8 +49,8 @@ class LocalSiteQueue:
             site = tables[name]
             history = site.history
             if history.revisit_at is not None and history.revisit_at <= now:
-                site.visit += 1
-            history.state, history.revisit_at, history.last_visit, site.woken = "visiting", None, now, False
+                site.visit, history.last_visit = site.visit + 1, now
+            history.state, history.revisit_at, site.woken = "visiting", None, False
             tables.hold(site)
             return site, tables.seeds(name)
 

@@ -125,6 +125,19 @@ def test_the_client_tells_no_from_unknown(web, port):
     }
 
 
+@pytest.mark.parametrize(("record", "is_enough"), [("A 192.0.2.1", True), ("AAAA 2001:db8::1", False)])
+def test_the_client_gives_up_on_a_slow_aaaa_but_waits_for_a_slow_a(silent, record, is_enough):
+    with closing(Client(silent.getsockname())) as client:
+        client.ask("a.example", 0)
+        for packet, asker in silent.recvfrom(512), silent.recvfrom(512):
+            reply, (answer,) = DNSRecord.parse(packet).reply(), RR.fromZone(f"a.example. 60 IN {record}")
+            if reply.q.qtype == answer.rtype:
+                reply.add_answer(answer)
+                silent.sendto(reply.pack(), asker)
+        select.select([client], [], [], 20)
+        assert bool(client.collect(0) + client.collect(2)) == is_enough
+
+
 @pytest.mark.parametrize("listen", ["0.0.0.0:5300", "nonsense"])
 def test_it_listens_on_loopback_only(sitewalk, listen):
     assert b"give a loopback address" in sitewalk("dns", "--listen", listen, status=2).stderr

@@ -153,14 +153,15 @@ def test_an_endless_chain_of_redirects_ends(store):
 
 def test_what_is_not_followed_or_kept_is_counted(store):
     table = {
-        "/": page("/a.jpg", "/picture", "/closed", "mailto:a@b"),
+        "/": page("/a.jpg", "/picture", "/closed", "/marked", "mailto:a@b"),
+        "/marked": Reply(b'<a rel="nofollow" href="/behind">'),
         "/picture": Reply(b"x", headers={"Content-Type": "image/png"}),
         "/closed": Reply(html("/behind").encode(), headers={"X-Robots-Tag": "nofollow"}),
     }
     driver = Driver(store, routes(table))
     driver.turn()
-    assert driver.targets == ["/robots.txt", "/", "/picture", "/closed"] and driver.page("/picture") is None
-    assert store.counters().skipped == {"media type": 2, "nofollow": 1, "unusable link": 1}
+    assert driver.targets == ["/robots.txt", "/", "/picture", "/closed", "/marked"] and driver.page("/picture") is None
+    assert store.counters().skipped == {"media type": 2, "nofollow": 2, "unusable link": 1}
 
 
 def test_links_elsewhere_go_to_the_outbox(store):
