@@ -42,6 +42,10 @@ class Ledger:
     def put_back(self, queued: Queued) -> None:
         (self.fresh if self.is_fresh(queued) else self.rechecks).put(queued)
 
+    def keep_for_later(self, queued: Queued) -> None:
+        """Saves the entry, which this ledger will not hand out again."""
+        self.batch.queue[queued.key] = queued.entry
+
     def mark_fetched(self, queued: Queued) -> None:
         """Moves the URL behind all that a later visit will recheck."""
         self._remove(queued)

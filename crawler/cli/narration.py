@@ -70,6 +70,8 @@ class Narrator:
             say(f"Failed: {site}: {error}")
         if more := results.failed - len(results.first_failed):
             say(f"{more:,} more failed; see {command_for('sites --state failed', self._directory.path)}.")
+        for site, error in results.resting.items():
+            say(f"Left until later: {site}: {error}")
         if results.out_of_budget:
             names = tables.some_of(results.first_out_of_budget, results.out_of_budget, NAMED_IN_SUMMARY)
             budget = text.counted(self._settings.pages_per_visit, "page")

@@ -5,7 +5,7 @@ from collections import Counter
 from crawler.policy.gate import Gate
 from crawler.web import media
 from crawler.web.domains import registered_domain
-from crawler.web.urls import origin_of
+from crawler.web.urls import origin_of, over_http
 from storage.lane import Lane, Queued
 from storage.ledger import Ledger
 from storage.records import Entry, Found
@@ -31,7 +31,11 @@ class Frontier:
 
     def offer_entries(self, seeds: list[Seed]) -> None:
         for seed in seeds:
-            self.offer(Entry(seed.url, is_seed=True, hops=seed.hops, try_http=seed.try_http))
+            works_over_http = (
+                seed.try_http and self._ledger.state.tally.answered and self._ledger.has_seen(over_http(seed.url))
+            )
+            if not works_over_http:
+                self.offer(Entry(seed.url, is_seed=True, hops=seed.hops, try_http=seed.try_http))
         if self._site.entry_urls and not seeds:
             self.offer(Entry(origin_of(self._site.entry_urls[0]).text + "/"))
         for url in self._site.entry_urls:
@@ -40,7 +44,7 @@ class Frontier:
     def offer(self, entry: Entry) -> None:
         if self._ledger.has_seen(entry.url):
             return
-        if reason := self._gate.refusal(entry):
+        if reason := self._gate.early_refusal(entry):
             self._skip(reason)
         elif self._ledger.state.queued >= self._queue_limit and not entry.is_seed:
             self._skip("queue full")
@@ -51,6 +55,7 @@ class Frontier:
         if len(self._met) > MAX_REMEMBERED:
             self._met.clear()
             self._reported.clear()
+        self._gate.permissions.renew_early_effort()
         elsewhere: dict[str, list[str]] = {}
         for url in urls:
             if url in self._met:
@@ -84,6 +89,10 @@ class Frontier:
             self._report([target], seed_hops=entry.hops + 1)
         else:
             self.follow_links([target], entry.depth)
+
+    def fall_back_to_http(self, queued: Queued) -> None:
+        self._ledger.forget(queued)
+        self.offer(Entry(over_http(queued.entry.url), is_seed=True))
 
     def take(self) -> Queued | None:
         """New URLs and rechecks by turns, so that they share the budget."""

@@ -1,5 +1,6 @@
 """The one gate that every request passes: scope, robots.txt, the address guard, pace."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from crawler.policy.exchange import Failure, Request, Trouble
@@ -22,7 +23,7 @@ class Refused:
 
 @dataclass(frozen=True, slots=True)
 class Closed:
-    """Nothing at this origin can be fetched during this visit."""
+    """Nothing at this origin can be fetched during this turn."""
 
     origin: str
     failure: Failure
@@ -40,35 +41,45 @@ class Gate:
     pins: Pins
     pace: Pace
     max_page_bytes: int
+    next_request_to: Callable[[str], float]  # the stored pace of another site
 
-    def refusal(self, entry: Entry) -> str | None:
-        """Why the URL is not to be fetched, by what is known so far."""
-        if not entry.is_seed and not self.scope.admits(entry.url):
-            return "out of scope"
-        if not entry.is_seed and media.names_other_type(entry.url):
-            return "media type"
-        return "robots.txt" if self.permissions.forbid(origin_of(entry.url).text, entry.url) else None
+    def early_refusal(self, entry: Entry) -> str | None:
+        """Why the URL is not worth queueing, by what is known so far."""
+        if reason := self._unwanted(entry):
+            return reason
+        return "robots.txt" if self.permissions.forbid_early(origin_of(entry.url).text, entry.url) else None
 
     def check(self, queued: Queued, now: float) -> Request | Refused | Closed | Wait:
         """The request is for the URL's robots.txt as long as that is unread."""
         origin = origin_of(queued.entry.url).text
         robots_file = self.permissions.file(origin, now)
-        if reason := self.refusal(queued.entry):
+        if reason := self._unwanted(queued.entry):
             return Refused(reason)
+        if self.permissions.forbid(origin, queued.entry.url):
+            return Refused("robots.txt")
         if robots_file.failure:
             return Closed(origin, Failure(Trouble(robots_file.failure[0]), robots_file.failure[1]))
 
         url = robots_file.next_url or queued.entry.url
         destination = origin_of(url)
-        pin = self.pins.get(destination.host, now)
+        pin = self.pins.get(destination, now)
         if pin is None:
             return Wait()
         if failure := pin.failure(destination.port):
             self.permissions.close(origin, failure, now)
             return Closed(origin, failure)
 
+        if destination.site == self.pins.needs.other_site:
+            self.pace.wait(0, self.next_request_to(destination.site))
         if now < self.pace.ready_at:
             return Wait(self.pace.ready_at)
         if robots_file.next_url:
             return Request(url, destination, pin.addresses, robots.MAX_BYTES, robots_of=origin)
         return Request(url, destination, pin.addresses, self.max_page_bytes, queued)
+
+    def _unwanted(self, entry: Entry) -> str | None:
+        if entry.is_seed:
+            return None
+        if not self.scope.admits(entry.url):
+            return "out of scope"
+        return "media type" if media.names_other_type(entry.url) else None

@@ -12,7 +12,7 @@ from itertools import islice
 from typing import Literal
 
 from crawler.policy.guard import Pin
-from crawler.policy.places import Places, address_place, domain_place
+from crawler.policy.places import Places, address_place, domain_place, site_place
 from crawler.settings.model import Settings
 from storage.sites.records import KINDS, Kind, Site, Turns
 
@@ -65,7 +65,8 @@ class Lobby:
         guest = self._guests[name]
         guest.pins = pins
         addresses = [address_place(address) for pin in pins for address in pin.addresses]
-        if self._join_crowds(guest, [domain_place(guest.site.domain), *addresses]):
+        sites = [site_place(site) for site in (name, guest.site.history.needs.other_site) if site]
+        if self._join_crowds(guest, [domain_place(guest.site.domain), *addresses, *sites]):
             self._make_ready(guest)
 
     def update(self, site: Site) -> None:

@@ -12,6 +12,8 @@ from storage.records import RobotsFile
 
 MAX_REDIRECTS = 5  # section 2.3.1.2
 LIFETIME_SECONDS = 86_400  # section 2.4
+CLOSED_SECONDS = 300  # and at least to the end of the turn
+EARLY_CHECK_BYTES = 32 * 2**20  # of rules, that the links of one page are held against before they are queued
 
 
 class Permissions:
@@ -19,13 +21,14 @@ class Permissions:
         self._ledger, self._visit = ledger, ledger.state.tally.visit
         self._files: dict[str, RobotsFile] = {}
         self._rules: dict[str, robots.Rules] = {}
+        self._early_check_bytes = EARLY_CHECK_BYTES
 
     def crawl_delay(self, origin: str) -> float | None:
         """None while the rules are unknown."""
         return self._rules[origin].crawl_delay if origin in self._rules else None
 
     def file(self, origin: str, now: float) -> RobotsFile:
-        file = self._files.get(origin) or self._ledger.robots_file(origin)
+        file = self._files.get(origin) or self._stored_file(origin, now)
         if not file or file.visit != self._visit or (not file.next_url and now > file.settled_at + LIFETIME_SECONDS):
             file = RobotsFile(self._visit, f"{origin}/robots.txt")
             self._rules.pop(origin, None)
@@ -37,6 +40,16 @@ class Permissions:
     def forbid(self, origin: str, url: str) -> bool:
         """False too while the rules are unknown."""
         return origin in self._rules and not self._rules[origin].allow(url)
+
+    def forbid_early(self, origin: str, url: str) -> bool:
+        """False too once the effort is spent: a huge robots.txt times a page's links would take minutes."""
+        if origin not in self._rules or self._early_check_bytes <= 0:
+            return False
+        self._early_check_bytes -= len(self._files[origin].text)
+        return self.forbid(origin, url)
+
+    def renew_early_effort(self) -> None:
+        self._early_check_bytes = EARLY_CHECK_BYTES
 
     def close(self, origin: str, failure: Failure, now: float) -> None:
         self._keep(origin, RobotsFile(self._visit, None, settled_at=now, failure=list(failure)), now)
@@ -53,6 +66,10 @@ class Permissions:
             self._keep(origin, RobotsFile(self._visit, target, file.hops + 1, file.attempts), now)
         else:
             self._settle(origin, url, response, now)
+
+    def _stored_file(self, origin: str, now: float) -> RobotsFile | None:
+        file = self._ledger.robots_file(origin)
+        return None if file and file.failure and now > file.settled_at + CLOSED_SECONDS else file
 
     def _settle(self, origin: str, url: str, response: Response, now: float) -> None:
         try:

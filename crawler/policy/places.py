@@ -1,4 +1,4 @@
-"""Places: a site is visited only while it holds one on each of its addresses and one in its domain."""
+"""Places: a site is visited only while it holds its own, one in its domain and one on each of its addresses."""
 
 from collections import Counter, deque
 from collections.abc import Iterable
@@ -6,7 +6,11 @@ from ipaddress import ip_network
 
 from crawler.settings.model import Settings
 
-_DOMAIN = "domain "
+_SITE, _DOMAIN = "site ", "domain "
+
+
+def site_place(site: str) -> str:
+    return _SITE + site
 
 
 def domain_place(domain: str) -> str:
@@ -25,6 +29,8 @@ class Places:
         self._resting: deque[tuple[float, str]] = deque()
 
     def capacity(self, place: str) -> int:
+        if place.startswith(_SITE):
+            return 1
         return self._settings.sites_per_domain if place.startswith(_DOMAIN) else self._settings.sites_per_address
 
     def first_full(self, places: Iterable[str]) -> str | None:

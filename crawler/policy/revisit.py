@@ -3,10 +3,12 @@
 from dataclasses import replace
 
 from crawler.policy.turn import TurnReport
-from storage.sites.records import History
+from storage.sites.records import History, Needs
 
 FIRST_RETRY_SECONDS = 600  # four times as long after each further failure
 MAX_RETRY_SECONDS = 30 * 86_400
+MAX_REST_SECONDS = 6 * 3600  # within a visit
+MAX_POSTPONEMENTS = 3
 DNS_RETRY_SECONDS = 5
 MAX_DNS_STRIKES = 2
 MAX_CRASHES = 3
@@ -24,14 +26,17 @@ def after_turn(history: History, report: TurnReport, revisit: float, now: float)
         crashes=0,
         dns_strikes=0,
         interrupted=False,
-        other_hosts=report.other_hosts if report.ending == "paused" else [],
+        needs=report.needs if report.ending == "paused" else Needs(),
     )
     if report.ending == "paused":
         history = replace(history, state="waiting", due_at=now)
+    elif (report.ending == "failing" and tally.answered) or (
+        report.ending == "postponed" and history.failures < MAX_POSTPONEMENTS
+    ):
+        due_at = min(_retry_at(history, now), now + MAX_REST_SECONDS)
+        history = replace(history, state="waiting", due_at=due_at, failures=history.failures + 1)
     elif not tally.answered and tally.last_error:
         history = failed(history, tally.last_error, now)
-    elif report.ending == "failing":
-        history = replace(history, state="waiting", due_at=_retry_at(history, now), failures=history.failures + 1)
     else:
         history = replace(history, state="done", due_at=now + revisit, revisit_at=now + revisit, failures=0)
     history.due_at = max(history.due_at, report.next_request_at)

@@ -5,12 +5,13 @@ from typing import Literal
 
 from crawler.policy.guard import Pin
 from storage.records import Tally
-from storage.sites.records import Seed, Site
+from storage.sites.records import Needs, Seed, Site
 
 Ending = Literal[
     "finished",  # nothing is left to fetch
     "budget",
     "failing",  # the server keeps failing
+    "postponed",  # all that is left are URLs whose server was unavailable
     "paused",  # the visit goes on in another turn
 ]
 
@@ -28,4 +29,4 @@ class TurnReport:
     ending: Ending
     tally: Tally
     next_request_at: float
-    other_hosts: list[str]
+    needs: Needs

@@ -1,5 +1,6 @@
 """One turn of a visit to one site, as a state machine: answers and the time go in, requests and records come out."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from crawler.policy import retries
@@ -15,7 +16,6 @@ from crawler.policy.scope import Scope
 from crawler.policy.turn import Assignment, Ending, TurnReport
 from crawler.settings.model import Settings
 from crawler.web import headers, media
-from crawler.web.urls import normalize
 from storage.bodies import Undecodable
 from storage.lane import Queued
 from storage.ledger import Ledger
@@ -24,15 +24,24 @@ from storage.records import Entry
 TURN_SECONDS = 600  # this and the next hold only while another site is waiting
 MAX_CONTENDED_WAIT_SECONDS = 10
 MAX_WAIT_SECONDS = 60
+CHECKS_AT_A_TIME = 100  # then the worker sees to its other duties
 
 
 class Visit:
     """Call `next_request` until it gives None after every event, and at `wake_at`."""
 
-    def __init__(self, assignment: Assignment, ledger: Ledger, settings: Settings, guard: Guard, now: float) -> None:
+    def __init__(
+        self,
+        assignment: Assignment,
+        ledger: Ledger,
+        settings: Settings,
+        guard: Guard,
+        next_request_to: Callable[[str], float],
+        now: float,
+    ) -> None:
         site = assignment.site
         self.site, self.ledger = site.name, ledger
-        self.pins = Pins(site, assignment.pins, guard)
+        self.pins = Pins(site, assignment.pins, guard, now)
         self.in_flight: set[Request] = set()
         self.pages = 0  # stored in this turn, with a 2xx status
         self.wake_at = NEVER
@@ -41,7 +50,7 @@ class Visit:
         self._pace = Pace(ledger.state, settings.delay)
         self._permissions = Permissions(ledger)
         scope = Scope(settings.scope, [seed.url for seed in assignment.seeds] + ledger.state.moved_seeds)
-        self._gate = Gate(scope, self._permissions, self.pins, self._pace, settings.max_page_size)
+        self._gate = Gate(scope, self._permissions, self.pins, self._pace, settings.max_page_size, next_request_to)
         self._frontier = Frontier(site, ledger, self._gate, settings.pages_per_visit)
         self._frontier.offer_entries(assignment.seeds)
         self._ending: Ending | None = None
@@ -49,6 +58,7 @@ class Visit:
         self._unstarted: Request | None = None
         self._closed_origins: set[str] = set()
         self._failing_pages = 0
+        self._has_postponed = self._lacked_dns = False
         if site.history.interrupted:
             self._pace.request_started(now)
 
@@ -65,14 +75,15 @@ class Visit:
 
     def report(self, now: float) -> TurnReport:
         self._tally.seconds += now - self._began
-        hosts = list(self.pins.other_hosts)
-        return TurnReport(self.site, self._ending or "paused", self._tally, self._pace.ready_at, hosts)
+        return TurnReport(self.site, self._ending or "paused", self._tally, self._pace.ready_at, self.pins.needs)
 
     def next_request(self, now: float, is_contended: bool) -> Request | None:
         self.wake_at = NEVER
-        while self._has_room() and (queued := self._next_in_line()):
+        for _ in range(CHECKS_AT_A_TIME):
+            if not (queued := self._has_room() and self._next_in_line()):
+                return None
             verdict = self._gate.check(queued, now)
-            if self.pins.lacks_place or (is_contended and now > self._began + TURN_SECONDS):
+            if self.pins.must_renew or (is_contended and now > self._began + TURN_SECONDS):
                 self.leave()
             elif isinstance(verdict, Wait):
                 self._wait(verdict.until, now, is_contended)
@@ -82,6 +93,7 @@ class Visit:
             else:
                 self._next = None
                 self._turn_away(queued, verdict)
+        self.wake_at = now
         return None
 
     def started(self, now: float) -> bool:
@@ -123,7 +135,9 @@ class Visit:
         if self._next and spent < self._settings.pages_per_visit:
             return self._next
         if not self.in_flight:
-            self._ending = "budget" if self._next else "finished"
+            # Without one good answer the site has failed, unless our own DNS may be to blame.
+            is_postponed = self._has_postponed and (self._tally.answered or self._lacked_dns)
+            self._ending = "budget" if self._next else "postponed" if is_postponed else "finished"
         return None
 
     def _wait(self, until: float, now: float, is_contended: bool) -> None:
@@ -145,14 +159,9 @@ class Visit:
         if isinstance(verdict, Refused):
             self._frontier.drop(queued, verdict.reason)
             return
-        failure, entry = verdict.failure, queued.entry
-        if (
-            entry.try_http
-            and failure.kind != Trouble.ROBOTS
-            and (url := normalize("http" + entry.url.removeprefix("https")))
-        ):
-            self.ledger.forget(queued)
-            self._frontier.offer(Entry(url, is_seed=True))
+        failure = verdict.failure
+        if queued.entry.try_http and failure.kind != Trouble.ROBOTS:
+            self._frontier.fall_back_to_http(queued)
             return
         if verdict.origin not in self._closed_origins:
             self._closed_origins.add(verdict.origin)
@@ -161,6 +170,8 @@ class Visit:
             self._frontier.drop(queued, failure.kind)
         else:
             self._frontier.pass_over(queued)
+            self._has_postponed |= failure.kind != Trouble.TLS  # a certificate is not mended in minutes
+            self._lacked_dns |= failure.kind == Trouble.DNS
 
     def _adjust_pace(self, request: Request, response: Response, now: float) -> None:
         if response.status:
@@ -176,23 +187,29 @@ class Visit:
             self.must_commit = True
 
     def _page_answered(self, queued: Queued, response: Response, now: float) -> None:
-        entry = queued.entry
-        if self.ledger.is_fresh(queued):
-            self._tally.first_fetches += 1
-        else:
-            self._tally.rechecks += 1
+        entry, is_fresh = queued.entry, self.ledger.is_fresh(queued)
+        self._tally.first_fetches += is_fresh
+        self._tally.rechecks += not is_fresh
         if not retries.may_pass(response):
             self._failing_pages = 0
-        else:
-            self._failing_pages += entry.attempts == 0
+        elif not 0 < entry.attempts < retries.PAGE_ATTEMPTS:  # its first failure in this turn
+            self._failing_pages += 1
             if self._failing_pages >= retries.FAILING_PAGES_IN_A_ROW:
                 self._ending = "failing"
-            if entry.attempts + 1 < retries.PAGE_ATTEMPTS:
-                self._tally.last_error = _error_of(entry.url, response)[1]
-                self.ledger.put_back(Queued(queued.key, replace(entry, attempts=entry.attempts + 1)))
-                return
 
-        self.ledger.mark_fetched(queued)
+        attempts = entry.attempts + 1
+        if retries.may_pass(response) and attempts < retries.PAGE_ATTEMPTS:
+            self._tally.last_error = _error_of(entry.url, response)[1]
+            self.ledger.put_back(Queued(queued.key, replace(entry, attempts=attempts)))
+            return
+        if is_fresh and retries.is_outage(response) and attempts < retries.ATTEMPTS_IN_OUTAGE:
+            self.ledger.keep_for_later(Queued(queued.key, replace(entry, attempts=attempts)))
+            self._has_postponed = True
+        else:
+            self.ledger.mark_fetched(queued)
+        self._record(entry, response, now)
+
+    def _record(self, entry: Entry, response: Response, now: float) -> None:
         if response.failure or response.status >= 400:
             self.note_error(*_error_of(entry.url, response))
         else:

@@ -46,7 +46,7 @@ class Lookahead:
         return int(self._allowance)
 
     def start(self, site: Site, now: float) -> None:
-        hosts = dict.fromkeys(site.hosts + site.history.other_hosts)
+        hosts = dict.fromkeys(site.hosts + site.history.needs.hosts)
         resolution = Resolution(site, len(hosts))
         for host in hosts:
             self._waiting[host].append(resolution)

@@ -30,10 +30,15 @@ class Results:
     out_of_budget: int = 0
     any_answered: bool = False
     first_failed: dict[str, str] = field(default_factory=dict)
+    resting: dict[str, str] = field(default_factory=dict)  # the first few sites that were left until later, and why
     first_out_of_budget: list[str] = field(default_factory=list)
 
     def note(self, site: str, history: History) -> None:
-        if history.state == "failed":
+        self.resting.pop(site, None)
+        if history.state == "waiting" and history.failures and history.last_error:
+            if len(self.resting) < NAMED_IN_SUMMARY:
+                self.resting[site] = history.last_error
+        elif history.state == "failed":
             self.failed += 1
             if len(self.first_failed) < NAMED_IN_SUMMARY:
                 self.first_failed[site] = history.last_error or ""

@@ -66,6 +66,10 @@ def path_of(url: str) -> str:
     return target_of(url).partition("?")[0]
 
 
+def over_http(https_url: str) -> str:
+    return "http" + https_url.removeprefix("https")
+
+
 def is_address(host: str) -> bool:
     if ":" not in host and not host[-1:].isdigit():
         return False

@@ -30,6 +30,19 @@ class NewSeed:
 
 
 @dataclass(slots=True)
+class Needs:
+    """What a visit turned out to need beside the hosts that the site queue knows."""
+
+    twin_host: str | None = None  # the site's own, with or without www.
+    other_site: str | None = None  # where a robots.txt redirects to
+    other_host: str | None = None
+
+    @property
+    def hosts(self) -> list[str]:
+        return [host for host in (self.twin_host, self.other_host) if host]
+
+
+@dataclass(slots=True)
 class History:
     """What the visits have left. It is all that the holder of a site may change."""
 
@@ -42,11 +55,11 @@ class History:
     last_error: str | None = None
     requests: int = 0  # spent of the last visit's budget
     unfinished: bool = False  # that budget ran out
-    failures: int = 0  # visits in a row
+    failures: int = 0  # turns that failed since the last finished visit
     crashes: int = 0
     dns_strikes: int = 0
     interrupted: bool = False  # its last request may have gone unrecorded
-    other_hosts: list[str] = field(default_factory=list)  # that its requests turned out to need
+    needs: Needs = field(default_factory=Needs)
 
 
 @dataclass(slots=True)

@@ -57,6 +57,19 @@ def test_a_moved_seed_takes_its_scope_along(web, sitewalk):
     assert len(new.page_targets) == 3
 
 
+def test_aliases_whose_robots_redirect_to_one_site_keep_its_pace(web, sitewalk):
+    main = web.add("main.example", tree(3))
+    aliases = [web.add(f"alias{n}.example", lambda hit: redirect(main.url + hit.target[1:])) for n in range(3)]
+    sitewalk.crawl(main, *aliases, delay=0.4, sites_per_worker=2)
+    assert len(main.hits) == 7 and sum(gaps(main.hits)) > 5 * 0.4
+
+
+def test_a_site_that_is_left_until_later_is_named(web, sitewalk):
+    site = web.add("a.example", routes({"/": page("/busy"), "/busy": Reply(b"", 503)}))
+    output = sitewalk.crawl(site).output
+    assert f"Left until later: {site.name}: HTTP 503" in output and "due in 10 minutes" in output
+
+
 def test_the_default_delay_and_the_cap_on_connections(web, sitewalk):
     gentle = web.add("a.example", tree(4))
     sitewalk.crawl(gentle, delay=None)

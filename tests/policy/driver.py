@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from bench.web.http import Hit, Reply
 from crawler.policy.exchange import Failure, Response
 from crawler.policy.gate import NEVER
-from crawler.policy.guard import Guard, Pin
+from crawler.policy.guard import Guard
 from crawler.policy.turn import Assignment
 from crawler.policy.visit import Visit
 from crawler.runtime.transfer import WITHDRAWN
 from crawler.settings.model import Settings
 from crawler.web import headers
-from crawler.web.urls import target_of
+from crawler.web.urls import is_address, target_of
 from dnscache.client import Answer
 from storage.keys import shard_of
 from storage.ledger import Ledger
@@ -42,6 +42,7 @@ class Driver:
         self.store, self.answer, self.settings = store, answer, Settings(**settings)
         self.now, self.sent = 1000.0, []
         self.dns = {name: ADDRESS, f"www.{name}": ADDRESS}
+        self.lobby_seconds, self.other_paces = 0, {}
         self.connect_seconds = self.answer_seconds = lambda: 0.01
 
     @property
@@ -54,16 +55,17 @@ class Driver:
     def turn(self, contended=False):
         shard = self.store.shard(shard_of(self.site.name))
         ledger = Ledger(shard, self.site.name, self.site.visit)
-        pins = [Pin(host, [self.dns[host]], self.now + 300) for host in self.site.hosts + self.site.history.other_hosts]
         guard = Guard(["203.0.113.0/24"], [])
-        visit = Visit(Assignment(self.site, self.seeds, pins), ledger, self.settings, guard, self.now)
+        hosts = self.site.hosts + self.site.history.needs.hosts
+        pins = [guard.pin(self._look_up(host), self.site, self.now - self.lobby_seconds) for host in hosts]
+        assignment = Assignment(self.site, self.seeds, pins)
+        visit = Visit(assignment, ledger, self.settings, guard, lambda site: self.other_paces.get(site, 0), self.now)
         events, order = [], itertools.count()
         while True:
             if request := visit.next_request(self.now, contended):
                 heapq.heappush(events, (self.now + self.connect_seconds(), next(order), request, None))
             elif visit.pins.to_look_up:
-                host = visit.pins.to_look_up.pop()
-                visit.pins.resolved(Answer(host, (self.dns[host],) if host in self.dns else (), 300), self.now)
+                visit.pins.resolved(self._look_up(visit.pins.to_look_up.pop()), self.now)
             elif visit.is_over:
                 break
             elif not events or visit.wake_at < events[0][0]:
@@ -78,8 +80,13 @@ class Driver:
                     heapq.heappush(events, (self.sent[-1].answered_at, next(order), request, self._respond(request)))
         report = visit.report(self.now)
         shard.commit([ledger.batch])
-        self.site.history.other_hosts = report.other_hosts
+        self.site.history.needs = report.needs
         return report
+
+    def _look_up(self, host):
+        address = self.dns.get(host, host if is_address(host) else "")
+        address = address() if callable(address) else address
+        return Answer(host, (address,) if address else (), 300, failed=address is None)
 
     def _respond(self, request):
         reply = self.answer(Hit(self.now, ADDRESS, request.origin.host, target_of(request.url), {"url": request.url}))

@@ -13,7 +13,7 @@ from crawler.policy.turn import TurnReport
 from crawler.settings.model import Settings
 from dnscache.client import Answer
 from storage.records import Tally
-from storage.sites.records import History, Site
+from storage.sites.records import History, Needs, Site
 
 
 def enter(lobby, number, addresses, domain=None):
@@ -75,11 +75,20 @@ def test_a_waiting_site_that_gains_links_moves_up():
         ("finished", Tally(answered=1, last_error="HTTP 404"), "done", 9000),
         ("finished", Tally(last_error="HTTP 404"), "failed", 600),
         ("failing", Tally(answered=1, last_error="HTTP 503"), "waiting", 600),
+        ("failing", Tally(last_error="HTTP 503"), "failed", 600),
+        ("postponed", Tally(answered=1, last_error="HTTP 503"), "waiting", 600),
         ("paused", Tally(), "waiting", 30),
     ],
 )
 def test_after_a_turn(ending, tally, state, due_at):
-    history = revisit.after_turn(History(revisit_at=None), TurnReport("a", ending, tally, 30, []), 9000, now=0)
+    history = revisit.after_turn(History(revisit_at=None), TurnReport("a", ending, tally, 30, Needs()), 9000, now=0)
+    assert (history.state, history.due_at) == (state, due_at)
+
+
+@pytest.mark.parametrize(("ending", "state", "due_at"), [("postponed", "done", 90_000), ("failing", "waiting", 21_600)])
+def test_a_visit_is_not_put_off_for_ever(ending, state, due_at):
+    report = TurnReport("a", ending, Tally(answered=1, last_error="HTTP 503"), 0, Needs())
+    history = revisit.after_turn(History(failures=3), report, 90_000, now=0)
     assert (history.state, history.due_at) == (state, due_at)
 
 

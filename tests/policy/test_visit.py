@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.web.http import Reply
+from crawler.policy import revisit
 from crawler.policy.exchange import Failure, Trouble
 from crawler.policy.frontier import MAX_REDIRECTS
 from storage.keys import shard_of
@@ -90,20 +91,59 @@ def test_no_page_is_asked_for_while_robots_is_unavailable(store, answer):
     assert driver.turn().tally.answered == 1
 
 
-def test_a_robots_redirect_to_another_address_waits_for_a_place_there(store):
+def test_a_robots_redirect_to_another_site_borrows_its_place_and_obeys_its_pace(store):
     table = {"/robots.txt": redirect("http://cdn.example/rules"), "/rules": plain("User-agent: *\nDisallow: /x")}
     driver = Driver(store, routes(table | {"/": page("/x", "/y")}))
-    driver.dns["cdn.example"] = "203.0.113.2"
-    report = driver.turn()
-    assert (report.ending, report.other_hosts, driver.targets) == ("paused", ["cdn.example"], ["/robots.txt"])
-    driver.turn()
-    assert driver.targets == ["/robots.txt", "/rules", "/", "/y"]
+    driver.dns["cdn.example"], driver.other_paces["cdn.example"] = "203.0.113.2", driver.now + 40
+    assert (driver.turn().needs.other_site, driver.targets) == ("cdn.example", ["/robots.txt"])
+    assert (driver.turn().needs.other_site, driver.targets) == (None, ["/robots.txt", "/rules"])
+    assert driver.sent[1].at >= driver.other_paces["cdn.example"]
+    assert (driver.turn().ending, driver.targets[2:]) == ("finished", ["/", "/y"])
 
 
 def test_a_robots_redirect_to_a_private_address_is_not_followed(store):
     driver = Driver(store, routes({"/robots.txt": redirect("http://0x7f000001/robots.txt")}))
+    driver.turn()
     assert "not at a public address" in driver.turn().tally.last_error
     assert len(driver.sent) == 1
+
+
+def test_a_host_whose_address_rotates_is_fetched_after_a_long_wait_in_the_lobby(store):
+    driver = Driver(store, tree(10))
+    driver.lobby_seconds = 3000
+    driver.dns[driver.site.name] = map("203.0.113.{}".format, itertools.count()).__next__
+    assert driver.turn().tally.answered == 10
+
+
+@pytest.mark.parametrize("trouble", ["robots", "dns", "pages", "connect"])
+def test_an_outage_costs_no_page(store, trouble):
+    def answer(hit):
+        if not hit.host.startswith("www."):
+            return None if hit.target == "/robots.txt" else redirect(f"http://www.{hit.host}/")
+        if is_down and (trouble == "robots" or hit.target not in ("/", "/robots.txt")):
+            return Failure(Trouble.CONNECT, "refused") if trouble == "connect" else Reply(b"", 503)
+        return tree(20)(hit)
+
+    driver, is_down = Driver(store, answer), True
+    www = f"www.{driver.site.name}"
+    address, driver.dns[www] = driver.dns[www], None if trouble == "dns" else driver.dns[www]
+    assert driver.turn().ending == "postponed"
+    is_down, driver.dns[www], driver.now = False, address, driver.now + revisit.FIRST_RETRY_SECONDS
+    assert driver.turn().ending == "finished" and store.state(driver.site.name).pages == 20
+
+
+def test_a_page_that_is_always_unavailable_is_given_up(store):
+    driver = Driver(store, routes({"/": page("/busy"), "/busy": Reply(b"", 503)}))
+    assert [driver.turn().ending for _ in range(4)] == ["postponed"] * 3 + ["finished"]
+
+
+def test_links_too_many_to_check_at_once_still_obey_robots(store):
+    rules = plain("User-agent: *\nDisallow: /no\n" + "#" * 900_000)
+    driver = Driver(
+        store, routes({"/robots.txt": rules, "/": page(*(f"/no{number}" for number in range(500)), "/yes")})
+    )
+    driver.turn()
+    assert driver.targets == ["/robots.txt", "/", "/yes"] and store.counters().skipped == {"robots.txt": 500}
 
 
 def test_crawl_delay_lengthens_the_gap_and_a_long_one_frees_the_worker(store):
@@ -117,7 +157,7 @@ def test_a_failing_server_is_left_but_a_few_broken_pages_end_nothing(store):
     links = [f"/{number}" for number in range(40)]
     failing = Driver(store, routes({"/": page(*links)} | dict.fromkeys(links, Reply(b"", 503))))
     assert failing.turn().ending == "failing" and len(failing.sent) < 35
-    patchy = Driver(store, routes({"/": page(*links)} | dict.fromkeys(links[::3], Reply(b"", 503))))
+    patchy = Driver(store, routes({"/": page(*links)} | dict.fromkeys(links[::3], Reply(b"", 500))))
     assert patchy.turn().ending == "finished" and patchy.targets.count("/3") == 3 and "/38" in patchy.targets
 
 
@@ -136,6 +176,9 @@ def test_a_bare_host_falls_back_to_http_without_an_error(store):
     driver = Driver(store, lambda hit: refused if "https" in hit.headers["url"] else tree(3)(hit), ["https://{}/"])
     tally = driver.turn().tally
     assert (tally.answered, tally.last_error) == (3, None)
+    driver.now, driver.sent = driver.now + 1000, []
+    driver.turn()
+    assert not driver.sent
 
 
 def test_prefix_scope_follows_its_seed_but_no_other_redirect(store):
