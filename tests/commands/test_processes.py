@@ -86,6 +86,7 @@ def test_a_killed_crawl_leaves_no_process_and_continues(web, sitewalk, busy, vic
     assert len(sitewalk.pages()) == 2 * PAGES
 
 
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="this Python was built without prlimit")
 def test_a_commit_that_fails_stops_the_crawl_and_blames_no_site(web, sitewalk, busy):
     for pid in sitewalk.pids("worker"):
         psutil.Process(pid).rlimit(resource.RLIMIT_FSIZE, (1, 1))
