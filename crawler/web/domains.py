@@ -4,14 +4,14 @@ from functools import cache
 
 from publicsuffixlist import PublicSuffixList
 
-from crawler.web.urls import is_address
+from crawler.web.urls import is_address, without_www
 
 
 def registered_domain(host: str) -> str:
     """An address, or a name with no registered domain, stands for itself."""
     if is_address(host):
         return host
-    bare = host.removeprefix("www.") if host.count(".") > 1 else host
+    bare = without_www(host)
     return suffix_list().privatesuffix(bare) or bare
 
 

@@ -70,6 +70,11 @@ def over_http(https_url: str) -> str:
     return "http" + https_url.removeprefix("https")
 
 
+def without_www(host: str) -> str:
+    """www.com is a domain of its own."""
+    return host.removeprefix("www.") if host.count(".") > 1 else host
+
+
 def is_address(host: str) -> bool:
     if ":" not in host and not host[-1:].isdigit():
         return False
@@ -87,5 +92,5 @@ def _parse_origin(text: str) -> Origin:
         (authority, "", "") if authority.endswith("]") or ":" not in authority else authority.rpartition(":")
     )
     port = int(port_text or _DEFAULT_PORTS[scheme])
-    site = host.removeprefix("www.") if host.count(".") > 1 else host
+    site = without_www(host)
     return Origin(text, host.strip("[]"), port, site if port in (80, 443) else f"{site}:{port}")
