@@ -39,8 +39,11 @@ class Ledger:
     def is_fresh(self, queued: Queued) -> bool:
         return queued.key.startswith(self._site + _FRESH)
 
+    def lane_of(self, queued: Queued) -> Lane:
+        return self.fresh if self.is_fresh(queued) else self.rechecks
+
     def put_back(self, queued: Queued) -> None:
-        (self.fresh if self.is_fresh(queued) else self.rechecks).put(queued)
+        self.lane_of(queued).put(queued)
 
     def keep_for_later(self, queued: Queued) -> None:
         """Saves the entry, which this ledger will not hand out again."""

@@ -70,6 +70,11 @@ class Tally:
     last_error: str | None = None
     crawl_delay: float = 0  # the longest that an origin of the site asks for
 
+    @property
+    def requests(self) -> int:
+        """Spent of the visit's budget."""
+        return self.first_fetches + self.rechecks
+
 
 @dataclass(slots=True)
 class SiteState:

@@ -116,7 +116,7 @@ class Frontier:
 
     def pass_over(self, queued: Queued) -> None:
         """Leaves the URL in the queue for a later turn."""
-        self._passed_over[self._ledger.fresh if self._ledger.is_fresh(queued) else self._ledger.rechecks] += 1
+        self._passed_over[self._ledger.lane_of(queued)] += 1
 
     def _skip(self, reason: str) -> None:
         self._ledger.batch.counters.count_skipped(reason)

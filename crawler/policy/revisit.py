@@ -21,7 +21,7 @@ def after_turn(history: History, report: TurnReport, revisit: float, now: float)
         visit_seconds=tally.seconds,
         mean_response_seconds=tally.response_seconds / tally.responses if tally.responses else None,
         last_error=tally.last_error,
-        requests=tally.first_fetches + tally.rechecks,
+        requests=tally.requests,
         unfinished=report.ending == "budget",
         crashes=0,
         dns_strikes=0,

@@ -131,7 +131,7 @@ class Visit:
 
     def _next_in_line(self) -> Queued | None:
         self._next = self._next or self._frontier.take()
-        spent = self._tally.first_fetches + self._tally.rechecks + len(self.in_flight)
+        spent = self._tally.requests + len(self.in_flight)
         if self._next and spent < self._settings.pages_per_visit:
             return self._next
         if not self.in_flight:
