@@ -41,8 +41,8 @@ class LocalSiteQueue:
                     heads[kind] = head[0]
             return claimed
 
-        due = self.next_due()
-        return self._write(apply) if most > 0 and due is not None and due <= now else []
+        due = self.next_due() if most > 0 else None
+        return self._write(apply) if due is not None and due <= now else []
 
     def begin(self, names: list[str], now: float) -> list[tuple[Site, list[Seed]]]:
         def begin_one(tables: Tables, name: str) -> tuple[Site, list[Seed]]:
@@ -132,9 +132,7 @@ class LocalSiteQueue:
         return (unpack(Site, value) for _, value in self.environment.scan(self.environment.tables["sites"]))
 
     def add_seeds(self, seeds: Iterable[NewSeed], *, retry_failed: bool = False) -> None:
-        remaining = iter(seeds)
-        while part := list(islice(remaining, CHANGES_PER_TRANSACTION)):
-            self._write_each(part, lambda tables, seed: intake.add_seed(tables, seed, retry_failed=retry_failed))
+        self._write_in_parts(iter(seeds), lambda tables, seed: intake.add_seed(tables, seed, retry_failed=retry_failed))
 
     def recover(self) -> None:
         """Frees the sites that a crawl held when it died."""
@@ -184,8 +182,7 @@ class LocalSiteQueue:
                 tables.update(site)
 
         names = (name for name, _ in self.environment.scan(self.environment.tables["sites"]))
-        while part := list(islice(names, CHANGES_PER_TRANSACTION)):
-            self._write_each(part, revise_one)
+        self._write_in_parts(names, revise_one)
 
     def _meta(self) -> Meta:
         return self._read(lambda tables: tables.meta)
@@ -205,3 +202,7 @@ class LocalSiteQueue:
 
     def _write_each(self, items: Iterable[Item], change: Callable[[Tables, Item], Result]) -> list[Result]:
         return self._write(lambda tables: [change(tables, item) for item in items]) if items else []
+
+    def _write_in_parts(self, items: Iterator[Item], change: Callable[[Tables, Item], object]) -> None:
+        while part := list(islice(items, CHANGES_PER_TRANSACTION)):
+            self._write_each(part, change)
