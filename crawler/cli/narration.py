@@ -20,7 +20,6 @@ from storage.directory import CrawlDirectory
 from storage.live import Live
 
 LINE_SECONDS = 60
-_SHOWN_SITES = 3
 _SCOPES = {
     "web": "the seeds and every site found from them",
     "domain": "the seeds' registered domains",
@@ -95,13 +94,13 @@ class Narrator:
 
     def _screen(self, live: Live) -> list[str]:
         sites = [site for process in live.processes for site in process.sites]
-        visiting = tables.some_of(sites, len(sites), _SHOWN_SITES) or "none"
+        visiting = tables.some_sites(sites) or "none"
         running = f"{text.duration(clock.now() - live.started_at)}; Ctrl-C stops and saves"
         return [
             "",
-            f"{'Running':<11} {running}",
+            tables.labelled("Running", running),
             *tables.status_lines(self._status(live)),
-            f"{'Visiting':<11} {visiting}",
+            tables.labelled("Visiting", visiting),
         ]
 
     def _say_line_when_due(self, live: Live) -> None:

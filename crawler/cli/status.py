@@ -51,6 +51,6 @@ def _gather(reader: Reader) -> Status:
 
 
 def _lines(path: Path, state: Status) -> list[str]:
-    heading = f"{'Crawl':<11} {printable(str(path))}, {'running' if state['running'] else 'not running'}"
+    heading = tables.labelled("Crawl", f"{printable(str(path))}, {'running' if state['running'] else 'not running'}")
     processes = ["", *tables.process_lines(state["processes"])] if state["processes"] else []
     return [heading, *tables.status_lines(state), *processes]

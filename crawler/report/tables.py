@@ -35,14 +35,18 @@ def status_lines(status: Status) -> list[str]:
         "Disk": f"{text.size(disk['used_bytes'])} used, {text.size(disk['free_bytes'])} free",
         "Limited by": limit and f"{limit}: {_LIMITS[limit]}",
     }
-    return [f"{label:<11} {value}" for label, value in rows.items() if value]
+    return [labelled(label, value) for label, value in rows.items() if value]
+
+
+def labelled(label: str, value: str) -> str:
+    return f"{label:<11} {value}"
 
 
 def process_lines(processes: list[dict[str, Any]]) -> list[str]:
     lines = [_PROCESS_ROW.format("PROCESS", "PID", "CPU", "RSS", "SITES")]
     for process in processes:
         usage = f"{process['cpu_percent']:.0f}%", text.size(process["rss_bytes"])
-        sites = some_of(process["sites"], len(process["sites"]), _SHOWN_SITES)
+        sites = some_sites(process["sites"])
         lines.append(_PROCESS_ROW.format(process["role"], process["pid"], *usage, sites).rstrip())
     return lines
 
@@ -61,6 +65,10 @@ def tally(sites: dict[str, int]) -> str:
 def reasons(counts: dict[str, int]) -> str:
     parts = [f"{reason} ({count:,})" for reason, count in counts.items()]
     return some_of(parts, len(parts), _SHOWN_REASONS) or "none"
+
+
+def some_sites(names: list[str]) -> str:
+    return some_of(names, len(names), _SHOWN_SITES)
 
 
 def some_of(names: list[str], total: int, most: int) -> str:
