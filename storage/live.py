@@ -16,7 +16,6 @@ class Process:
 @dataclass(slots=True)
 class Live:
     started_at: float = 0
-    pages: int = 0  # fetched in this run
     pages_per_second: float = 0
     dns_queries: int = 0
     dns_hits: int = 0

@@ -184,7 +184,6 @@ class Supervisor:
         processes += [Process(it.role, it.pid, sorted(it.sites)) for it in self._children.living if it.pid]
         live = Live(
             self._began,
-            total.pages,
             rates.pages,
             total.dns_queries,
             total.dns_hits,
