@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import trustme
 
-from bench.web.hosting import NETWORK, Web, nth_address
+from bench.web.hosting import Web, nth_address
 
 MANUALS = {
     "python": Path("/usr/share/doc/python3.11/html"),
@@ -69,14 +69,7 @@ def serve(root: Path, copies: int, folder: Path) -> Iterator[Served]:
         listen = " ".join(f"listen {address}:{web.port} ssl http2;" for address in addresses.values())
         (folder / "nginx.conf").write_text(_CONFIGURATION.format(listen=listen, root=root))
         command = [str(NGINX), "-p", str(folder), "-c", "nginx.conf", "-e", "error.log"]
-        flags = [
-            "--dns-upstream",
-            web.dns_endpoint,
-            "--allow-network",
-            str(NETWORK),
-            "--ca-file",
-            str(folder / "ca.pem"),
-        ]
+        flags = [*web.crawl_flags, "--ca-file", str(folder / "ca.pem")]
         with subprocess.Popen(command) as process:
             try:
                 _wait_for(nth_address(copies - 1), web.port)

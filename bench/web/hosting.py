@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar
 
 from bench.web.dns import Dns
 from bench.web.http import Answer, Hit, Site, converse
+from dnscache.system import family_of
 
 NETWORK = ipaddress.ip_network("127.10.0.0/16")
 Result = TypeVar("Result")
@@ -46,6 +47,10 @@ class Web:
     def hits(self) -> list[Hit]:
         return sorted((hit for site in self.sites.values() for hit in site.hits), key=lambda hit: hit.at)
 
+    @property
+    def crawl_flags(self) -> list[str]:
+        return ["--dns-upstream", self.dns_endpoint, "--allow-network", str(NETWORK)]
+
     def url_of(self, host: str) -> str:
         return f"{'https' if self._tls else 'http'}://{host}:{self.port}/"
 
@@ -63,7 +68,7 @@ class Web:
     async def _listen(self, address: str, port: int) -> int:
         if not ipaddress.ip_address(address).is_loopback:
             raise ValueError(f"{address} is not a loopback address")
-        listener = socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET)
+        listener = socket.create_server((address, port), family=family_of((address, port)))
         self._servers[address] = await asyncio.start_server(partial(converse, self.sites), sock=listener, ssl=self._tls)
         return int(listener.getsockname()[1])
 

@@ -10,7 +10,7 @@ from typing import Self
 
 from bench.web import content
 from bench.web.dns import Asked
-from bench.web.hosting import NETWORK, Web
+from bench.web.hosting import Web
 from bench.web.http import Hit
 from crawler.runtime.machine import raise_open_files_limit
 
@@ -28,8 +28,7 @@ class WebProcess:
         self._process = context.Process(target=_serve, args=(plans, ttl, theirs), daemon=True)
         self._process.start()
         theirs.close()
-        self.dns_endpoint, self.urls = self._pipe.recv()
-        self.crawl_flags = ["--dns-upstream", self.dns_endpoint, "--allow-network", str(NETWORK)]
+        self.dns_endpoint, self.crawl_flags, self.urls = self._pipe.recv()
 
     def __enter__(self) -> Self:
         return self
@@ -51,6 +50,6 @@ def _serve(plans: list[content.Plan], ttl: int, pipe: Connection) -> None:
         for plan in plans:
             web.add(plan.host, partial(content.answer, plan, web.url_of), address=plan.address, latency=plan.latency)
             web.dns.latency[plan.host] = plan.dns_latency
-        pipe.send((web.dns_endpoint, [site.url for site in web.sites.values()]))
+        pipe.send((web.dns_endpoint, web.crawl_flags, [site.url for site in web.sites.values()]))
         while pipe.recv() is None:
             pipe.send((web.hits, web.dns.log))
