@@ -39,9 +39,8 @@ class Page:
     @property
     def charset(self) -> str | None:
         """What `text` decodes the body from. None if the page is not text."""
-        return (
-            charsets.decode(self.body[:1024], self.content_type).charset if media.is_text(self.content_type) else None
-        )
+        is_text = media.is_text(media.media_type(self.content_type, self.body))
+        return charsets.charset_of(self.body, self.content_type) if is_text else None
 
     def text(self) -> str:
         """The body, decoded as a browser would."""

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from storage.records import Body, Counters, Entry, Found, Page, RobotsFile, SiteState
+from storage.records import Body, Counters, Entry, Found, Memory, Page, RobotsFile, SiteState
 
 
 @dataclass(slots=True)
 class Arrival:
     page: Page
     body: Body
-    spares_good_page: bool = False  # a passing error does not replace a 2xx page
+    spares_good_page: bool = False  # neither a passing error nor a short body replaces a whole 2xx page
 
 
 @dataclass(slots=True)
@@ -18,13 +18,14 @@ class Batch:
     state: SiteState
     arrivals: list[Arrival] = field(default_factory=list)
     queue: dict[bytes, Entry | None] = field(default_factory=dict)  # None removes
-    seen: dict[bytes, bool] = field(default_factory=dict)
+    seen: dict[bytes, bytes | None] = field(default_factory=dict)  # likewise
     robots: dict[bytes, RobotsFile] = field(default_factory=dict)
     found: list[Found] = field(default_factory=list)
+    memory: dict[bytes, Memory | None] = field(default_factory=dict)  # likewise
     counters: Counters = field(default_factory=Counters)
     size: int = 0  # roughly, in bytes
 
     def clear(self) -> None:
-        for changes in self.arrivals, self.queue, self.seen, self.robots, self.found:
+        for changes in self.arrivals, self.queue, self.seen, self.robots, self.found, self.memory:
             changes.clear()
         self.counters, self.size = Counters(), 0

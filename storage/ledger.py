@@ -3,11 +3,13 @@
 from storage.batch import Arrival, Batch
 from storage.keys import hash_of, number
 from storage.lane import Lane, Queued
-from storage.records import Entry, Found, RobotsFile, SiteState, Tally
+from storage.records import Entry, Found, Memory, RobotsFile, SiteState, Tally
 from storage.shard import Shard
 
-_FRESH, _FETCHED = b"\0", b"\1"
-_MAX_DEPTH = 0xFFFF
+_FRESH, _FETCHED, _SITEMAPS, _END = b"\0", b"\1", b"\2", b"\3"
+_MEMORY = b"memory"
+_UNREAD = b""
+_MAX_RANK = 0xFFFF
 _RECORD_OVERHEAD = 300
 
 
@@ -23,42 +25,79 @@ class Ledger:
         fresh, fetched = self._site + _FRESH, self._site + _FETCHED
         self.fresh = Lane(shard, self.batch, fresh, end=fetched)
         self.rechecks = Lane(shard, self.batch, fetched, end=fetched + number(self.state.recheck_before))
+        self.sitemaps = Lane(shard, self.batch, self._site + _SITEMAPS, end=self._site + _END)
+        memory = shard.memory(self._site + _MEMORY)
+        self.memory = memory if memory and memory.visit == visit else Memory(visit)
+
+    def end_turn(self, *, visit_goes_on: bool) -> None:
+        self.batch.memory[self._site + _MEMORY] = self.memory if visit_goes_on else None
 
     def has_seen(self, url: str) -> bool:
-        key = self._site + hash_of(url)
-        pending = self.batch.seen.get(key)
-        return self._shard.has_seen(key) if pending is None else pending
+        return self._seen(self._site + hash_of(url)) is not None
 
-    def enqueue(self, entry: Entry) -> None:
-        self.batch.seen[self._site + hash_of(entry.url)] = True
+    def mark_seen(self, url: str, is_seen: bool) -> None:
+        self.batch.seen[self._site + hash_of(url)] = b"" if is_seen else None
+
+    def enqueue(self, entry: Entry, rank: int | None = None) -> None:
+        """Behind all of the same rank, which is the depth unless one is given."""
+        self.mark_seen(entry.url, True)
         self.batch.size += _RECORD_OVERHEAD + len(entry.url)
         self.state.queued += 1
-        key = self._site + _FRESH + min(entry.depth, _MAX_DEPTH).to_bytes(2) + self._next_position()
-        self.fresh.put(Queued(key, entry))
+        place = min(entry.depth if rank is None else rank, _MAX_RANK).to_bytes(2) + self._next_position()
+        self.fresh.put(Queued(self._site + _FRESH + place, entry))
+
+    def enqueue_sitemap(self, entry: Entry) -> None:
+        """Unless it is queued, or this visit has read it."""
+        key = self._sitemap_key(entry.url)
+        if self._seen(key) not in (_UNREAD, number(self.state.tally.visit)):
+            self.batch.seen[key] = _UNREAD
+            self.batch.size += _RECORD_OVERHEAD + len(entry.url)
+            self.state.queued_sitemaps += 1
+            self.sitemaps.put(Queued(self._site + _SITEMAPS + self._next_position(), entry))
+
+    def finish_sitemap(self, queued: Queued) -> None:
+        self.batch.seen[self._sitemap_key(queued.entry.url)] = number(self.state.tally.visit)
+        self.state.queued_sitemaps -= 1
+        self.sitemaps.remove(queued)
 
     def is_fresh(self, queued: Queued) -> bool:
         return queued.key.startswith(self._site + _FRESH)
 
     def lane_of(self, queued: Queued) -> Lane:
-        return self.fresh if self.is_fresh(queued) else self.rechecks
+        return self.sitemaps if queued.entry.is_sitemap else self.fresh if self.is_fresh(queued) else self.rechecks
 
     def put_back(self, queued: Queued) -> None:
         self.lane_of(queued).put(queued)
+
+    def retry(self, queued: Queued, entry: Entry) -> None:
+        """A new URL goes behind those of its depth, so that others show whether the page or the server is at fault."""
+        if self.is_fresh(queued):
+            self._remove(queued)
+            self.enqueue(entry, entry.depth + entry.attempts)
+        else:
+            self.put_back(Queued(queued.key, entry))
+
+    def fetch_again(self, fetched: Queued) -> None:
+        """Next, though this visit has fetched it."""
+        self._remove(fetched)
+        self.enqueue(fetched.entry, 0)
 
     def keep_for_later(self, queued: Queued) -> None:
         """Saves the entry, which this ledger will not hand out again."""
         self.batch.queue[queued.key] = queued.entry
 
-    def mark_fetched(self, queued: Queued) -> None:
+    def mark_fetched(self, queued: Queued) -> Queued:
         """Moves the URL behind all that a later visit will recheck."""
         self._remove(queued)
-        entry = Entry(queued.entry.url, queued.entry.depth, queued.entry.is_seed, queued.entry.hops)
-        self.rechecks.put(Queued(self._site + _FETCHED + self._next_position(), entry))
+        old = queued.entry
+        entry = Entry(old.url, old.depth, old.is_seed, old.hops, source=old.source, is_growing=old.is_growing)
+        self.rechecks.put(fetched := Queued(self._site + _FETCHED + self._next_position(), entry))
+        return fetched
 
     def forget(self, queued: Queued) -> None:
         """A later link may queue it again."""
         self._remove(queued)
-        self.batch.seen[self._site + hash_of(queued.entry.url)] = False
+        self.mark_seen(queued.entry.url, False)
 
     def store(self, arrival: Arrival) -> None:
         self.batch.arrivals.append(arrival)
@@ -68,6 +107,9 @@ class Ledger:
         self.batch.found.append(found)
         self.batch.size += _RECORD_OVERHEAD + sum(map(len, found.urls))
 
+    def count_skipped(self, reason: str, count: int = 1) -> None:
+        self.batch.counters.count_skipped(reason, count)
+
     def robots_file(self, origin: str) -> RobotsFile | None:
         key = self._site + hash_of(origin)
         return self.batch.robots.get(key) or self._shard.robots_file(key)
@@ -75,6 +117,12 @@ class Ledger:
     def keep_robots_file(self, origin: str, robots_file: RobotsFile) -> None:
         self.batch.robots[self._site + hash_of(origin)] = robots_file
         self.batch.size += len(robots_file.text)
+
+    def _seen(self, key: bytes) -> bytes | None:
+        return self.batch.seen[key] if key in self.batch.seen else self._shard.seen(key)
+
+    def _sitemap_key(self, url: str) -> bytes:
+        return self._site + hash_of(f"sitemap {url}")
 
     def _remove(self, queued: Queued) -> None:
         if self.is_fresh(queued):

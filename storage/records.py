@@ -41,6 +41,32 @@ class Entry:
     hops: int = 0  # redirects that led here
     attempts: int = 0
     try_http: bool = False  # it was given without a scheme
+    not_before: float = 0  # for a retry
+    is_sitemap: bool = False  # its depth is then its nesting
+    is_repeat: bool = False  # it is asked for again, now that a cookie is set
+    source: str = ""  # the pattern of the barren page that linked to it
+    is_growing: bool = False  # that link led into a directory below the page's
+
+
+@dataclass(slots=True)
+class Bounce:
+    """A URL that redirected within its site."""
+
+    key: bytes  # in the queue, among the fetched
+    entry: Entry
+    target: str
+
+
+@dataclass(slots=True)
+class Memory:
+    """What a visit carries from one turn to the next. A crash may lose it, at the cost of a few requests."""
+
+    visit: int
+    cookies: list[bytes] = field(default_factory=list)  # as lines of a Netscape cookie file
+    bounces: list[Bounce] = field(default_factory=list)
+    dryness: dict[str, int] = field(default_factory=dict)  # by pattern of URLs
+    sketch: bytearray = field(default_factory=bytearray)  # a bit for each passage of text met
+    sketched: int = 0
 
 
 @dataclass(slots=True)
@@ -69,6 +95,8 @@ class Tally:
     seconds: float = 0
     last_error: str | None = None
     crawl_delay: float = 0  # the longest that an origin of the site asks for
+    sitemaps: int = 0  # requests for them
+    recent_waits: list[float] = field(default_factory=list)  # for the first byte of the latest pages
 
     @property
     def requests(self) -> int:
@@ -88,6 +116,9 @@ class SiteState:
     queued: int = 0
     pages: int = 0
     stored_bytes: int = 0
+    queued_sitemaps: int = 0
+    usual_wait: float = 0  # for the first byte of a page
+    timed_pages: int = 0
 
 
 @dataclass(slots=True)
@@ -118,4 +149,5 @@ class Counters:
         self.errors[reason] = self.errors.get(reason, 0) + 1
 
     def count_skipped(self, reason: str, count: int = 1) -> None:
-        self.skipped[reason] = self.skipped.get(reason, 0) + count
+        if count:
+            self.skipped[str(reason)] = self.skipped.get(reason, 0) + count

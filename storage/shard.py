@@ -1,17 +1,17 @@
 """One part of the page store: the pages, queues and states of the sites that hash to it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 from storage import bodies
 from storage.batch import Arrival, Batch
-from storage.environment import Environment, Transaction, load, under
+from storage.environment import Environment, Table, Transaction, load, under
 from storage.errors import StorageError
 from storage.keys import HASH_BYTES, hash_of, number
 from storage.packing import pack, unpack
-from storage.records import Body, Counters, Entry, Found, Page, RobotsFile, SiteState
+from storage.records import Body, Counters, Entry, Found, Memory, Page, RobotsFile, SiteState
 
 _TABLES = ("pages", "bodies", "sharers", "queue", "seen", "states", "robots", "outbox", "meta")
 _META = b"meta"
@@ -39,8 +39,8 @@ class Shard:
         self._bodies = tables["bodies"]  # site, digest: Body
         self._sharers = tables["sharers"]  # site, digest, 2xx or not, sequence: URL. A body lives while it has one.
         self._queue = tables["queue"]  # site, lane, depth, position: Entry
-        self._seen = tables["seen"]  # site, URL: nothing
-        self._states = tables["states"]  # site: SiteState
+        self._seen = tables["seen"]  # site, URL: nothing, or for a sitemap the visit that read it
+        self._states = tables["states"]  # site: SiteState; site, "memory": Memory
         self._robots = tables["robots"]  # site, origin: RobotsFile
         self._outbox = tables["outbox"]  # sequence: Found
         self._meta = tables["meta"]
@@ -66,9 +66,13 @@ class Shard:
         with self.environment.read() as transaction:
             return load(transaction, self._robots, key, RobotsFile)
 
-    def has_seen(self, key: bytes) -> bool:
+    def memory(self, key: bytes) -> Memory | None:
         with self.environment.read() as transaction:
-            return transaction.get(key, db=self._seen) is not None
+            return load(transaction, self._states, key, Memory)
+
+    def seen(self, key: bytes) -> bytes | None:
+        with self.environment.read() as transaction:
+            return transaction.get(key, db=self._seen)
 
     def queued(self, prefix: bytes, after: bytes, limit: int) -> list[tuple[bytes, Entry]]:
         with self.environment.read() as transaction:
@@ -102,18 +106,10 @@ class Shard:
         state = replace(batch.state)
         for arrival in batch.arrivals:
             self._store(transaction, batch.site_key, arrival, state, meta)
-        for key, entry in batch.queue.items():
-            if entry is None:
-                transaction.delete(key, db=self._queue)
-            else:
-                transaction.put(key, pack(entry), db=self._queue)
-        for key, is_seen in batch.seen.items():
-            if is_seen:
-                transaction.put(key, b"", db=self._seen)
-            else:
-                transaction.delete(key, db=self._seen)
-        for key, robots_file in batch.robots.items():
-            transaction.put(key, pack(robots_file), db=self._robots)
+        _change(transaction, self._queue, batch.queue)
+        _change(transaction, self._seen, batch.seen)
+        _change(transaction, self._robots, batch.robots)
+        _change(transaction, self._states, batch.memory)
         for found in batch.found:
             meta.sequence += 1
             transaction.put(number(meta.sequence), pack(found), db=self._outbox)
@@ -127,7 +123,7 @@ class Shard:
         key = site + hash_of(page.url)
         old_value = transaction.get(key, db=self._pages) or b""
         old = unpack(Page, old_value) if old_value else None
-        if old and old.is_good and arrival.spares_good_page:
+        if old and old.is_good and arrival.spares_good_page and not (old.truncated and page.is_good):
             return
         meta.sequence += 1
         page.sequence = page.sharing_since = meta.sequence
@@ -171,6 +167,14 @@ class Shard:
                 f"The stored body of {page.url} is damaged; restore {self.environment.path} from a copy."
             )
         return content
+
+
+def _change(transaction: Transaction, table: Table, changes: Mapping[bytes, object]) -> None:
+    for key, value in changes.items():
+        if value is None:
+            transaction.delete(key, db=table)
+        else:
+            transaction.put(key, value if isinstance(value, bytes) else pack(value), db=table)
 
 
 def _sharer_key(site: bytes, page: Page) -> bytes:

@@ -25,11 +25,12 @@ _SPARE_FILES = 128
 
 def _setting_options(command: Callable[..., int]) -> Callable[..., int]:
     for name, spec in reversed(SPECS.items()):
-        notes = [f"default: {spec.default}"] if spec.default and not spec.is_switch else []
+        notes = [f"default: {spec.default}"] if spec.default and spec.default != "off" else []
         notes += ["repeatable"] * spec.repeatable + ["this run only"] * (not spec.remembered)
         help = spec.help + (f"  [{'; '.join(notes)}]" if notes else "")
+        flags = f"{flag_of(name)}/{flag_of('no_' + name)}" if spec.is_switch and spec.remembered else flag_of(name)
         traits: dict[str, Any] = {"is_flag": True} if spec.is_switch else {"multiple": True, "metavar": spec.metavar}
-        command = click.option(flag_of(name), help=help, **traits)(command)
+        command = click.option(flags, help=help, default=None, **traits)(command)
     return command
 
 
@@ -40,13 +41,17 @@ def _setting_options(command: Callable[..., int]) -> Callable[..., int]:
 )
 @directory_option
 @_setting_options
-def crawl(typed: tuple[str, ...], files: tuple[str, ...], path: Path, **flags: tuple[str, ...] | bool) -> int:
+def crawl(typed: tuple[str, ...], files: tuple[str, ...], path: Path, **flags: tuple[str, ...] | bool | None) -> int:
     """Add the seeds, each a URL or a host, and crawl. With none, continue.
 
     Flags are remembered in the directory's settings.toml. Ctrl-C stops the crawl with everything saved.
     """
     directory = CrawlDirectory(path)
-    spelled = {name: ["on"] if isinstance(given, bool) else list(given) for name, given in flags.items() if given}
+    spelled = {
+        name: [str(given).lower()] if isinstance(given, bool) else list(given)
+        for name, given in flags.items()
+        if given is not None and given != ()
+    }
     is_new = not directory.holds_crawl()
     chosen = choose(spelled, os.environ, directory.settings)
     settings = chosen.settings

@@ -36,7 +36,9 @@ class Narrator:
 
     def introduce(self, spelled: Spelled) -> None:
         flags = [
-            flag_of(name) if SPECS[name].is_switch else f"{flag_of(name)} {shlex.quote(value)}"
+            flag_of(name if getattr(self._settings, name) else f"no_{name}")
+            if SPECS[name].is_switch
+            else f"{flag_of(name)} {shlex.quote(value)}"
             for name, values in spelled.items()
             for value in (values if SPECS[name].repeatable else values[-1:])
             if name != "scope"

@@ -15,6 +15,7 @@ from crawler.api import Crawl, Site, open_crawl
 from crawler.cli.shared import Refusal, command_for, directory_option, json_option, say
 from crawler.report import tables
 from crawler.report.records import json_line, page_record, site_record
+from crawler.web.directives import REFUSALS
 from storage.sites.records import STATES
 
 
@@ -62,17 +63,27 @@ def get(url: str, path: Path, as_json: bool) -> None:
 @click.option("-o", "--output", metavar="PATH", help="Write to this file, gzipped if it ends in .gz.")
 @click.option("--site", metavar="SITE", help="Only this site's pages.")
 @click.option("--all", "everything", is_flag=True, help="Add redirects, errors and pages marked noindex.")
+@click.option(
+    "--purpose",
+    type=click.Choice(list(REFUSALS), case_sensitive=False),
+    help="Leave out the pages whose owners refuse this use.",
+)
 @directory_option
-def export(output: str | None, site: str | None, everything: bool, path: Path) -> None:
+def export(output: str | None, site: str | None, everything: bool, purpose: str | None, path: Path) -> None:
     """Stream each 2xx page that is not marked noindex, one JSON object a line."""
     with open_crawl(path) as crawl:
         if site is not None:
             _known_site(crawl, site, path)
-        written = 0
+        written = refused = 0
         with _open_output(output) as stream:
             for page in crawl.pages(site, all=everything):
-                stream.write(json_line(page_record(page)))
-                written += 1
+                if purpose and not REFUSALS[purpose].isdisjoint(page.directives):
+                    refused += 1
+                else:
+                    stream.write(json_line(page_record(page)))
+                    written += 1
+    if purpose:
+        say(f"Left out {text.counted(refused, 'page')} whose owners refuse use for {purpose}.")
     if output not in (None, "-"):
         say(f"Wrote {text.counted(written, 'page')} to {output}.")
 

@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from crawler.web.headers import Headers
+from crawler.web.sitemaps import Reader
 from crawler.web.urls import Origin
 from storage.lane import Queued
 
@@ -21,6 +22,7 @@ class Trouble(StrEnum):
     BROKEN_CONNECTION = "broken connection"
     BAD_RESPONSE = "bad response"
     ROBOTS = "robots.txt unavailable"
+    SITEMAP = "sitemap cut off"
     MEMORY = "out of buffer space"
     INTERNAL = "internal"
     WITHDRAWN = "withdrawn"  # by us, and so no error
@@ -37,8 +39,9 @@ class Request:
     origin: Origin
     addresses: list[str]
     max_bytes: int
-    queued: Queued | None = None  # for a page
+    queued: Queued | None = None  # for a page or a sitemap
     robots_of: str | None = None  # for a robots.txt: the origin that it will rule
+    sitemap: Reader | None = None  # which takes a 2xx body as it arrives
 
 
 @dataclass(slots=True)
@@ -51,6 +54,10 @@ class Response:
     seconds: float = 0
     is_cut: bool = False  # at the request's limit
     failure: Failure | None = None  # a part of the response may have come before it
+    waited: float = 0  # from sending the request to the first byte
+    cookies: list[bytes] | None = None  # all of the visit's, if the response set any
+    has_new_cookie: bool = False  # of a name that the visit had not held
+    missed_cookie: bool = False  # another response brought such a one while this request was under way
 
     def header(self, name: str) -> str | None:
         values = self.fields.get(name)
@@ -59,6 +66,15 @@ class Response:
     @property
     def is_good(self) -> bool:
         return 200 <= self.status < 300
+
+    @property
+    def trouble(self) -> Trouble | None:
+        return self.failure.kind if self.failure else None
+
+    @property
+    def is_partial(self) -> bool:
+        """A 2xx body began, and did not end."""
+        return bool(self.failure and self.is_good and self.data)
 
     @property
     def is_redirect(self) -> bool:

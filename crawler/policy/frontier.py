@@ -3,18 +3,17 @@
 from collections import Counter
 
 from crawler.policy.gate import Gate
-from crawler.web import media
 from crawler.web.domains import registered_domain
+from crawler.web.patterns import undecorated
 from crawler.web.urls import origin_of, over_http
 from storage.lane import Lane, Queued
 from storage.ledger import Ledger
 from storage.records import Entry, Found
 from storage.sites.intake import MAX_ENTRY_URLS
 from storage.sites.records import Seed, Site
+from storage.skips import Skip
 
 MIN_QUEUE_LIMIT = 100_000  # or twice the budget of a visit
-MAX_REDIRECTS = 10
-MAX_MOVED_SEEDS = 100
 MAX_REMEMBERED = 20_000  # links met in this turn, which spare the store a question
 MAX_PASSED_OVER = 10_000  # URLs of one lane in one turn, such as those of an origin that is down
 
@@ -23,7 +22,7 @@ class Frontier:
     def __init__(self, site: Site, ledger: Ledger, gate: Gate, budget: int) -> None:
         self._site, self._ledger, self._gate = site, ledger, gate
         self._queue_limit = max(MIN_QUEUE_LIMIT, 2 * budget)
-        self._met: set[str] = set()
+        self._met: set[int] = set()  # by hash, since a URL may be long
         self._reported: Counter[str] = Counter()  # URLs, by other site
         self._passed_over: Counter[Lane] = Counter()
         tally = ledger.state.tally
@@ -35,64 +34,73 @@ class Frontier:
                 seed.try_http and self._ledger.state.tally.answered and self._ledger.has_seen(over_http(seed.url))
             )
             if not works_over_http:
-                self.offer(Entry(seed.url, is_seed=True, hops=seed.hops, try_http=seed.try_http))
+                self.offer_unseen([Entry(seed.url, is_seed=True, hops=seed.hops, try_http=seed.try_http)])
         if self._site.entry_urls and not seeds:
-            self.offer(Entry(origin_of(self._site.entry_urls[0]).text + "/"))
-        for url in self._site.entry_urls:
-            self.offer(Entry(url))
+            self.offer_unseen([Entry(origin_of(self._site.entry_urls[0]).text + "/")])
+        self.offer_unseen([Entry(url) for url in self._site.entry_urls])
 
-    def offer(self, entry: Entry) -> None:
-        if self._ledger.has_seen(entry.url):
-            return
-        if reason := self._gate.early_refusal(entry):
-            self._skip(reason)
-        elif self._ledger.state.queued >= self._queue_limit and not entry.is_seed:
-            self._skip("queue full")
+    def offer_unseen(self, entries: list[Entry]) -> None:
+        self._gate.permissions.renew_early_effort()
+        for entry in entries:
+            if not self._ledger.has_seen(entry.url):
+                self.offer(entry)
+
+    def offer(self, entry: Entry, *, is_redirect: bool = False) -> None:
+        """The URL is not seen yet. Where a server redirects to it, it is next, and its session id is needed."""
+        plain = entry.url if entry.is_seed or is_redirect else undecorated(entry.url)
+        is_decorated = plain != entry.url
+        if is_decorated and (self._ledger.has_seen(plain) or self._ledger.has_seen(_any_decorated(plain))):
+            self._skip(entry.url, Skip.SAME_PAGE)
+        elif reason := self._gate.early_refusal(entry):
+            self._skip(entry.url, reason)
+        elif self._ledger.state.queued >= self._queue_limit and not (entry.is_seed or is_redirect):
+            self._skip(entry.url, Skip.QUEUE_FULL)
         else:
-            self._ledger.enqueue(entry)
+            self._ledger.enqueue(entry, 0 if is_redirect else entry.depth)
+            if is_decorated:
+                self._ledger.mark_seen(_any_decorated(plain), True)
 
-    def follow_links(self, urls: list[str], depth: int) -> None:
+    def sort_links(self, urls: list[str], depth: int) -> list[Entry]:
+        """Sends the links to other sites on their way, and returns those to this one that are not seen yet."""
         if len(self._met) > MAX_REMEMBERED:
             self._met.clear()
             self._reported.clear()
         self._gate.permissions.renew_early_effort()
-        elsewhere: dict[str, list[str]] = {}
-        for url in urls:
-            if url in self._met:
-                continue
-            self._met.add(url)
-            site = origin_of(url).site
-            if site == self._site.name:
-                self.offer(Entry(url, depth))
-            elif media.names_other_type(url):
-                self._skip("media type")
-            elif self._reported[site] >= MAX_ENTRY_URLS:
-                self._skip("enough entries to that site")
+        unseen, elsewhere = [], []
+        for url in dict.fromkeys(url for url in urls if hash(url) not in self._met):
+            if origin_of(url).site != self._site.name:
+                elsewhere.append(url)
+            elif self._ledger.has_seen(url):
+                self._met.add(hash(url))
             else:
-                self._reported[site] += 1
-                elsewhere.setdefault(site, []).append(url)
-        for site_urls in elsewhere.values():
-            self._report(site_urls)
+                unseen.append(Entry(url, depth))
+        self.lead_elsewhere(elsewhere, depth)
+        return unseen
 
-    def follow_redirect(self, entry: Entry, target: str) -> None:
-        """A redirect keeps its depth, and a seed's takes the scope along."""
-        is_here = origin_of(target).site == self._site.name
-        if entry.hops >= MAX_REDIRECTS:
-            self._skip("too many redirects")
-        elif is_here:
-            moved = self._ledger.state.moved_seeds
-            if entry.is_seed and target not in moved and len(moved) < MAX_MOVED_SEEDS:
-                moved.append(target)
-                self._gate.scope.widen(target)
-            self.offer(Entry(target, entry.depth, entry.is_seed, entry.hops + 1))
-        elif entry.is_seed:
-            self._report([target], seed_hops=entry.hops + 1)
-        else:
-            self.follow_links([target], entry.depth)
+    def lead_elsewhere(self, urls: list[str], depth: int) -> None:
+        scope = self._gate.scope
+        by_site: dict[str, list[str]] = {}
+        for url in urls:
+            site = origin_of(url).site
+            if reason := Skip.DEPTH if scope.is_too_deep(depth) else scope.refusal_anywhere(url):
+                self._skip(url, reason)
+            elif self._reported[site] >= MAX_ENTRY_URLS:
+                self._skip(url, Skip.ENOUGH_ENTRIES)
+            else:
+                self._met.add(hash(url))
+                self._reported[site] += 1
+                by_site.setdefault(site, []).append(url)
+        for site_urls in by_site.values():
+            self.report(site_urls)
+
+    def report(self, urls: list[str], seed_hops: int = 0) -> None:
+        hosts = list(dict.fromkeys(origin_of(url).host for url in urls))
+        site, domain = origin_of(urls[0]).site, registered_domain(hosts[0])
+        self._ledger.report(Found(site, domain, hosts, urls, self._site.domain, seed_hops))
 
     def fall_back_to_http(self, queued: Queued) -> None:
         self._ledger.forget(queued)
-        self.offer(Entry(over_http(queued.entry.url), is_seed=True))
+        self.offer_unseen([Entry(over_http(queued.entry.url), is_seed=True)])
 
     def take(self) -> Queued | None:
         """New URLs and rechecks by turns, so that they share the budget."""
@@ -107,9 +115,12 @@ class Frontier:
 
     def drop(self, queued: Queued, reason: str) -> None:
         """A URL that was fetched before stays, for a later visit to look at again."""
-        self._skip(reason)
+        url = queued.entry.url
+        self._met.discard(hash(url))
+        self._skip(url, reason)
         if self._ledger.is_fresh(queued):
             self._ledger.forget(queued)
+            self._ledger.mark_seen(_any_decorated(undecorated(url)), False)
         else:
             self._ledger.mark_fetched(queued)
             self.pass_over(queued)
@@ -118,10 +129,14 @@ class Frontier:
         """Leaves the URL in the queue for a later turn."""
         self._passed_over[self._ledger.lane_of(queued)] += 1
 
-    def _skip(self, reason: str) -> None:
-        self._ledger.batch.counters.count_skipped(reason)
+    def _skip(self, url: str, reason: str) -> None:
+        """Counts the URL once. It is looked at again only if another page's link to it may fare better."""
+        mark = hash((url, reason)) if reason in (Skip.DEPTH, Skip.TRAP) else hash(url)
+        if mark not in self._met:
+            self._met.add(mark)
+            self._ledger.count_skipped(reason)
 
-    def _report(self, urls: list[str], seed_hops: int = 0) -> None:
-        hosts = list(dict.fromkeys(origin_of(url).host for url in urls))
-        site, domain = origin_of(urls[0]).site, registered_domain(hosts[0])
-        self._ledger.report(Found(site, domain, hosts, urls, self._site.domain, seed_hops))
+
+def _any_decorated(plain_url: str) -> str:
+    """Stands in the seen set for all spellings with a session id or tracking. No queued URL has a fragment."""
+    return plain_url + "#"

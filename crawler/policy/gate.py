@@ -1,4 +1,4 @@
-"""The one gate that every request passes: scope, robots.txt, the address guard, pace."""
+"""The one gate that every request passes: scope, trap rules, robots.txt, the address guard, pace."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,17 +8,19 @@ from crawler.policy.pace import Pace
 from crawler.policy.permissions import Permissions
 from crawler.policy.pins import Pins
 from crawler.policy.scope import Scope
-from crawler.web import media, robots
+from crawler.policy.traps import Traps
+from crawler.web import robots, sitemaps
 from crawler.web.urls import origin_of
 from storage.lane import Queued
 from storage.records import Entry
+from storage.skips import Skip
 
 NEVER = float("inf")
 
 
 @dataclass(frozen=True, slots=True)
 class Refused:
-    reason: str
+    reason: Skip
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,26 +39,27 @@ class Wait:
 @dataclass(slots=True)
 class Gate:
     scope: Scope
+    traps: Traps
     permissions: Permissions
     pins: Pins
     pace: Pace
     max_page_bytes: int
     next_request_to: Callable[[str], float]  # the stored pace of another site
 
-    def early_refusal(self, entry: Entry) -> str | None:
+    def early_refusal(self, entry: Entry) -> Skip | None:
         """Why the URL is not worth queueing, by what is known so far."""
-        if reason := self._unwanted(entry):
+        if reason := self._unwanted(entry, is_new=True):
             return reason
-        return "robots.txt" if self.permissions.forbid_early(origin_of(entry.url).text, entry.url) else None
+        return Skip.ROBOTS if self.permissions.forbid_early(origin_of(entry.url).text, entry.url) else None
 
-    def check(self, queued: Queued, now: float) -> Request | Refused | Closed | Wait:
+    def check(self, queued: Queued, is_new: bool, now: float) -> Request | Refused | Closed | Wait:
         """The request is for the URL's robots.txt as long as that is unread."""
         origin = origin_of(queued.entry.url).text
         robots_file = self.permissions.file(origin, now)
-        if reason := self._unwanted(queued.entry):
+        if reason := self._unwanted(queued.entry, is_new=is_new):
             return Refused(reason)
         if self.permissions.forbid(origin, queued.entry.url):
-            return Refused("robots.txt")
+            return Refused(Skip.ROBOTS)
         if robots_file.failure:
             return Closed(origin, Failure(Trouble(robots_file.failure[0]), robots_file.failure[1]))
 
@@ -71,15 +74,21 @@ class Gate:
 
         if destination.site == self.pins.needs.other_site:
             self.pace.wait(0, self.next_request_to(destination.site))
-        if now < self.pace.ready_at:
-            return Wait(self.pace.ready_at)
+        if now < (ready_at := max(self.pace.ready_at, queued.entry.not_before)):
+            return Wait(ready_at)
         if robots_file.next_url:
             return Request(url, destination, pin.addresses, robots.MAX_BYTES, robots_of=origin)
+        if queued.entry.is_sitemap:
+            return Request(url, destination, pin.addresses, self.max_page_bytes, queued, sitemap=sitemaps.Reader(url))
         return Request(url, destination, pin.addresses, self.max_page_bytes, queued)
 
-    def _unwanted(self, entry: Entry) -> str | None:
+    def _unwanted(self, entry: Entry, *, is_new: bool) -> Skip | None:
         if entry.is_seed:
             return None
-        if not self.scope.admits(entry.url):
-            return "out of scope"
-        return "media type" if media.names_other_type(entry.url) else None
+        if entry.is_sitemap:
+            return self.scope.sitemap_refusal(entry.url)
+        if reason := self.scope.refusal(entry.url):
+            return reason
+        if self.scope.is_too_deep(entry.depth):
+            return Skip.DEPTH
+        return Skip.TRAP if is_new and self.traps.refuse(entry) else None

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from crawler.policy.exchange import Response
 from crawler.policy.retries import is_passing_status
-from crawler.settings.model import AGENT
+from crawler.settings.model import Settings
 from crawler.web import charsets, directives, headers, links, media
+from crawler.web.links import Links
 from crawler.web.urls import Base
 from storage import bodies
 from storage.batch import Arrival
@@ -23,25 +24,24 @@ class Content(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Harvest:
-    arrival: Arrival
-    links: list[str]
-    unusable_links: int
-    nofollow_links: int
+    arrival: Arrival | None  # None if its type is not kept
+    links: Links  # to follow
+    leads_to: str | None  # by a redirect, or by a refresh on a page that links nowhere else
+    text: str  # for the trap rules. The digest stands for a body that is not HTML.
 
 
-def harvest(url: str, response: Response, max_bytes: int, now: float) -> Harvest:
+def harvest(url: str, response: Response, settings: Settings, refused_uses: list[str], now: float) -> Harvest:
     """Raises Undecodable."""
-    content, is_whole, as_arrived = content_of(response, max_bytes)
-    content_type = response.header("content-type")
-    words = [word for value in response.fields.get("x-robots-tag", ()) for word in directives.from_header(value, AGENT)]
-    urls: list[str | None] = []
-    unusable = nofollow = 0
-    if response.is_good and media.is_html(content_type):
-        found = links.extract(charsets.decode(content, content_type), url, AGENT)
-        urls, unusable, nofollow = [found.refresh, *found.urls], found.unusable, found.nofollow
-        words += found.directives
+    content, is_whole, as_arrived = content_of(response, settings.max_page_size)
+    content_type, digest = response.header("content-type"), bodies.digest_of(content)
+    kind = media.media_type(content_type, content)
+    found, text = Links(), digest.hex("x")
+    if response.is_good and kind in media.HTML_TYPES:
+        decoded = charsets.decode(content, content_type)
+        found, text = links.extract(decoded, url, settings.agent, settings.types), decoded.text
     if response.is_good and (refresh := headers.refresh_target(response.header("refresh") or "")):
-        urls.append(Base(url).resolve(headers.as_reference(refresh)))
+        found.refresh = Base(url).resolve(headers.as_reference(refresh)) or found.refresh
+    words = directives.from_headers(response.fields, settings.agent) + found.directives + refused_uses
 
     page = Page(
         url,
@@ -51,17 +51,22 @@ def harvest(url: str, response: Response, max_bytes: int, now: float) -> Harvest
         response.headers,
         fetched_at=now,
         checked_at=now,
-        digest=bodies.digest_of(content),
+        digest=digest,
         redirect_to=redirect_target(url, response),
         truncated=not is_whole,
         directives=directives.combine(words) if words else [],
     )
-    is_passing = bool(response.failure) or is_passing_status(response.status)
-    arrival = Arrival(page, as_arrived or bodies.compress(content), spares_good_page=is_passing)
-    usable = [link for link in urls if link]
+    arrival = None
+    if not response.is_good or media.is_kept(kind, settings.types):
+        is_passing = bool(response.failure) or is_passing_status(response.status)
+        arrival = Arrival(page, as_arrived or bodies.compress(content), spares_good_page=is_passing)
+
+    if found.refresh and found.refresh not in found.urls:
+        found.urls.insert(0, found.refresh)
     if "nofollow" in page.directives:
-        return Harvest(arrival, [], unusable, nofollow + len(usable))
-    return Harvest(arrival, usable, unusable, nofollow)
+        found.urls, found.nofollow = [], found.nofollow + len(found.urls)
+    only_refreshes = found.refresh not in (None, url) and set(found.urls) == {found.refresh}
+    return Harvest(arrival, found, found.refresh if only_refreshes else page.redirect_to, text)
 
 
 def content_of(response: Response, max_bytes: int) -> Content:

@@ -3,9 +3,19 @@
 from storage.records import SiteState
 
 MAX_WAIT_SECONDS = 365 * 86_400  # for Crawl-delay and Retry-After
-FIRST_BACKOFF_SECONDS = 0.25
-MAX_BACKOFF_SECONDS = 8
-_MAX_STRAIN = 6
+
+LEAST_BACKOFF_BASE_SECONDS = 0.1
+MAX_BACKOFF_SECONDS = 8  # or this many times the usual gap:
+MAX_BACKOFF_FACTOR = 4
+_MAX_STRAIN = 7
+
+# A server has slowed down if its latest answers take this many times, and this much, longer than is usual for it.
+SLOWED_FACTOR = 2
+SLOWED_BY_SECONDS = 0.5
+MAX_SLOWED_GAP_SECONDS = 60
+RECENT_ANSWERS = 5
+_USUAL_ANSWERS = 50
+_USUAL_ANSWERS_WHILE_SLOWED = 200  # a lasting change is accepted in the end
 
 
 class Pace:
@@ -18,9 +28,23 @@ class Pace:
         return self._state.next_request_at
 
     @property
+    def usual_gap(self) -> float:
+        return max(self._delay, self._state.crawl_delay)
+
+    @property
     def gap(self) -> float:
-        backoff = max(self._delay, FIRST_BACKOFF_SECONDS) * 2.0**self._state.strain if self._state.strain else 0
-        return max(self._delay, self._state.crawl_delay, min(backoff, MAX_BACKOFF_SECONDS))
+        usual, strain = self.usual_gap, self._state.strain
+        backoff = max(usual, LEAST_BACKOFF_BASE_SECONDS) * 2.0**strain if strain else 0
+        backoff = min(backoff, max(MAX_BACKOFF_SECONDS, MAX_BACKOFF_FACTOR * usual))
+        # A slowed server rests for as long as it works.
+        return max(usual, backoff, min(2 * self.slowed_seconds, MAX_SLOWED_GAP_SECONDS))
+
+    @property
+    def slowed_seconds(self) -> float:
+        """How long the server now takes to answer, or 0 if that is about as long as usual."""
+        recent = self._state.tally.recent_waits
+        median = sorted(recent)[RECENT_ANSWERS // 2] if len(recent) == RECENT_ANSWERS else 0
+        return median if self._is_unusual(median) else 0
 
     def request_started(self, now: float) -> None:
         self._last_start = now
@@ -32,7 +56,7 @@ class Pace:
     def obey_crawl_delay(self, seconds: float) -> None:
         """The origins of a site share one pace, so the longest that this visit has read counts."""
         tally = self._state.tally
-        self._state.crawl_delay = tally.crawl_delay = max(tally.crawl_delay, seconds)
+        self._state.crawl_delay = tally.crawl_delay = max(tally.crawl_delay, min(seconds, MAX_WAIT_SECONDS))
         if self._last_start:
             self.wait(seconds, self._last_start)
 
@@ -42,3 +66,15 @@ class Pace:
 
     def server_coped(self) -> None:
         self._state.strain //= 2
+
+    def page_took(self, seconds: float) -> None:
+        """From the request to the first byte, so that a long page is not taken for a slow server."""
+        state = self._state
+        state.tally.recent_waits = [*state.tally.recent_waits[1 - RECENT_ANSWERS :], seconds]
+        is_unusual = state.timed_pages >= RECENT_ANSWERS and self._is_unusual(seconds)
+        state.timed_pages += not is_unusual
+        weight = _USUAL_ANSWERS_WHILE_SLOWED if is_unusual else min(state.timed_pages, _USUAL_ANSWERS)
+        state.usual_wait += (seconds - state.usual_wait) / weight
+
+    def _is_unusual(self, seconds: float) -> bool:
+        return seconds > max(SLOWED_FACTOR * self._state.usual_wait, self._state.usual_wait + SLOWED_BY_SECONDS)

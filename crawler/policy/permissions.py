@@ -3,7 +3,7 @@
 from crawler.policy import retries
 from crawler.policy.exchange import Failure, Response, Trouble
 from crawler.policy.harvest import content_of, redirect_target
-from crawler.settings.model import AGENT
+from crawler.policy.pace import Pace
 from crawler.web import robots
 from crawler.web.urls import origin_of, target_of
 from storage.bodies import Undecodable
@@ -13,27 +13,33 @@ from storage.records import RobotsFile
 MAX_REDIRECTS = 5  # section 2.3.1.2
 LIFETIME_SECONDS = 86_400  # section 2.4
 CLOSED_SECONDS = 300  # and at least to the end of the turn
-EARLY_CHECK_BYTES = 32 * 2**20  # of rules, that the links of one page are held against before they are queued
+EARLY_EFFORT = 50_000_000  # characters compared, for the links of one page, before they are queued
 
 
 class Permissions:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, agent: str, pace: Pace) -> None:
         self._ledger, self._visit = ledger, ledger.state.tally.visit
+        self._agent, self._pace = agent, pace
         self._files: dict[str, RobotsFile] = {}
         self._rules: dict[str, robots.Rules] = {}
-        self._early_check_bytes = EARLY_CHECK_BYTES
+        self._early_effort = EARLY_EFFORT
 
-    def crawl_delay(self, origin: str) -> float | None:
-        """None while the rules are unknown."""
-        return self._rules[origin].crawl_delay if origin in self._rules else None
+    def rules(self, origin: str) -> robots.Rules | None:
+        """None while they are unknown."""
+        return self._rules.get(origin)
+
+    def refused_uses(self, url: str) -> list[str]:
+        rules = self._rules.get(origin_of(url).text)
+        return rules.refused_uses(url) if rules else []
 
     def file(self, origin: str, now: float) -> RobotsFile:
         file = self._files.get(origin) or self._stored_file(origin, now)
-        if not file or file.visit != self._visit or (not file.next_url and now > file.settled_at + LIFETIME_SECONDS):
+        lifetime = max(LIFETIME_SECONDS, 2 * self._pace.usual_gap)  # or it would expire before any page may be fetched
+        if not file or file.visit != self._visit or (not file.next_url and now > file.settled_at + lifetime):
             file = RobotsFile(self._visit, f"{origin}/robots.txt")
             self._rules.pop(origin, None)
         elif not file.next_url and not file.failure and origin not in self._rules:
-            self._rules[origin] = robots.Rules(file.text, AGENT)
+            self._rules[origin] = robots.Rules(file.text, self._agent)
         self._files[origin] = file
         return file
 
@@ -43,13 +49,13 @@ class Permissions:
 
     def forbid_early(self, origin: str, url: str) -> bool:
         """False too once the effort is spent: a huge robots.txt times a page's links would take minutes."""
-        if origin not in self._rules or self._early_check_bytes <= 0:
+        if origin not in self._rules or self._early_effort <= 0:
             return False
-        self._early_check_bytes -= len(self._files[origin].text)
+        self._early_effort -= self._rules[origin].effort(url)
         return self.forbid(origin, url)
 
     def renew_early_effort(self) -> None:
-        self._early_check_bytes = EARLY_CHECK_BYTES
+        self._early_effort = EARLY_EFFORT
 
     def close(self, origin: str, failure: Failure, now: float) -> None:
         self._keep(origin, RobotsFile(self._visit, None, settled_at=now, failure=list(failure)), now)
@@ -73,11 +79,11 @@ class Permissions:
 
     def _settle(self, origin: str, url: str, response: Response, now: float) -> None:
         try:
-            text = content_of(response, robots.MAX_BYTES).content if response.is_good else b""  # section 2.3.1.3
+            text, is_whole, _ = content_of(response if response.is_good else Response(), robots.MAX_BYTES)  # 2.3.1.3
         except Undecodable:
             self.close(origin, Failure(Trouble.ROBOTS, f"damaged compression in {url}"), now)
             return
-        file = RobotsFile(self._visit, None, settled_at=now, text=text)
+        file = RobotsFile(self._visit, None, settled_at=now, text=text if is_whole else robots.whole_lines(text))
         self._keep(origin, file, now)
         # http commonly redirects to https, whose own robots.txt has then been read as well.
         last = origin_of(url)

@@ -9,6 +9,7 @@ import pycurl
 
 from crawler.policy.exchange import Failure, Request, Response, Trouble
 from crawler.runtime import clock
+from crawler.runtime.cookies import Jar
 from crawler.runtime.transfer import WITHDRAWN, Buffers, Transfer
 from crawler.settings.model import Settings
 
@@ -22,14 +23,19 @@ _EPOLL_EVENTS = {
 
 
 class Session:
-    """One visit's pins, connections and TLS sessions. In the multi handle they would pile up, site after site."""
+    """One visit's pins, connections, TLS sessions and cookies. In the multi handle they would pile up."""
 
-    def __init__(self, site: str, started: Callable[[], bool]) -> None:
-        self.site = site
+    def __init__(self, site: str, started: Callable[[], bool], cookies: list[bytes]) -> None:
+        self.site, self.jar = site, Jar(cookies)
         self.idle: list[Transfer] = []
         self.addresses: set[str] = set()  # that the gate has passed
         self.share = pycurl.CurlShare()
-        for shared in pycurl.LOCK_DATA_DNS, pycurl.LOCK_DATA_CONNECT, pycurl.LOCK_DATA_SSL_SESSION:
+        for shared in (
+            pycurl.LOCK_DATA_DNS,
+            pycurl.LOCK_DATA_CONNECT,
+            pycurl.LOCK_DATA_SSL_SESSION,
+            pycurl.LOCK_DATA_COOKIE,
+        ):
             self.share.setopt(pycurl.SH_SHARE, shared)
         self._started = started
 
@@ -57,7 +63,7 @@ class Fetcher:
         self.wake_at = float("inf")
         self._settings, self._poller = settings, poller
         self._buffers = Buffers(max(ABORT_AT_BYTES, 2 * settings.max_page_size))
-        self._running: dict[pycurl.Curl, tuple[Session, Transfer]] = {}
+        self._running: dict[pycurl.Curl, tuple[Session, Transfer, int]] = {}  # with the jar's gains at its start
         self._multi = pycurl.CurlMulti()  # one for the worker's life, since it caches the CA store
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
         self._multi.setopt(pycurl.M_TIMERFUNCTION, self._set_timer)
@@ -69,10 +75,11 @@ class Fetcher:
     def start(self, session: Session, request: Request) -> None:
         if not session.idle:
             session.idle.append(Transfer(self._settings, session.share, self._buffers, session.may_send))
+            session.jar.attach(session.idle[0].curl)
         transfer = session.idle.pop()
         session.addresses.update(request.addresses)
         transfer.prepare(request)
-        self._running[transfer.curl] = session, transfer
+        self._running[transfer.curl] = session, transfer, session.jar.gains
         self._multi.add_handle(transfer.curl)
 
     def act(self, descriptor: int, events: int) -> None:
@@ -87,15 +94,19 @@ class Fetcher:
         return [self._finish(curl) for curl in succeeded] + [self._finish(*failure) for failure in failed]
 
     def withdraw_all(self) -> list[Finished]:
-        for _, transfer in self._running.values():
+        for _, transfer, _ in self._running.values():
             transfer.withdraw()
         return [self._finish(curl) for curl in list(self._running)]
 
     def _finish(self, curl: pycurl.Curl, error: int = 0, words: str = "") -> Finished:
-        session, transfer = self._running.pop(curl)
+        session, transfer, gains = self._running.pop(curl)
         self._multi.remove_handle(curl)
         session.idle.append(transfer)
-        return Finished(session.site, transfer.request, transfer.take_response(error, words))
+        response = transfer.take_response(error, words)
+        response.missed_cookie = session.jar.gains > gains
+        if "set-cookie" in response.fields:
+            response.has_new_cookie, response.cookies = session.jar.update(curl), session.jar.cookies
+        return Finished(session.site, transfer.request, response)
 
     def _watch(self, wish: int, descriptor: int, *_: object) -> None:
         with suppress(OSError):  # libcurl may have closed the socket already

@@ -13,7 +13,8 @@ from crawler.web.urls import is_address
 MAX_CONNECT_SECONDS = 30
 _UNWANTED_BYTES = 2**15  # a small body of another type is read and dropped, which keeps the connection
 _ABORT = -1
-_HEADERS = ["Accept: text/html,application/xhtml+xml,text/plain;q=0.9,*/*;q=0.5", "Accept-Encoding: gzip, br"]
+_PAGE_HEADERS = ["Accept: text/html,application/xhtml+xml,text/plain;q=0.9,*/*;q=0.5", "Accept-Encoding: gzip, br"]
+_SITEMAP_HEADERS = ["Accept: application/xml,text/xml,text/plain;q=0.9,*/*;q=0.5", "Accept-Encoding: gzip"]
 _TROUBLES = {
     pycurl.E_COULDNT_RESOLVE_HOST: Trouble.DNS,
     pycurl.E_COULDNT_CONNECT: Trouble.CONNECT,
@@ -46,7 +47,7 @@ class Transfer:
         self, settings: Settings, share: pycurl.CurlShare, buffers: Buffers, may_send: Callable[[str], Failure | None]
     ) -> None:
         self.curl = pycurl.Curl()
-        self._buffers, self._may_send = buffers, may_send
+        self._buffers, self._may_send, self._types = buffers, may_send, settings.types
         self._lines: list[bytes] = []
         self._chunks: list[bytes] = []
         self._received = self._limit = 0
@@ -56,10 +57,10 @@ class Transfer:
             pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
             pycurl.PROXY: "",
             pycurl.NOSIGNAL: 1,
+            pycurl.COOKIEFILE: "",  # turns cookies on
             pycurl.PATH_AS_IS: 1,
             pycurl.HTTP_CONTENT_DECODING: 0,
             pycurl.USERAGENT: settings.user_agent,
-            pycurl.HTTPHEADER: _HEADERS,
             pycurl.TIMEOUT_MS: round(settings.timeout * 1000),
             pycurl.CONNECTTIMEOUT_MS: round(min(settings.timeout, MAX_CONNECT_SECONDS) * 1000),
             pycurl.RESOLVER_START_FUNCTION: self._about_to_resolve,
@@ -77,6 +78,7 @@ class Transfer:
     def prepare(self, request: Request) -> None:
         self.request, self._limit = request, request.max_bytes
         self.curl.setopt(pycurl.URL, request.url)
+        self.curl.setopt(pycurl.HTTPHEADER, _SITEMAP_HEADERS if request.sitemap else _PAGE_HEADERS)
         if not is_address(request.origin.host):
             addresses = ",".join(f"[{address}]" if ":" in address else address for address in request.addresses)
             self.curl.setopt(pycurl.RESOLVE, [f"{request.origin.host}:{request.origin.port}:{addresses}"])
@@ -94,6 +96,7 @@ class Transfer:
             response.failure = Failure(Trouble.BAD_RESPONSE, "the server sent no final status")
         response.data = b"".join(self._chunks)
         response.seconds = self.curl.getinfo(pycurl.TOTAL_TIME)
+        response.waited = self.curl.getinfo(pycurl.STARTTRANSFER_TIME) - self.curl.getinfo(pycurl.PRETRANSFER_TIME)
         self._buffers.held -= len(response.data)
         self._lines.clear()
         self._chunks, self._received, self._response = [], 0, Response()
@@ -114,10 +117,12 @@ class Transfer:
     def _take(self, chunk: bytes) -> int | None:
         if not self._received:
             self._read_headers()
-            if self.request.queued and not media.is_kept(self._response.header("content-type")):
-                self._limit = min(self._limit, _UNWANTED_BYTES)
-        self._chunks.append(chunk)
+            self._limit = min(self._limit, self._wanted_bytes())
         self._received += len(chunk)
+        if self.request.sitemap and self._response.is_good:
+            self._response.is_cut = not self.request.sitemap.feed(chunk)
+            return _ABORT if self._response.is_cut else None
+        self._chunks.append(chunk)
         self._buffers.held += len(chunk)
         if self._received > self._limit:
             self._response.is_cut = True
@@ -126,6 +131,14 @@ class Transfer:
         else:
             return None
         return _ABORT
+
+    def _wanted_bytes(self) -> int:
+        response = self._response
+        if not self.request.queued or media.is_wanted(media.media_type(response.header("content-type")), self._types):
+            return self._limit
+        length = response.header("content-length") or ""
+        is_small = length.isdecimal() and float(length) <= _UNWANTED_BYTES
+        return _UNWANTED_BYTES if is_small or not response.is_good else 0
 
     def _read_headers(self) -> None:
         response = self._response

@@ -120,7 +120,7 @@ class Worker:
             self._stirred[site] = None
             return visit.started(clock.now())
 
-        self._jobs[site] = _Job(visit, Session(site, started))
+        self._jobs[site] = _Job(visit, Session(site, started, ledger.memory.cookies))
         self._stirred[site] = None
 
     def _next_request_to(self, site: str) -> float:
@@ -136,14 +136,14 @@ class Worker:
     def _deliver(self, finished: Finished) -> None:
         visit = self._jobs[finished.site].visit
         self._stirred[finished.site] = None
-        pages = visit.pages
+        pages = visit.outcomes.pages
         try:
             visit.finished(finished.request, finished.response, clock.now())
         except Exception as error:  # no page may stop a worker
             self._note_bug(visit, finished.request.url, error)
             if finished.request.robots_of:
                 visit.leave("failing")
-        self._new_pages += visit.pages - pages
+        self._new_pages += visit.outcomes.pages - pages
 
     def _advance_visits(self) -> None:
         now = clock.now()
@@ -194,7 +194,7 @@ class Worker:
     def _note_bug(self, visit: Visit, where: str, error: Exception) -> None:
         if isinstance(error, StorageError):
             raise error
-        visit.note_error(Trouble.INTERNAL, f"a fault in sitewalk at {where} (see crawl.log)")
+        visit.outcomes.note_error(Trouble.INTERNAL, f"a fault in sitewalk at {where} (see crawl.log)")
         self._channel.send(Log(f"at {where}: {traceback.format_exc()}"))
 
     def _pulse(self, now: float) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 from crawler.settings import values
 from crawler.version import VERSION
 
-AGENT = "sitewalk"
 MAX_WORKERS = 512
 MAX_SITES_AT_ONCE = 20_000
 
@@ -20,6 +19,7 @@ class Spec:
     default: str | None = None  # as a user would type it
     remembered: bool = True
     repeatable: bool = False
+    verbatim: bool = False  # commas and spaces are part of a value
 
     @property
     def is_switch(self) -> bool:
@@ -29,7 +29,8 @@ class Spec:
 def _setting(read: Callable[[str], Any], metavar: str, help: str, default: str | None = None, **traits: bool) -> Any:
     spec = Spec(read, metavar, help, default, **traits)
     if spec.repeatable:
-        return field(default_factory=list, metadata={"spec": spec})
+        defaults = [read(text) for text in default.split(",")] if default else []
+        return field(default_factory=defaults.copy, metadata={"spec": spec})
     return field(default=None if default is None else read(default), metadata={"spec": spec})
 
 
@@ -37,15 +38,34 @@ def _switch(help: str) -> Any:
     return _setting(values.switch, "", help, "off", remembered=False)
 
 
+def _regexes(help: str) -> Any:
+    return _setting(values.regex, "REGEX", help, repeatable=True, verbatim=True)
+
+
 @dataclass(frozen=True, slots=True)
 class Settings:
     contact: str | None = _setting(values.contact, "URL|EMAIL", "Where site owners can reach you; sent in User-Agent.")
+    agent: str = _setting(
+        values.agent, "NAME", "The name in User-Agent, and the one obeyed in robots.txt and meta tags.", "sitewalk"
+    )
     scope: str = _setting(
         values.one_of("web", "domain", "site", "prefix"),
         "web|domain|site|prefix",
         "Fetch every site found, the seeds' domains, the seeds' sites, or only URLs under a seed's directory.",
         "web",
     )
+    include: list[str] = _regexes("Fetch only seeds and URLs in which one of these is found.")
+    exclude: list[str] = _regexes("Fetch no URL in which this is found, unless it is a seed.")
+    max_depth: int | None = _setting(values.count(10**9, least=0), "N", "Links followed from an entry URL.")
+    types: list[str] = _setting(
+        values.media_type,
+        "TYPE,...",
+        "Media types to keep, such as application/pdf or image/*.",
+        "text/html,application/xhtml+xml,text/plain",
+        repeatable=True,
+    )
+    sitemaps: bool = _setting(values.switch, "", "Read the sitemaps that robots.txt names.", "on")
+    trap_rules: bool = _setting(values.switch, "", "Leave families of URLs that yield no new text.", "on")
     workers: int = _setting(values.count(MAX_WORKERS), "N", "Worker processes.", "16")
     sites_per_worker: int = _setting(values.count(MAX_SITES_AT_ONCE), "K", "Sites that a worker visits at once.", "1")
     connections: int = _setting(values.count(64), "N", "Requests in flight on one site.", "2")
@@ -81,7 +101,7 @@ class Settings:
 
     @property
     def user_agent(self) -> str:
-        return f"{AGENT}/{VERSION}" + (f" (+{self.contact})" if self.contact else "")
+        return f"{self.agent}/{VERSION}" + (f" (+{self.contact})" if self.contact else "")
 
     @property
     def slots(self) -> int:

@@ -14,6 +14,7 @@ from crawler.settings.model import MAX_SITES_AT_ONCE, SPECS, Settings, flag_of
 Spelled = dict[str, list[str]]  # by setting: its values as they were typed. An empty list stands for "none".
 _HEADING = "# The remembered settings of this crawl. A flag or a SITEWALK_ variable overrides them.\n"
 _MAX_FILE_BYTES = 2**20
+MAX_CHARS = 50_000  # each child gets them in one message
 
 
 class BadSetting(Exception):
@@ -35,6 +36,8 @@ def choose(flags: Spelled, environment: Mapping[str, str], file: Path) -> Chosen
         (flags, flag_of),
     ]
     winners = {name: (texts, label(name)) for spelled, label in sources for name, texts in spelled.items()}
+    if sum(len(text) + 1 for texts, _ in winners.values() for text in texts) > MAX_CHARS:
+        raise BadSetting(f"The settings together are longer than {MAX_CHARS:,} characters; shorten their lists.")
     settings = Settings(**{name: _value(name, texts, label) for name, (texts, label) in winners.items()})
     if settings.slots > MAX_SITES_AT_ONCE:
         raise BadSetting(
@@ -56,14 +59,18 @@ def _value(name: str, texts: list[str], label: str) -> Any:
             read.append(spec.read(text))
         except ValueError as expected:
             raise BadSetting(f"{label} cannot be {text[:80]!r}; give {expected}.") from None
-    return read if spec.repeatable else read[-1] if read else None
+    if spec.repeatable:
+        return read or getattr(Settings(), name)
+    return read[-1] if read else None
 
 
 def _given(name: str, texts: list[str]) -> list[str]:
-    """A setting with no default is cleared by an empty value or the word none."""
+    """A list, or a setting with no default, is cleared by an empty value or the word none."""
     spec = SPECS[name]
-    texts = [word for text in texts for word in text.replace(",", " ").split()] if spec.repeatable else texts
-    return [text.strip() for text in texts if spec.default is not None or text.strip().lower() not in ("", "none")]
+    if spec.repeatable and not spec.verbatim:
+        texts = [word for text in texts for word in text.replace(",", " ").split()]
+    can_be_cleared = spec.repeatable or spec.default is None
+    return [text.strip() for text in texts if not can_be_cleared or text.strip().lower() not in ("", "none")]
 
 
 def _to_remember(name: str, texts: list[str]) -> list[str]:
@@ -123,7 +130,9 @@ def _as_toml(spelled: Spelled) -> bytes:
     return (_HEADING + tomli_w.dumps(table)).encode()
 
 
-def _typed(text: str) -> str | int | float:
+def _typed(text: str) -> str | int | float | bool:
+    if text in ("true", "false"):
+        return text == "true"
     whole, _, fraction = text.partition(".")
     if not (text.isascii() and whole.isdecimal() and (fraction or "0").isdecimal()):
         return text

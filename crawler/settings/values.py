@@ -3,9 +3,12 @@
 import ipaddress
 import os
 import re
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from urllib.parse import quote
 
+from crawler.web import media
 from crawler.web.urls import normalize
 from dnscache.system import parse_endpoint
 
@@ -18,14 +21,16 @@ _BYTES = {"": 1, "b": 1} | {
 _QUANTITY = re.compile(r"([0-9]{1,20}(?:\.[0-9]*)?|\.[0-9]+)(e-?[0-9]{1,2})?\s*([a-z]*)")
 _WHOLE = re.compile(r"[0-9]{1,20}|[0-9]{1,3}(?:[,_][0-9]{3}){1,6}")
 _EMAIL = re.compile(r"(?:mailto:)?[^@/:]+@[^@/:]+")
+_PRINTABLE = bytes(range(32, 127))
 _MAX_CONTACT_CHARS = 200
+_MAX_AGENT_CHARS = 40
 
 
-def count(most: int) -> Callable[[str], int]:
+def count(most: int, least: int = 1) -> Callable[[str], int]:
     def read(text: str) -> int:
-        if _WHOLE.fullmatch(text) and 1 <= (value := int(text.replace(",", ""))) <= most:
+        if _WHOLE.fullmatch(text) and least <= (value := int(text.replace(",", ""))) <= most:
             return value
-        raise ValueError(f"a whole number from 1 to {most:,}")
+        raise ValueError(f"a whole number from {least} to {most:,}")
 
     return read
 
@@ -67,6 +72,29 @@ def contact(text: str) -> str:
     if is_plain and (_EMAIL.fullmatch(text) or normalize(text) or ("." in text and normalize(f"https://{text}"))):
         return text
     raise ValueError(f"a URL or an email address, in ASCII and at most {_MAX_CONTACT_CHARS} characters")
+
+
+def agent(text: str) -> str:
+    if re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", text) and len(text) <= _MAX_AGENT_CHARS:
+        return text
+    raise ValueError(f"one word of up to {_MAX_AGENT_CHARS} letters, digits, - and _, with no version")
+
+
+def regex(text: str) -> str:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            re.compile(text)
+    except (re.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"a regular expression, such as '\\.php$' (this one fails with: {error})") from None
+    if not (text.isascii() and text.isprintable()):
+        raise ValueError(f"it in ASCII, as URLs are sent: {quote(text, safe=_PRINTABLE, errors='replace')[:80]!r}")
+    return text
+
+
+def media_type(text: str) -> str:
+    if re.fullmatch(r"[a-z]+/(?:\*|[a-z0-9][a-z0-9!#$&^_.+-]*)|\*/\*", text.lower()):
+        return media.plainly(text.lower())
+    raise ValueError("media types, such as text/html,application/pdf or image/*")
 
 
 def endpoint(text: str) -> str:

@@ -1,13 +1,18 @@
-"""Bytes to text in the HTML standard's order, with no guessing: BOM, the header's label, a meta tag, UTF-8."""
+"""Bytes to text in the HTML standard's order, with no guessing: BOM, the header's label, the page's own, UTF-8."""
 
+import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import webencodings
 
-from crawler.web import markup
-from crawler.web.media import charset_label, is_html
+from crawler.web import markup, media
 
-_PRESCAN_BYTES = 1024
+# A browser looks ahead through the first of these, and starts afresh if it meets a meta tag later.
+_META_WITHIN_BYTES = (1024, 2**16)
+_XML_DECLARATION = re.compile(rb"""<\?xml[^>]{0,200}?encoding\s*+=\s*+["']([\w.:-]++)""")
+# Text in which its own label could be read as ASCII is not in these.
+_MEANT = {"utf-16le": "utf-8", "utf-16be": "utf-8", "x-user-defined": "windows-1252"}
 
 
 class Text(NamedTuple):
@@ -16,11 +21,12 @@ class Text(NamedTuple):
 
 
 def decode(content: bytes, content_type: str | None) -> Text:
-    encoding = webencodings.lookup(charset_label(content_type or ""))
-    if encoding is None and is_html(content_type):
-        encoding = _declared_in_meta(content)
-    text, used = webencodings.decode(content, encoding or webencodings.UTF8)
+    text, used = webencodings.decode(content, _declared(content, content_type))
     return Text(text, used.name)
+
+
+def charset_of(content: bytes, content_type: str | None) -> str:
+    return decode(content[: _META_WITHIN_BYTES[-1]], content_type).charset
 
 
 def encode_query(query: str, charset: str) -> bytes:
@@ -29,11 +35,20 @@ def encode_query(query: str, charset: str) -> bytes:
     return bytes(webencodings.encode(query, encoding, "xmlcharrefreplace"))
 
 
-def _declared_in_meta(content: bytes) -> webencodings.Encoding | None:
-    for name, attributes in markup.tags(content[:_PRESCAN_BYTES].decode("latin-1")):
-        is_header = attributes.get("http-equiv", "").lower() == "content-type"
-        label = attributes.get("charset") or charset_label(attributes.get("content", "") if is_header else "")
-        if name == "meta" and (encoding := webencodings.lookup(label)):
-            # Text in which the tag could be read as ASCII is not UTF-16.
-            return webencodings.UTF8 if encoding.name.startswith("utf-16") else encoding
-    return None
+def _declared(content: bytes, content_type: str | None) -> str:
+    if encoding := webencodings.lookup(media.charset_label(content_type or "")):
+        return str(encoding.name)
+    if media.media_type(content_type) in media.HTML_TYPES:
+        for encoding in filter(None, map(webencodings.lookup, _own_labels(content))):
+            return str(_MEANT.get(encoding.name, encoding.name))
+    return "utf-8"
+
+
+def _own_labels(content: bytes) -> Iterator[str]:
+    for head in (content[:size] for size in _META_WITHIN_BYTES):
+        for name, attributes in markup.tags(head.decode("latin-1")) if b"charset" in head.lower() else ():
+            if name == "meta":
+                is_header = attributes.get("http-equiv", "").lower() == "content-type"
+                yield attributes.get("charset") or media.charset_label(attributes.get("content", "") * is_header)
+    if declaration := _XML_DECLARATION.match(content):
+        yield declaration[1].decode()

@@ -1,37 +1,69 @@
-"""What a page asks of robots, in X-Robots-Tag headers and robots meta tags."""
+"""What a page asks of robots and of those who use it, in its headers and meta tags."""
 
 import re
+from collections.abc import Iterable, Mapping
 
 MAX_DIRECTIVES = 32
-_TAKE_A_VALUE = {"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"}
+TDM_RESERVATION = "tdm-reservation"
+# The directives under which a page may not be used for a purpose.
+REFUSALS = {
+    "search": frozenset({"search=no"}),
+    "ai": frozenset({"noai", TDM_RESERVATION, "ai-train=no", "ai-input=no"}),
+}
+_OBEYED = {"noindex", "nofollow", "noarchive"}.union(*REFUSALS.values())
+_TAKE_A_VALUE = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
+_WITH_VALUE = re.compile(rf"(?:{'|'.join(_TAKE_A_VALUE)})\s*+:\s*+[^\s,;]*+")
 _WORD = re.compile(r"[a-z][a-z0-9_-]{0,39}")
+_ADDRESSEE = re.compile(r"\s*+([a-z][a-z0-9_ /.-]*+|\*)\s*+:")
+_SIGNAL = re.compile(r"""\b(search|ai[-_]train|ai[-_]input)\s*+=\s*+["']?(yes|no)\b""")
 
 
-def from_header(value: str, agent: str) -> list[str]:
+def from_headers(fields: Mapping[str, list[str]], agent: str) -> list[str]:
+    words = [word for value in fields.get("x-robots-tag", ()) for word in from_robots_header(value, agent)]
+    words += [word for value in fields.get("content-signal", ()) for word in as_refusals(signals(value))]
+    return words + [word for value in fields.get(TDM_RESERVATION, ()) for word in _reservation(value)]
+
+
+def from_robots_header(value: str, agent: str) -> list[str]:
     """In "otherbot: noindex, nofollow", the name holds for what follows it."""
     words, is_for_us = [], True
     for part in value.lower().split(","):
-        name, colon, rest = part.partition(":")
-        if colon and name.strip() not in _TAKE_A_VALUE and _WORD.fullmatch(name.strip()):
-            is_for_us, part = name.strip() == agent, rest
+        addressee = _ADDRESSEE.match(part)
+        if addressee and not addressee[1].rstrip().endswith(_TAKE_A_VALUE):
+            is_for_us, part = addressee[1].strip() in (agent.lower(), "*", "robots"), part[addressee.end() :]
         if is_for_us:
-            words += from_meta(part)
+            words += _words(part)
     return words
 
 
-def from_meta(content: str) -> list[str]:
-    words = []
-    for part in re.split("[,;]", content.lower()):
-        if ":" not in part:
-            words += [word for word in part.split() if _WORD.fullmatch(word)]
-    return words
+def from_meta(name: str, content: str, agent: str) -> list[str]:
+    name = name.strip().lower()
+    if name == TDM_RESERVATION:
+        return _reservation(content)
+    return _words(content.lower()) if name in ("robots", agent.lower()) else []
+
+
+def signals(value: str) -> list[tuple[str, bool]]:
+    """The uses that a Content-Signal names, each with whether it is refused."""
+    return sorted({(use.replace("_", "-"), answer == "no") for use, answer in _SIGNAL.findall(value.lower())})
+
+
+def as_refusals(uses: Iterable[tuple[str, bool]]) -> list[str]:
+    return [f"{use}=no" for use, is_refused in uses if is_refused]
 
 
 def combine(words: list[str]) -> list[str]:
     asked = set(words)
     if "none" in asked:
         asked = asked - {"none"} | {"noindex", "nofollow"}
-    # Refusals stand first, so that the limit never cuts one off.
-    return sorted(asked, key=lambda word: (word not in ("noindex", "nofollow"), not word.startswith("no"), word))[
-        :MAX_DIRECTIVES
-    ]
+    # Those that we obey stand first, so that the limit never cuts one off.
+    return sorted(asked, key=lambda word: (word not in _OBEYED, word))[:MAX_DIRECTIVES]
+
+
+def _words(text: str) -> list[str]:
+    return [word for word in re.split(r"""[\s,;"']""", _WITH_VALUE.sub("", text)) if _WORD.fullmatch(word)]
+
+
+def _reservation(value: str) -> list[str]:
+    """By the TDM Reservation Protocol, 0 says that no rights are reserved."""
+    return [] if value.strip() in ("", "0") else [TDM_RESERVATION]

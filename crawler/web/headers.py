@@ -8,6 +8,7 @@ from urllib.parse import quote
 Headers = list[list[str]]
 _ASCII = bytes(range(128))
 _REFRESH = re.compile(r"""\s*+[\d.]++\s*+[;,]?+\s*+(?>url\s*+=\s*+|)(?:"([^"]*)|'([^']*)|(.+))""", re.I | re.S)
+_SECONDS = re.compile(r"([0-9]++(?>\.[0-9]*+)?+)(?: ?s[a-z]*+|[,;].*)?")  # "120", and "120 seconds" or "120, 120"
 
 
 def parse(lines: list[bytes]) -> tuple[int, Headers]:
@@ -47,12 +48,17 @@ def refresh_target(value: str) -> str | None:
     return (parts[1] or parts[2] or parts[3]) if parts else None
 
 
-def retry_after(value: str, now: float) -> float | None:
-    """Seconds to wait (RFC 9110 section 10.2.3)."""
-    if re.fullmatch(r"[0-9]+(\.[0-9]*)?", value):
-        return float(value)
+def retry_after(value: str, now: float, date: str = "") -> float | None:
+    """Seconds to wait (RFC 9110 section 10.2.3). A date holds by our clock, and by the server's Date header."""
+    if seconds := _SECONDS.fullmatch(value):
+        return float(seconds[1])
+    moment = _moment(value)
+    return None if moment is None else max(0, moment - min(now, _moment(date) or now))
+
+
+def _moment(value: str) -> float | None:
     try:
         moment = parsedate_to_datetime(value)
-        return max(0, moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - now)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError):
         return None

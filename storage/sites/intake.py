@@ -1,9 +1,10 @@
-"""How seeds and found links enter the site queue. Taking one in twice changes nothing."""
+"""How seeds and found links enter the site queue. Taking one in twice changes no site."""
 
 from storage.keys import hash_of
 from storage.records import Found
 from storage.sites.records import LINKER_BYTES, SEED_PRIORITY, NewSeed, Seed, Site
 from storage.sites.tables import HELD, OUT_OF_SCOPE, Tables
+from storage.skips import Skip
 
 MAX_ENTRY_URLS = 8
 MAX_LINKERS = 256
@@ -43,7 +44,12 @@ def credit(tables: Tables, found: Found) -> Site | None:
         site.in_scope = tables.is_in_reach(site, tables.meta.reach)
     before = site.hosts, site.entry_urls, site.linkers
     site.hosts = _joined(site.hosts, found.hosts)
-    site.entry_urls = _joined(site.entry_urls, found.urls)[:MAX_ENTRY_URLS]
+    entry_urls = _joined(site.entry_urls, found.urls)
+    if not site.in_scope:
+        tables.meta.counters.count_skipped(Skip.SCOPE, len(entry_urls) - len(site.entry_urls))
+    else:
+        tables.meta.counters.count_skipped(Skip.ENOUGH_ENTRIES, len(entry_urls[MAX_ENTRY_URLS:]))
+    site.entry_urls = entry_urls[:MAX_ENTRY_URLS]
     linker = hash_of(found.from_domain)[:LINKER_BYTES]
     if found.from_domain != site.domain and site.linked_from < MAX_LINKERS and linker not in site.linkers:
         site.linkers += linker

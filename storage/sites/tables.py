@@ -25,7 +25,7 @@ SIGNED = 2**63  # added to a number that may be negative
 @dataclass(slots=True)
 class Meta:
     counts: dict[State, int] = field(default_factory=dict)
-    counters: Counters = field(default_factory=Counters)  # of sites that failed before they reached a worker
+    counters: Counters = field(default_factory=Counters)  # of sites and links that never reached a worker
     next_order: int = 0
     reach: Reach = "web"
     budget: int = 0

@@ -94,4 +94,8 @@ class Driver:
             return Response(failure=reply)
         reply = reply or Reply(b"", 404)
         pairs = [list(pair) for pair in reply.headers.items()]
-        return Response(reply.status, pairs, headers.by_name(pairs), reply.body, ADDRESS)
+        response = Response(reply.status, pairs, headers.by_name(pairs), reply.body, ADDRESS)
+        response.waited = self.sent[-1].answered_at - self.now
+        if request.sitemap and response.is_good:
+            response.data, response.is_cut = b"", not request.sitemap.feed(reply.body)
+        return response

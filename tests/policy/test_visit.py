@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from bench.web.http import Reply
 from crawler.policy import revisit
 from crawler.policy.exchange import Failure, Trouble
-from crawler.policy.frontier import MAX_REDIRECTS
+from crawler.policy.redirects import MAX_REDIRECTS
 from storage.keys import shard_of
 from tests.answers import gaps, html, most_at_once, page, plain, redirect, routes, tree
 from tests.policy.driver import Driver

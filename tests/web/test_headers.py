@@ -42,7 +42,7 @@ def test_refresh(value, target):
     ],
 )
 def test_x_robots_tag(value, words):
-    assert directives.combine(directives.from_header(value, "sitewalk")) == words
+    assert directives.combine(directives.from_robots_header(value, "sitewalk")) == words
 
 
 @given(st.lists(st.binary() | st.binary().map(b"HTTP/1.1 ".__add__) | st.binary().map(b"a:".__add__)))

@@ -9,7 +9,7 @@ URL = "http://a.example/dir/page"
 
 
 def extract(text, charset="utf-8"):
-    return links.extract(charsets.Text(text, charset), URL, "sitewalk")
+    return links.extract(charsets.Text(text, charset), URL, "sitewalk", ["text/html"])
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_meta_tags():
 
 def test_links_past_the_limit_are_counted():
     found = extract("".join(f"<a href=/{number}>" for number in range(links.MAX_LINKS + 5)))
-    assert (len(found.urls), found.unusable) == (links.MAX_LINKS, 5)
+    assert (len(found.urls), found.too_many) == (links.MAX_LINKS, 5)
 
 
 @pytest.mark.parametrize("piece", ["<ul><li>", "<", "<!--", "<p a=", "<p ", "<script></script>", "<p title='>'>", "<!"])
@@ -88,7 +88,7 @@ def test_the_scanner_finds_what_a_browser_engine_finds(text):
     | st.lists(st.sampled_from([*PIECES, "<meta charset=", "utf-16", "é", "?"])).map("".join).map(str.encode)
 )
 def test_any_bytes_give_only_usable_links(content):
-    found = links.extract(charsets.decode(content, None), URL, "sitewalk")
+    found = links.extract(charsets.decode(content, None), URL, "sitewalk", [])
     assert all(url.startswith("http") and url.isascii() for url in found.urls)
 
 

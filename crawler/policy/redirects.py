@@ -1,0 +1,69 @@
+"""Where a redirect leads: on, to another site, round in a loop, or through a gate that only wanted to set a cookie."""
+
+from dataclasses import replace
+
+from crawler.policy.exchange import Response
+from crawler.policy.frontier import Frontier
+from crawler.policy.scope import Scope
+from crawler.web.urls import origin_of
+from storage.lane import Queued
+from storage.ledger import Ledger
+from storage.records import Bounce, Entry
+from storage.skips import Skip
+
+MAX_REDIRECTS = 10
+MAX_MOVED_SEEDS = 100
+MAX_BOUNCES = 32
+
+
+class Redirects:
+    def __init__(self, site: str, ledger: Ledger, frontier: Frontier, scope: Scope) -> None:
+        self._site, self._ledger, self._frontier, self._scope = site, ledger, frontier, scope
+        self._memory = ledger.memory
+
+    def follow(self, fetched: Queued, entry: Entry, target: str, response: Response) -> None:
+        """A redirect keeps its depth, and a seed's takes the scope along. `fetched` is its place among the rechecks."""
+        if entry.hops >= MAX_REDIRECTS:
+            self._ledger.count_skipped(Skip.TOO_MANY_REDIRECTS)
+        elif origin_of(target).site == self._site:
+            self._stay(Bounce(fetched.key, entry, target), response)
+        elif entry.is_seed:
+            self._frontier.report([target], seed_hops=entry.hops + 1)
+        else:
+            self._frontier.lead_elsewhere([target], entry.depth)
+
+    def _stay(self, bounce: Bounce, response: Response) -> None:
+        entry, target, moved = bounce.entry, bounce.target, self._ledger.state.moved_seeds
+        earlier = [other for other in self._memory.bounces if other.entry.url != entry.url]
+        self._memory.bounces = [*earlier[1 - MAX_BOUNCES :], bounce]
+        if entry.is_seed and target not in moved and len(moved) < MAX_MOVED_SEEDS:
+            moved.append(target)
+            self._scope.widen(target)
+        if not self._ledger.has_seen(target):
+            onward = Entry(target, entry.depth, entry.is_seed, entry.hops + 1, source=entry.source)
+            self._frontier.offer(onward, is_redirect=True)
+            return
+
+        is_loop = self._leads_back(target, entry.url)
+        turned_away = [bounce] if response.missed_cookie else []
+        if response.has_new_cookie or (is_loop and self._memory.cookies):
+            # This may be a gate: it sends us back to one URL, and others may have been sent to it.
+            turned_away = [it for it in self._memory.bounces if it.entry.url == target or it.target == entry.url]
+        if not self._ask_again(turned_away) and is_loop:
+            self._ledger.count_skipped(Skip.REDIRECT_LOOP)
+
+    def _leads_back(self, url: str, to: str) -> bool:
+        targets = {bounce.entry.url: bounce.target for bounce in self._memory.bounces}
+        for _ in targets:
+            if url == to:
+                return True
+            url = targets.get(url, "")
+        return False
+
+    def _ask_again(self, bounces: list[Bounce]) -> bool:
+        """Each once, now with the cookie. False if all have had that chance."""
+        bounces = [bounce for bounce in bounces if not bounce.entry.is_repeat]
+        for bounce in bounces:
+            self._memory.bounces.remove(bounce)
+            self._ledger.fetch_again(Queued(bounce.key, replace(bounce.entry, is_repeat=True, attempts=0)))
+        return bool(bounces)

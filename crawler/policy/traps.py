@@ -1,0 +1,92 @@
+"""Leaves endless families of URLs by what they yield.
+
+A page is fruitful if it has a passage that this visit has not met. A pattern of URLs runs dry after many barren
+pages in a row. A link is refused only if it stood on a barren page, and both its pattern and that page's are dry.
+So whatever a fruitful page, a seed or a sitemap names is fetched, however little it says.
+"""
+
+from dataclasses import replace
+
+from xxhash import xxh3_64_intdigest
+
+from crawler.web import patterns
+from crawler.web.passages import Echoes, passages
+from crawler.web.patterns import GROWING, Pattern
+from storage.records import Entry, Memory
+
+BARREN_PAGES = 1000  # in a row, of one pattern or of the whole site
+BARREN_SUSPECT_PAGES = 60
+SUSPECT_DEPTH = 20  # a site's menus are not this deep, only its chains
+MAX_PATTERNS = 1000
+SKETCH_BITS = 2**17
+MAX_SKETCHED = 40_000  # then it starts empty again, before too many new passages pass for old ones
+ENOUGH_NEW_PASSAGES = 100  # of one page; the rest of it is not read
+_DRY = BARREN_PAGES * BARREN_SUSPECT_PAGES
+_WHOLE_SITE = ""
+
+
+class Traps:
+    def __init__(self, memory: Memory) -> None:
+        self._memory, self._dryness = memory, memory.dryness
+        memory.sketch = bytearray(memory.sketch)
+
+    def judge(self, entry: Entry, text: str) -> bool:
+        """Whether the page is fruitful. If so, the pattern that led to it gets the credit too."""
+        pattern = _pattern_of(entry)
+        is_suspect = pattern.is_suspect or entry.depth > SUSPECT_DEPTH
+        if self._has_news(text, Echoes(entry.url, numbers=is_suspect)):
+            for name in pattern.name, entry.source, _WHOLE_SITE:
+                self._dryness.pop(name, None)
+            return True
+        self._dry(pattern.name, _DRY // (BARREN_SUSPECT_PAGES if is_suspect else BARREN_PAGES))
+        self._dry(_WHOLE_SITE, _DRY // BARREN_PAGES)
+        return False
+
+    def with_sources(self, parent: Entry, is_fruitful: bool, links: list[Entry]) -> list[Entry]:
+        """Marks the links that are not to be trusted with the pattern that they depend on."""
+        source = "" if is_fruitful else _pattern_of(parent).name
+        return [self._with_source(parent, source, link) for link in links]
+
+    def refuse(self, entry: Entry) -> bool:
+        if not entry.source:
+            return False
+        return self._is_dry(_WHOLE_SITE) or (self._is_dry(entry.source) and self._is_dry(_pattern_of(entry).name))
+
+    def _with_source(self, parent: Entry, source: str, link: Entry) -> Entry:
+        if patterns.narrows(parent.url, link.url):  # even a fruitful page has more facets than things to show
+            return replace(link, source=_pattern_of(link).name)
+        return replace(link, source=source, is_growing=patterns.descends(parent.url, link.url)) if source else link
+
+    def _is_dry(self, name: str) -> bool:
+        return self._dryness.get(name, 0) >= _DRY
+
+    def _dry(self, name: str, by: int) -> None:
+        self._dryness[name] = self._dryness.pop(name, 0) + by
+        if len(self._dryness) > MAX_PATTERNS:
+            del self._dryness[next(iter(self._dryness))]  # the one met longest ago
+
+    def _has_news(self, text: str, echoes: Echoes) -> bool:
+        memory = self._memory
+        if not memory.sketch or memory.sketched > MAX_SKETCHED:
+            memory.sketch, memory.sketched = bytearray(SKETCH_BITS // 8), 0
+        news = 0
+        for passage in passages(text):
+            if self._is_new(passage) and (gist := echoes.removed_from(passage)) and self._is_new(gist + "<"):
+                news += 1
+                if news >= ENOUGH_NEW_PASSAGES:
+                    break
+        return news > 0
+
+    def _is_new(self, passage: str) -> bool:
+        """One bit stands for all passages with its hash."""
+        index, bit = divmod(xxh3_64_intdigest(passage.encode(errors="replace")) % SKETCH_BITS, 8)
+        sketch = self._memory.sketch
+        if sketch[index] >> bit & 1:
+            return False
+        sketch[index] |= 1 << bit
+        self._memory.sketched += 1
+        return True
+
+
+def _pattern_of(entry: Entry) -> Pattern:
+    return Pattern(GROWING, True) if entry.is_growing else patterns.pattern_of(entry.url)

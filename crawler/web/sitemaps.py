@@ -1,0 +1,112 @@
+"""Reads a sitemap or an index of sitemaps as it arrives: XML or text, gzipped or not.
+
+It scans for `loc` elements and is no XML parser. So it expands no entity, and one bad character costs one URL.
+"""
+
+import re
+import zlib
+from collections.abc import Iterator
+
+import webencodings
+
+from crawler.web import markup
+from crawler.web.links import Links
+from crawler.web.urls import MAX_URL_CHARS, Base
+
+MAX_BYTES = 50 * 2**20  # once inflated. The protocol's other limit, 50,000 URLs, is that of a page's links.
+_STEP_BYTES = 2**16
+_GZIP_MAGIC, _GZIP_WINDOW = b"\x1f\x8b", 31
+_MAX_GZIP_MEMBERS = 100_000
+_LONGEST_ENTRY = 2 * MAX_URL_CHARS
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_ROOT = re.compile(r"<((?>[\w-]{1,40}+:)?+)(urlset|sitemapindex)[\s>]", re.IGNORECASE)
+_LINE = re.compile(r"[\r\n][ \t]*+()(https?://[^\r\n\t<]++)", re.IGNORECASE)
+
+
+class Reader:
+    """Call `feed` until it says no or the file ends, then `close`."""
+
+    def __init__(self, url: str) -> None:
+        self.is_index = False
+        self.is_cut = False
+        self._base, self._links = Base(url), Links()
+        self._layers = [_Gunzip(), _Gunzip()]  # a .gz file may come in a Content-Encoding as well
+        self._decoder = webencodings.IncrementalDecoder(webencodings.UTF8)
+        self._entry = _LINE
+        self._text = "\n"
+
+    def feed(self, data: bytes) -> bool:
+        """False once a limit is passed."""
+        outer, inner = self._layers
+        for piece in (piece for middle in outer.inflate(data) for piece in inner.inflate(middle)):
+            self._text += self._decoder.decode(piece)
+            if len(self._text) > 2 * _LONGEST_ENTRY:
+                self._scan(_LONGEST_ENTRY)
+            if self._links.too_many:
+                break
+        self.is_cut = bool(self._links.too_many) or outer.is_cut or inner.is_cut
+        return not self.is_cut
+
+    def close(self, *, is_whole: bool) -> Links:
+        if self._entry is _LINE and (self.is_cut or not is_whole):
+            self._text = self._text[: self._text.rfind("\n") + 1]  # the stump of a URL
+        self._scan(0)
+        return self._links
+
+    def _scan(self, spared: int) -> None:
+        """Leaves the last characters, where an entry may not have arrived whole."""
+        is_in_comment = self._text.rfind("<!--") > self._text.rfind("-->")
+        text = _COMMENT.sub("", self._text) + ("<!--" + self._text[-2:]) * is_in_comment
+        if self._entry is _LINE and (root := _ROOT.search(text)):
+            self.is_index = root[2].lower() == "sitemapindex"
+            # Only in the root's namespace: <image:loc> names no page.
+            self._entry = re.compile(rf"<{root[1]}loc(?>\s[^<>]*+)?+>\s*+(<!\[CDATA\[)?+([^<]*+)(?=<)", re.IGNORECASE)
+        end = max(0, len(text) - spared)
+        for entry in self._entry.finditer(text):
+            if entry.start() >= end:
+                break
+            is_escaped = self._entry is not _LINE and not entry[1]
+            reference = (markup.unescape(entry[2]) if is_escaped else entry[2].partition("]]>")[0]).strip()
+            is_url = reference[:4].lower() == "http" or reference.startswith("/")
+            self._links.add(self._base, reference if is_url else None)
+        self._text = text[end:]
+
+
+class _Gunzip:
+    """Inflates what is gzip, whatever its headers say, and lets anything else through. Damage ends the file."""
+
+    def __init__(self) -> None:
+        self.is_cut = False
+        self._head: bytes | None = b""  # until it is long enough to tell
+        self._stream: zlib._Decompress | None = None
+        self._bytes = self._members = 0
+
+    def inflate(self, data: bytes) -> Iterator[bytes]:
+        if self._head is not None:
+            data = self._head = self._head + data
+            if len(data) < len(_GZIP_MAGIC):
+                return
+            self._head = None
+            self._stream = zlib.decompressobj(_GZIP_WINDOW) if data.startswith(_GZIP_MAGIC) else None
+        for piece in self._pieces(data) if not self.is_cut else ():
+            self._bytes += len(piece)
+            yield piece
+            if self._bytes > MAX_BYTES or self._members > _MAX_GZIP_MEMBERS:
+                self.is_cut = True
+                return
+
+    def _pieces(self, data: bytes) -> Iterator[bytes]:
+        if self._stream is None:
+            yield from (data[start : start + _STEP_BYTES] for start in range(0, len(data), _STEP_BYTES))
+            return
+        piece = b""
+        while data or len(piece) == _STEP_BYTES:
+            try:
+                piece = self._stream.decompress(data, _STEP_BYTES)
+            except zlib.error:
+                self.is_cut = True
+                return
+            data = self._stream.unused_data if self._stream.eof else self._stream.unconsumed_tail
+            if self._stream.eof:  # another member may follow (RFC 1952 section 2.2)
+                self._stream, self._members = zlib.decompressobj(_GZIP_WINDOW), self._members + 1
+            yield piece

@@ -1,0 +1,23 @@
+from enum import StrEnum
+
+
+class Skip(StrEnum):
+    """Why a URL was left. The values are the reasons under which `status` counts it."""
+
+    ROBOTS = "robots.txt"
+    NOFOLLOW = "nofollow"
+    SCOPE = "out of scope"
+    EXCLUDED = "excluded"
+    NOT_INCLUDED = "not included"
+    DEPTH = "too deep"
+    MEDIA_TYPE = "media type"
+    TRAP = "trap"
+    SAME_PAGE = "session id or tracking parameter"
+    UNUSABLE = "unusable link"
+    TOO_MANY_LINKS = "too many links"
+    REDIRECT_LOOP = "redirect loop"
+    TOO_MANY_REDIRECTS = "too many redirects"
+    QUEUE_FULL = "queue full"
+    ENOUGH_ENTRIES = "enough entries to that site"
+    FOREIGN_IN_SITEMAP = "another site's URL in a sitemap"
+    SITEMAP_LIMIT = "sitemap limit"
