@@ -18,6 +18,7 @@ MANUALS = {
     "python": Path("/usr/share/doc/python3.11/html"),
     "postgresql": Path("/usr/share/doc/postgresql-doc-15/html"),
 }
+HANDBOOK = Path("/usr/share/doc/debian-handbook/html")
 PACKAGES = "nginx-light python3.11-doc postgresql-doc-15"
 NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
 _START_SECONDS = 10

@@ -21,6 +21,12 @@ def plain(text):
     return Reply(text.encode(), headers={"Content-Type": "text/plain"})
 
 
+def sitemap(*urls, index=False):
+    root = "sitemapindex" if index else "urlset"
+    entries = "".join(f"<loc>{url}</loc>" for url in urls)
+    return Reply(f"<{root}>{entries}</{root}>".encode(), headers={"Content-Type": "text/xml"})
+
+
 def routes(table):
     """Every other path but robots.txt is a page without links."""
 

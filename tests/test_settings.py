@@ -21,10 +21,15 @@ def test_flags_are_remembered_but_not_variables_or_those_for_one_run(file):
         "delay": ["0.5"],
         "allow_network": ["10.0.0.0/8"],
         "insecure": ["on"],
+        "sitemaps": ["false"],
+        "exclude": [r"\.php\?a,b"],
         "duration": ["5"],
     }
     file.write_bytes(choose(flags, {"SITEWALK_WORKERS": "3"}, file).new_file)
-    assert choose({}, {}, file).settings == Settings(scope="site", delay=0.5, allow_network=["10.0.0.0/8"])
+    remembered = Settings(
+        scope="site", delay=0.5, allow_network=["10.0.0.0/8"], sitemaps=False, exclude=flags["exclude"]
+    )
+    assert choose({}, {}, file).settings == remembered
     assert choose({}, {}, file).new_file is None
 
 
@@ -47,6 +52,11 @@ def test_a_repeatable_flag_replaces_the_list_and_none_clears_it(file):
         ("max_page_size", "1GiB", 2**30),
         ("pages_per_visit", "100,000", 100_000),
         ("scope", "Site", "site"),
+        ("max_depth", "0", 0),
+        ("include", "/a{1,2} b", ["/a{1,2} b"]),
+        ("types", "Text/HTML, image/*,audio/x-wav", ["text/html", "image/*", "audio/wav"]),
+        ("types", "none", Settings().types),
+        ("sitemaps", "No", False),
     ],
 )
 def test_spellings(file, name, text, value):
@@ -66,6 +76,11 @@ def test_spellings(file, name, text, value):
         ("contact", "me@example.org\r\nX-Evil: 1"),
         ("dns_upstream", "dns.example"),
         ("allow_network", "lan"),
+        ("agent", "bot/1.0"),
+        ("exclude", "*.pdf"),
+        ("include", "/é"),
+        ("types", "pdf"),
+        ("max_depth", "-1"),
         ("ca_file", __file__.replace("test_settings", "conftest")),
     ],
 )
@@ -85,6 +100,7 @@ def test_a_file_as_people_save_it(file):
         (b"delay = ", "not valid TOML"),
         (b"dealy = 1", "did you mean delay"),
         (b"delay = true", "delay in .* cannot be"),
+        (b"exclude = '" + b"a" * 50_000 + b"'", "shorten"),
         (b"delay = [1]", "takes one value"),
         (b"insecure = true", "one run only"),
         (b"delay = 1\nDELAY = 2", "twice"),

@@ -29,8 +29,17 @@ class Reply:
         return "\r\n".join(lines).encode("latin-1") + self.body
 
 
+@dataclass(slots=True)
+class Stream:
+    """Bytes as they are, and then a piece again and again until the client hangs up."""
+
+    start: bytes
+    piece: bytes
+    pause: float = 0
+
+
 # None is a 404. Bytes are sent as they are, and the connection is closed.
-Answer = Callable[[Hit], Reply | bytes | None]
+Answer = Callable[[Hit], Reply | Stream | bytes | None]
 
 
 @dataclass(slots=True)
@@ -66,6 +75,12 @@ async def converse(sites: dict[str, Site], reader: asyncio.StreamReader, writer:
             if isinstance(reply, bytes):
                 writer.write(reply)
                 return
+            if isinstance(reply, Stream):
+                writer.write(reply.start)
+                while True:
+                    writer.write(reply.piece)
+                    await writer.drain()
+                    await asyncio.sleep(reply.pause)
             reply = reply or Reply(b"Not found", 404)
             hit.status = reply.status
             writer.write(reply.to_bytes())

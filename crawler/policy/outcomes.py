@@ -41,6 +41,7 @@ class Outcomes:
         else:
             tally.first_fetches += is_fresh
             tally.rechecks += not is_fresh
+            tally.answered += response.is_partial or (not response.failure and response.status < 400)
 
         attempts = queued.entry.attempts + 1
         if attempts < retries.attempts_allowed(response):
@@ -62,7 +63,6 @@ class Outcomes:
         else:
             fetched = self.ledger.mark_fetched(queued)
         if not response.failure or response.is_partial:
-            tally.answered += response.status < 400
             self._read_page(fetched, queued.entry, response, now)
 
     def _read_sitemap(self, entry: Entry, reader: Reader, response: Response) -> None:

@@ -71,10 +71,10 @@ class Traps:
             memory.sketch, memory.sketched = bytearray(SKETCH_BITS // 8), 0
         news = 0
         for passage in passages(text):
-            if self._is_new(passage) and (gist := echoes.removed_from(passage)) and self._is_new(gist + "<"):
-                news += 1
-                if news >= ENOUGH_NEW_PASSAGES:
-                    break
+            if self._is_new(passage):  # which spares most of a page the cost of its gists
+                news += sum(self._is_new(f"<{gist}") for gist in echoes.gists(passage))
+            if news >= ENOUGH_NEW_PASSAGES:
+                break
         return news > 0
 
     def _is_new(self, passage: str) -> bool:

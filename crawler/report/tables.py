@@ -1,12 +1,14 @@
 """The status and the sites, as lines for people."""
 
+import textwrap
 from typing import Any
 
 from crawler import text
 from crawler.api import Site
 from crawler.report.status import Status
 
-_SHOWN_REASONS = 5
+_WIDTH = 80
+_LABEL_WIDTH = 12
 _SHOWN_SITES = 3
 _LIMITS = {
     "workers": "sites are waiting; raise --sites-per-worker or --workers",
@@ -35,11 +37,16 @@ def status_lines(status: Status) -> list[str]:
         "Disk": f"{text.size(disk['used_bytes'])} used, {text.size(disk['free_bytes'])} free",
         "Limited by": limit and f"{limit}: {_LIMITS[limit]}",
     }
-    return [labelled(label, value) for label, value in rows.items() if value]
+    return [line for label, value in rows.items() if value for line in _wrapped(label, value)]
+
+
+def _wrapped(label: str, value: str) -> list[str]:
+    lines = textwrap.wrap(value, _WIDTH - _LABEL_WIDTH, break_on_hyphens=False)
+    return [labelled(label if index == 0 else "", line) for index, line in enumerate(lines)]
 
 
 def labelled(label: str, value: str) -> str:
-    return f"{label:<11} {value}"
+    return f"{label:<{_LABEL_WIDTH}}{value}"
 
 
 def process_lines(processes: list[dict[str, Any]]) -> list[str]:
@@ -63,8 +70,7 @@ def tally(sites: dict[str, int]) -> str:
 
 
 def reasons(counts: dict[str, int]) -> str:
-    parts = [f"{reason} ({count:,})" for reason, count in counts.items()]
-    return some_of(parts, len(parts), _SHOWN_REASONS) or "none"
+    return ", ".join(f"{reason} ({count:,})" for reason, count in counts.items()) or "none"
 
 
 def some_sites(names: list[str]) -> str:

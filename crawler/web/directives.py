@@ -61,7 +61,8 @@ def combine(words: list[str]) -> list[str]:
 
 
 def _words(text: str) -> list[str]:
-    return [word for word in re.split(r"""[\s,;"']""", _WITH_VALUE.sub("", text)) if _WORD.fullmatch(word)]
+    parts = [part for part in re.split("""[,;"']""", _WITH_VALUE.sub("", text)) if ":" not in part]
+    return [word for part in parts for word in part.split() if _WORD.fullmatch(word)]
 
 
 def _reservation(value: str) -> list[str]:

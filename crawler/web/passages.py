@@ -11,7 +11,9 @@ _NEXT_PASSAGE = re.compile(rf"\s*+(?>{_MARKUP}\s*+)*+([^<]*+)", re.DOTALL | re.I
 # These differ with each request: a time of day, a stopwatch, Unix time, a request's id.
 _NOISE = r"[0-9]{1,2}+(?>:[0-9]{2})++(?>\.[0-9]++)?+|[0-9]++\.[0-9]{3,}+|1[0-9]{9}(?:[0-9]{3})?\b|[0-9a-f-]{16,64}+\b"
 _TOKEN = re.compile(rf"{_NOISE}|([0-9]++|[^\W\d_]++)")
-_DAYS_AND_YEARS = frozenset([*map(str, range(32)), *map("0{}".format, range(10)), *map(str, range(1800, 2200))])
+_YEARS = frozenset(map(str, range(1800, 2200)))
+_DAYS_AND_YEARS = _YEARS.union(map(str, range(32)), map("0{}".format, range(10)))
+_WORDS_WITH_A_DATE = 8
 _LONGEST_NUMBER = 18
 
 
@@ -32,6 +34,9 @@ class Echoes:
                 number = int(token[:_LONGEST_NUMBER])
                 self._tokens |= {token, str(number - 1), str(number), str(number + 1)}
 
-    def removed_from(self, passage: str) -> str:
+    def gists(self, passage: str) -> list[str]:
+        """What else it says. Around a date, that is single words, or each weekday of each month would be news."""
         tokens = _TOKEN.findall(passage.lower())
-        return " ".join([token for token in tokens if token not in self._tokens and token not in self._dates])
+        rest = [token for token in tokens if token not in self._tokens and token not in self._dates]
+        is_date = self._dates and len(rest) <= _WORDS_WITH_A_DATE and not _YEARS.isdisjoint(tokens)
+        return rest if is_date or not rest else [" ".join(rest)]

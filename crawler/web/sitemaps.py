@@ -20,7 +20,7 @@ _MAX_GZIP_MEMBERS = 100_000
 _LONGEST_ENTRY = 2 * MAX_URL_CHARS
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _ROOT = re.compile(r"<((?>[\w-]{1,40}+:)?+)(urlset|sitemapindex)[\s>]", re.IGNORECASE)
-_LINE = re.compile(r"[\r\n][ \t]*+()(https?://[^\r\n\t<]++)", re.IGNORECASE)
+_LINE = re.compile(r"[\r\n][ \t]*+()(https?://[^\r\n\t<]++)(?=[\r\n\t<])", re.IGNORECASE)
 
 
 class Reader:
@@ -48,8 +48,8 @@ class Reader:
         return not self.is_cut
 
     def close(self, *, is_whole: bool) -> Links:
-        if self._entry is _LINE and (self.is_cut or not is_whole):
-            self._text = self._text[: self._text.rfind("\n") + 1]  # the stump of a URL
+        if is_whole and not self.is_cut:  # else its last line is the stump of a URL
+            self._text += "\n"
         self._scan(0)
         return self._links
 

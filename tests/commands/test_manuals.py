@@ -36,3 +36,19 @@ def test_every_linked_page_is_fetched_once_and_comes_back_byte_for_byte(sitewalk
     assert sitewalk("get", home + "index.html").stdout == wanted[home + "index.html"]
     assert len({request.target for request in log}) == len(log)
     assert {(it.protocol, it.encoding) for it in log if home + it.target[1:] in wanted} == {("HTTP/2.0", "gzip")}
+
+
+@pytest.mark.skipif(not (nginx.NGINX and nginx.HANDBOOK.is_dir()), reason="needs nginx-light and debian-handbook")
+def test_the_handbook_is_crawled_whole_in_every_language_and_its_text_decoded(sitewalk, tmp_path):
+    """Its partial translations share much of their text, which no trap rule may hold against them."""
+    files = sorted(file.relative_to(nginx.HANDBOOK) for file in nginx.HANDBOOK.glob("*/*.html"))
+    with nginx.serve(nginx.HANDBOOK, 1, tmp_path) as served:
+        (home,) = served.urls
+        seeds = [f"{home}{file}" for file in files if file.name == "index.html"]
+        sitewalk("crawl", *seeds, *served.crawl_flags, "--scope=site", "--delay=0", "--workers=1")
+
+    assert len(seeds) > 20 and "trap" not in sitewalk.status()["skipped"]
+    with open_crawl(sitewalk.dir) as crawl:
+        texts = {page.url: page.text() for page in crawl.pages()}
+    assert [file for file in files if texts.get(f"{home}{file}") != (nginx.HANDBOOK / file).read_bytes().decode()] == []
+    assert "管理者ハンドブック" in sitewalk.rows("get", "--json", home + "ja-JP/index.html")[0]["body"]

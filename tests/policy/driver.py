@@ -40,7 +40,7 @@ class Driver:
         self.site = Site(name, name, 1, hosts=[name], visit=1)
         self.seeds = [Seed(url.format(name), try_http=url.startswith("https")) for url in seeds]
         self.store, self.answer, self.settings = store, answer, Settings(**settings)
-        self.now, self.sent = 1000.0, []
+        self.now, self.sent, self.coming = 1000.0, [], ""
         self.dns = {name: ADDRESS, f"www.{name}": ADDRESS}
         self.lobby_seconds, self.other_paces = 0, {}
         self.connect_seconds = self.answer_seconds = lambda: 0.01
@@ -51,6 +51,12 @@ class Driver:
 
     def page(self, path):
         return self.store.get(self.site.name, f"http://{self.site.name}{path}")
+
+    def visit(self, contended=False):
+        """Turn after turn, each begun a little before the site is ready for it."""
+        while (report := self.turn(contended)).ending == "paused":
+            self.now = max(self.now, report.next_request_at - 5)
+        return report
 
     def turn(self, contended=False):
         shard = self.store.shard(shard_of(self.site.name))
@@ -76,6 +82,7 @@ class Driver:
                 if response or not visit.started(self.now):
                     visit.finished(request, response or Response(failure=WITHDRAWN), self.now)
                 else:
+                    self.coming = target_of(request.url)
                     self.sent.append(Sent(self.now, request.url, self.now + self.answer_seconds()))
                     heapq.heappush(events, (self.sent[-1].answered_at, next(order), request, self._respond(request)))
         report = visit.report(self.now)

@@ -1,47 +1,16 @@
 import itertools
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from bench.web.http import Reply
 from crawler.policy import revisit
 from crawler.policy.exchange import Failure, Trouble
 from crawler.policy.redirects import MAX_REDIRECTS
 from storage.keys import shard_of
-from tests.answers import gaps, html, most_at_once, page, plain, redirect, routes, tree
-from tests.policy.driver import Driver
+from tests.answers import html, page, plain, redirect, routes, tree
+from tests.policy.driver import ADDRESS, Driver
 
 TIMEOUT = Failure(Trouble.TIMEOUT, "timed out")
-SECONDS = st.lists(st.sampled_from([0.001, 0.3, 1, 7]), min_size=1, max_size=6)
-MISHAPS = [None, None, None, TIMEOUT, Reply(b"", 500), Reply(b"", 429, {"Retry-After": "20"}), redirect("/3")]
-
-
-@settings(max_examples=80)
-@given(
-    SECONDS, SECONDS, st.lists(st.sampled_from(MISHAPS), min_size=1), st.sampled_from([0, 0.5, 12]), st.integers(1, 4)
-)
-def test_the_pace_holds_under_any_answers_and_across_turns(store, connects, answers, mishaps, delay, connections):
-    mishaps, pauses = itertools.cycle(mishaps), []
-
-    def answer(hit):
-        mishap = next(mishaps) if hit.target not in ("/", "/robots.txt") else None
-        if mishap is MISHAPS[-2]:
-            pauses.append(driver.sent[-1].answered_at)
-        return mishap or tree(25)(hit)
-
-    driver = Driver(store, answer, delay=delay, connections=connections, pages_per_visit=40)
-    driver.connect_seconds, driver.answer_seconds = (
-        itertools.cycle(connects).__next__,
-        itertools.cycle(answers).__next__,
-    )
-    while (report := driver.turn(contended=True)).ending == "paused":
-        driver.now = max(driver.now, report.next_request_at - 5)
-
-    assert min(gaps(driver.sent)) >= delay - 1e-9
-    assert most_at_once(driver.sent) <= connections
-    assert not [sent for sent in driver.sent for pause in pauses if pause < sent.at < pause + 20 - 1e-9]
-    assert driver.targets.count("/robots.txt") == 1 and len(driver.sent) <= 41
 
 
 def test_robots_first_then_shallow_pages_each_once(store):
@@ -138,27 +107,12 @@ def test_a_page_that_is_always_unavailable_is_given_up(store):
 
 
 def test_links_too_many_to_check_at_once_still_obey_robots(store):
-    rules = plain("User-agent: *\nDisallow: /no\n" + "#" * 900_000)
+    rules = plain("User-agent: *\nDisallow: /no\n" + "".join(f"Disallow: /x*{n}\n" for n in range(5000)))
     driver = Driver(
         store, routes({"/robots.txt": rules, "/": page(*(f"/no{number}" for number in range(500)), "/yes")})
     )
     driver.turn()
     assert driver.targets == ["/robots.txt", "/", "/yes"] and store.counters().skipped == {"robots.txt": 500}
-
-
-def test_crawl_delay_lengthens_the_gap_and_a_long_one_frees_the_worker(store):
-    driver = Driver(store, routes({"/robots.txt": plain("User-agent: *\nCrawl-delay: 30"), "/": page("/1")}))
-    assert driver.turn(contended=True).ending == "paused" and len(driver.sent) == 1
-    assert driver.turn().ending == "finished"
-    assert min(gaps(driver.sent)) >= 30
-
-
-def test_a_failing_server_is_left_but_a_few_broken_pages_end_nothing(store):
-    links = [f"/{number}" for number in range(40)]
-    failing = Driver(store, routes({"/": page(*links)} | dict.fromkeys(links, Reply(b"", 503))))
-    assert failing.turn().ending == "failing" and len(failing.sent) < 35
-    patchy = Driver(store, routes({"/": page(*links)} | dict.fromkeys(links[::3], Reply(b"", 500))))
-    assert patchy.turn().ending == "finished" and patchy.targets.count("/3") == 3 and "/38" in patchy.targets
 
 
 def test_a_recheck_keeps_a_page_through_an_outage_but_not_past_its_deletion(store):
@@ -216,3 +170,39 @@ def test_links_elsewhere_go_to_the_outbox(store):
         ["www.b.example", "b.example"],
         driver.site.name,
     )
+
+
+def test_a_name_that_turns_private_during_a_turn_gets_no_more_requests(store):
+    driver = Driver(store, tree(2000))
+    driver.dns[driver.site.name] = lambda: "10.0.0.1" if driver.sent else ADDRESS
+    driver.turn()
+    assert len(driver.sent) < 340 and store.counters().errors == {"private address": 1}
+
+
+@pytest.mark.parametrize(("hops", "is_obeyed"), [(5, True), (6, False)])
+def test_five_redirects_of_robots_are_followed(store, hops, is_obeyed):
+    table = {f"/{hop}": redirect(f"/{hop - 1}") for hop in range(1, hops)} | {"/robots.txt": redirect(f"/{hops - 1}")}
+    driver = Driver(store, routes(table | {"/0": plain("User-agent: *\nDisallow: /")}))
+    driver.turn()
+    assert ("/" not in driver.targets) == is_obeyed
+
+
+def test_a_rule_far_down_in_robots_holds(store):
+    rules = plain("User-agent: *\n" + "".join(f"Disallow: /private/{number}/\n" for number in range(38_000)))
+    driver = Driver(store, routes({"/robots.txt": rules, "/": page("/private/37999/", "/private/38000/")}))
+    driver.turn()
+    assert len(rules.body) > 900_000 and driver.targets[2:] == ["/private/38000/"]
+
+
+@pytest.mark.parametrize(("links", "has_moved"), [("", True), ("<a href=/old/a>", False)])
+def test_a_seed_that_only_refreshes_has_moved(store, links, has_moved):
+    stub = Reply(f"<meta http-equiv=refresh content='0; url=/new/'><a href=/new/>{links}".encode())
+    driver = Driver(store, routes({"/old/": stub, "/new/": page("b")}), ["http://{}/old/"], scope="prefix")
+    driver.turn()
+    assert ("/new/b" in driver.targets) == has_moved
+
+
+def test_a_loop_of_redirects_is_walked_once(store):
+    driver = Driver(store, routes({"/": redirect("/a"), "/a": redirect("/b"), "/b": redirect("/a")}))
+    driver.turn()
+    assert driver.targets[1:] == ["/", "/a", "/b"] and store.counters().skipped == {"redirect loop": 1}

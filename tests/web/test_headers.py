@@ -16,12 +16,17 @@ def test_only_the_final_response_counts():
         ("120", 120),
         ("Thu, 01 Jan 1970 00:02:00 GMT", 20),
         ("Thu, 01 Jan 1970 00:00:00 GMT", 0),
+        ("120 seconds", 120),
         ("-1", None),
         ("soon", None),
     ],
 )
 def test_retry_after(value, seconds):
     assert headers.retry_after(value, now=100) == seconds
+
+
+def test_a_date_is_waited_for_in_full_though_the_servers_clock_is_behind():
+    assert headers.retry_after("Thu, 01 Jan 1970 00:02:00 GMT", now=9000, date="Thu, 01 Jan 1970 00:01:00 GMT") == 60
 
 
 @pytest.mark.parametrize(
@@ -39,6 +44,9 @@ def test_refresh(value, target):
         ("otherbot: noindex, nofollow", []),
         ("otherbot: noindex, sitewalk: noarchive", ["noarchive"]),
         ("max-snippet: 20, noindex", ["noindex"]),
+        ("noindex max-image-preview:none", ["noindex"]),
+        ("unavailable_after: Friday, 25-Jun-30 15:00:00 PST, noai", ["noai"]),
+        ("otherbot/2.1: noai, *: nofollow", ["nofollow"]),
     ],
 )
 def test_x_robots_tag(value, words):

@@ -23,6 +23,11 @@ def extract(text, charset="utf-8"):
             '<link rel=next href="/1"><link rel=stylesheet href="/no"><link rel=alternate hreflang=de href=/2>',
             ["/1", "/2"],
         ),
+        (
+            '<link rel=alternate href=/1><link rel="alternate stylesheet" href=/no><link rel=canonical href=/2>'
+            '<link rel=alternate type="application/rss+xml" href=/no>',
+            ["/1", "/2"],
+        ),
         ('<a rel="ugc NoFollow" href="/no"><a href="#here"><a href="/x#1"><a href="/x#2">', ["/x"]),
         ('<!-- <a href="/no"> --><script>"<a href=/no>"</script ><p title="<a href=/no>"><a href=/x>', ["/x"]),
         ('<script src="a.js"/><a href="/x">', ["/x"]),
@@ -48,6 +53,11 @@ def test_meta_tags():
 def test_links_past_the_limit_are_counted():
     found = extract("".join(f"<a href=/{number}>" for number in range(links.MAX_LINKS + 5)))
     assert (len(found.urls), found.too_many) == (links.MAX_LINKS, 5)
+
+
+def test_a_long_base_does_not_multiply_the_page():
+    found = extract(f"<base href=/{'x' * 7000}/>" + "".join(f"<a href=?{number}>" for number in range(9000)))
+    assert sum(map(len, found.urls)) < links.MAX_LINK_CHARS + 8000 and len(found.urls) + found.too_many == 9000
 
 
 @pytest.mark.parametrize("piece", ["<ul><li>", "<", "<!--", "<p a=", "<p ", "<script></script>", "<p title='>'>", "<!"])
@@ -104,3 +114,17 @@ def test_any_bytes_give_only_usable_links(content):
 )
 def test_charsets_in_the_order_of_the_standard(content, content_type, text):
     assert charsets.decode(content, content_type).text == text
+
+
+@pytest.mark.parametrize(
+    ("head", "charset"),
+    [
+        (b"<!--" + b"x" * 5000 + b" <meta charset=big5> --><meta charset=nonsense><meta charset=koi8-r>", "koi8-r"),
+        (b"<?xml version='1.0' encoding='ISO-8859-2'?>", "iso-8859-2"),
+        (b"<?xml version='1.0' encoding='ISO-8859-2'?><meta charset=sjis>", "shift_jis"),
+        (b"<meta name=description content='charset=big5'><meta charset=x-user-defined>", "windows-1252"),
+    ],
+    ids=range(4),
+)
+def test_what_a_page_declares(head, charset):
+    assert charsets.charset_of(head, "text/html") == charset

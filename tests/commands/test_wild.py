@@ -1,0 +1,179 @@
+"""Odd servers and owners' wishes, through real sockets."""
+
+import gzip
+import time
+
+import pytest
+
+from bench.web.http import Reply, Stream
+from crawler.runtime.cookies import MAX_COOKIES
+from tests.answers import html, page, plain, redirect, routes, sitemap
+from tests.running import until
+
+OK = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
+
+
+def with_cookie(reply, cookie="pass=1; Path=/"):
+    reply.headers["Set-Cookie"] = cookie
+    return reply
+
+
+def gated(refusal):
+    return lambda hit: page(hit.target + "/in") if "pass=1" in hit.headers.get("cookie", "") else refusal(hit)
+
+
+def test_cookie_gates_are_passed_at_each_visit(web, sitewalk):
+    doors = [f"/{number}" for number in range(12)]
+    refresh = Reply(b"<meta http-equiv=refresh content='0;url=/0'>")
+    tables = {
+        "itself": dict.fromkeys(doors, gated(lambda hit: with_cookie(redirect(hit.target, 302)))),
+        "shared": dict.fromkeys(doors, gated(lambda hit: redirect("/gate", 302)))
+        | {"/gate": with_cookie(redirect("/", 302))},
+        "refresh": {"/0": gated(lambda hit: redirect("/gate", 307)), "/gate": with_cookie(refresh)},
+    }
+    sites = {name: web.add(f"{name}.example", routes(table | {"/": page(*doors)})) for name, table in tables.items()}
+    for flags in {}, {"recrawl": True}:
+        sitewalk.crawl(*sites.values(), **flags)
+        inside = {sites[name].url + door[1:] for name, table in tables.items() for door in doors if door in table}
+        assert inside | {url + "/in" for url in inside} <= set(sitewalk.pages())
+    assert not any("cookie" in hit.headers for hit in web.hits if hit.target == "/robots.txt")
+    assert max(len(site.hits) for site in sites.values()) < 70
+
+
+def test_cookies_outlive_a_turn_but_not_their_limit_and_go_to_no_other_site(web, sitewalk):
+    other = web.add("b.example", routes({}))
+    table = {f"/{n}": with_cookie(page(), f"c{n}=\xe9") for n in range(MAX_COOKIES + 20)}
+    site = web.add("a.example", routes(table | {"/": with_cookie(page(*table, other.url))}))
+    sitewalk.crawl(site, scope="site", delay=0.2, max_pages=1)
+    assert len(site.hits) < 10
+    sitewalk.crawl(scope="web", connections=1)
+    cookies = [hit.headers["cookie"] for hit in site.hits[2:]]
+    assert all("pass=1" in cookie for cookie in cookies) and cookies[-1].count("=\xe9") == MAX_COOKIES - 1
+    assert other.hits and not any("cookie" in hit.headers for hit in other.hits)
+
+
+def test_a_loop_that_sets_cookies_ends(web, sitewalk):
+    def bounce(target):
+        return lambda hit: with_cookie(redirect(target, 302), f"c{len(site.hits)}=1")
+
+    site = web.add(
+        "a.example",
+        routes({"/": page("/a", "/self"), "/a": bounce("/b"), "/b": bounce("/a"), "/self": bounce("/self")}),
+    )
+    sitewalk.crawl(site)
+    assert len(site.hits) <= 8 and sitewalk.status()["skipped"]["redirect loop"] >= 2
+
+
+def test_sloppy_servers_lose_no_link(web, sitewalk):
+    def body(link):
+        return html(link).encode()
+
+    table = {
+        "/1": b"HTTP/1.0 200\n\n" + body("/bare"),
+        "/2": b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Hints\r\nLocation: /no\r\n\r\n"
+        + OK
+        + b"\r\n"
+        + body("/hinted"),
+        "/3": OK + b"Transfer-Encoding: chunked\r\n\r\nff\r\n" + body("/unfinished"),
+        "/4": redirect("/caf\xc3\xa9 \xe9", 302),
+        "/5": Reply(b"", headers={"Refresh": "5; url=/refreshed"}),
+        "/6": OK + b"X: " + b"x" * 90_000 + b"\r\nConnection: close\r\n\r\n" + body("/padded"),
+    }
+    site = web.add("a.example", routes(table | {"/": page(*table)}))
+    sitewalk.crawl(site)
+    assert {"/bare", "/hinted", "/unfinished", "/caf%C3%A9%20%E9", "/refreshed", "/padded"} <= set(site.page_targets)
+
+
+def test_a_server_that_counts_every_length_wrong_is_crawled_whole_and_its_changes_kept(web, sitewalk):
+    version = "first"
+
+    def short(hit):
+        links = [f"/{number}" for number in range(15)]
+        return OK + b"Content-Length: 9999\r\n\r\n" + html(*links, text=version).encode()
+
+    site = web.add("a.example", lambda hit: None if hit.target == "/robots.txt" else short(hit))
+    sitewalk.crawl(site)
+    assert len(site.page_targets) == 2 * 16 and {row["truncated"] for row in sitewalk.pages().values()} == {True}
+    version = "second"
+    sitewalk.crawl(recrawl=True, pages_per_visit=2, connections=1)
+    assert "second" in sitewalk.pages()[site.url]["body"]
+
+
+def test_answers_without_end_cost_one_request_each(web, sitewalk):
+    def endless(start, piece, pause=0.0):
+        return lambda hit: Stream(start, piece, pause)
+
+    table = {
+        "/stream": endless(OK + b"\r\n", b"<p>more" * 9000),
+        "/drip": endless(OK + b"\r\n", b" ", 0.1),
+        "/headers": endless(OK, b"X: y\r\n" * 1000),
+        "/hints": endless(b"", b"HTTP/1.1 103 Hints\r\n\r\n" * 1000),
+        "/radio": endless(b"HTTP/1.1 200 OK\r\nContent-Type: audio/mpeg\r\n\r\n", b"\0", 0.1),
+        "/map": endless(OK + b"\r\n<urlset><loc>/listed</loc>", b" " * 2**16),
+    }
+    home = {"/": page(*list(table)[:-1], "/last"), "/robots.txt": plain("Sitemap: /map")}
+    site = web.add("a.example", routes(table | home))
+    sitewalk.crawl(site, max_page_size="100kB", timeout=6)
+    assert sorted(site.page_targets) == sorted(["/", "/last", "/listed", *table])
+    assert {url for url, row in sitewalk.pages().items() if row["truncated"]} == {
+        site.url + "stream",
+        site.url + "drip",
+    }
+    assert sitewalk.status()["errors"] == {"bad response": 2, "timeout": 1, "sitemap cut off": 1}
+
+
+def test_a_sitemap_is_read_whatever_its_headers_and_the_size_of_pages(web, sitewalk):
+    packed = gzip.compress(gzip.compress(sitemap("/1").body + b" " * 50_000 + b"<loc>/2</loc>"))
+    table = {"/map.gz": Reply(packed, headers={"Content-Type": "image/png", "Content-Encoding": "gzip"})}
+    site = web.add("a.example", routes(table | {"/robots.txt": plain("Sitemap: /map.gz")}))
+    sitewalk.crawl(site, no_sitemaps=True, max_page_size=1000)
+    sitewalk.crawl(recrawl=True)
+    assert site.page_targets == ["/", "/"]
+    sitewalk.crawl(recrawl=True, sitemaps=True)
+    assert set(sitewalk.pages()) == {site.url, site.url + "1", site.url + "2"}
+
+
+def test_owners_wishes_are_recorded_and_obeyed_under_our_name(web, sitewalk):
+    def headed(name, value):
+        return Reply(b"<p>", headers={name: value})
+
+    table = {
+        "/free": Reply(b"<meta name=sitewalk content=noindex><meta name=tdm-reservation content=0>"),
+        "/hidden": Reply(b"<meta name=OurBot content='noarchive noindex'>"),
+        "/noai": headed("X-Robots-Tag", "ourbot: noai"),
+        "/tdm": Reply(b"<meta name=tdm-reservation content=1>"),
+        "/signal": headed("Content-Signal", "ai-input=no"),
+        "/unlisted": page(),
+    }
+    rules = plain("User-agent: ourbot\nDisallow: /closed\nContent-Signal: /unlisted search=no")
+    site = web.add("a.example", routes(table | {"/": page(*table, "/closed"), "/robots.txt": rules}))
+    sitewalk.crawl(site, agent="OurBot")
+
+    def exported(*flags):
+        return {url.removeprefix(site.url) for url in sitewalk.pages(*flags)}
+
+    assert site.hits[0].headers["user-agent"].startswith("OurBot/")
+    assert exported() == {"", "free", "noai", "tdm", "signal", "unlisted"}
+    assert exported() - exported("--purpose", "search") == {"unlisted"}
+    assert exported("--purpose", "ai") == {"", "free", "unlisted"}
+    assert b"Left out 3 pages" in sitewalk("export", "--purpose", "ai").stderr
+    assert sitewalk.pages("--all")[site.url + "hidden"]["directives"] == ["noarchive", "noindex"]
+
+
+@pytest.mark.parametrize("form", ["seconds", "date"])
+def test_retry_after_survives_a_kill(web, sitewalk, form):
+    when = "3600" if form == "seconds" else time.strftime("%a, %d %b %Y %H:%M:%S GMT", time.gmtime(time.time() + 3600))
+    site = web.add("a.example", routes({"/": Reply(b"", 429, {"Retry-After": when})}))
+    sitewalk.start(site, forever=True)
+    until(lambda: site.page_targets and sitewalk.sites()[site.name]["next_visit"])
+    sitewalk.kill_all()
+    assert "due in 60 minutes" in sitewalk.crawl(site, recrawl=True).output and len(site.hits) == 2
+
+
+def test_status_names_every_reason(web, sitewalk):
+    links = ["/a.png", "mailto:a@b", "/no", "/x", "/b", "/b?utm_source=1", "http://b.example/"]
+    table = {"/": page(*links), "/robots.txt": plain("User-agent: *\nDisallow: /no"), "/b": page("/deep")}
+    sitewalk.crawl(web.add("a.example", routes(table)), scope="site", exclude="/x{1,2}$", max_depth=1)
+    skipped = sitewalk.status()["skipped"]
+    shown = " ".join(sitewalk("status").stdout.decode().split())
+    assert list(skipped.values()) == [1] * 7 and all(f"{reason} (1)" in shown for reason in skipped)

@@ -1,0 +1,120 @@
+"""Each parser of bytes from strangers, with what must hold for any input, and a sample to start from."""
+
+import gzip
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from dnslib import QTYPE, RR, DNSRecord
+
+from crawler.policy.exchange import Response
+from crawler.policy.harvest import harvest
+from crawler.policy.traps import Traps
+from crawler.settings.model import Settings
+from crawler.web import directives, headers, patterns, robots, seeds, sitemaps, urls
+from dnscache import wire
+from storage.bodies import Undecodable
+from storage.packing import pack
+from storage.records import Entry, Memory
+
+URL = "http://a.example/dir/page?q=1"
+SETTINGS = Settings()
+
+
+class Target(NamedTuple):
+    check: Callable[[bytes], None]
+    samples: list[bytes]
+
+
+def assert_fetchable(links):
+    for link in links:
+        assert link.isascii() and link.isprintable() and urls.origin_of(link).site
+
+
+def read_response(content):
+    head, _, body = content.partition(b"\n\n")
+    status, pairs = headers.parse(head.splitlines(keepends=True))
+    response = Response(status, pairs, headers.by_name(pairs), body)
+    for value in response.fields.get("retry-after", ()):
+        assert (headers.retry_after(value, 1e9, response.header("date") or "") or 0) >= 0
+    with suppress(Undecodable):
+        reaped = harvest(URL, response, SETTINGS, [], 0)
+        assert_fetchable([*reaped.links.urls, *filter(None, [reaped.leads_to])])
+        traps, entry = Traps(Memory(1)), Entry(URL, depth=len(content) % 40)
+        traps.judge(entry, reaped.text)
+        if reaped.arrival:
+            assert pack(reaped.arrival.page) and len(reaped.arrival.page.directives) <= directives.MAX_DIRECTIVES
+
+
+def read_links(content):
+    read_response(b"HTTP/1.1 200 OK\n\n" + content)
+
+
+def read_robots(content):
+    rules = robots.Rules(content, "sitewalk")
+    assert rules.crawl_delay >= 0 and all(reference.isascii() for reference in rules.sitemaps)
+    for url in URL, urls.Base(URL).resolve("/" + content[-20:].decode("latin-1").lstrip("/\\")) or URL:
+        assert rules.allow(url) in (True, False)
+        assert set(rules.refused_uses(url)) <= {"search=no", "ai-train=no", "ai-input=no"}
+
+
+def read_sitemap(content):
+    reader, step = sitemaps.Reader(URL), 1 + len(content) % 97
+    for start in range(0, len(content), step):
+        reader.feed(content[start : start + step])
+    assert_fetchable(reader.close(is_whole=True).urls)
+
+
+def read_url(content):
+    if url := urls.Base(URL).resolve(content.decode(errors="replace")):
+        plain = patterns.undecorated(url)
+        assert_fetchable([url, plain])
+        assert urls.origin_of(plain) == urls.origin_of(url) and len(plain) <= len(url)
+        assert patterns.pattern_of(url).name and not patterns.narrows(url, url) and not patterns.descends(url, url)
+        Traps(Memory(1)).judge(Entry(url, depth=99), url)
+
+
+def read_dns(content):
+    with suppress(wire.Malformed):
+        assert wire.pack_reply(wire.parse_query(content), wire.SERVER_FAILURE, over_tcp=False)
+    with suppress(wire.Malformed):
+        reply = wire.parse_reply(content)
+        assert all(0 <= offset <= len(reply.records) - 4 and ttl < 2**31 for offset, ttl in reply.ttls)
+
+
+def read_seeds(content):
+    found = seeds.parse_list(content.decode(errors="replace"))
+    assert_fetchable(seed.url for seed in found if isinstance(seed, seeds.TypedSeed))
+
+
+_PAGE = (
+    b'<?xml encoding="koi8-r"?><meta charset=cp1251><base href="/b/"><meta name=robots content="noai, max-snippet: 1">'
+    b'<meta http-equiv=refresh content="0; url=\'x\'"><!-- c --><script>"<a>"</script><link rel=alternate href=/l>'
+    b'<p>May 2031, 12:00:01 <a href="//b.example/\xec?\xe8&amp;&#x41;#f" rel=me>a</a><iframe src=f></iframe>'
+)
+_HEAD = (
+    b"HTTP/1.1 103 Hints\r\n\r\nHTTP/1.1 200 OK\nContent-Type: text/html; charset=utf-16\nContent-Encoding: gzip, br\n"
+    b"Location: /caf\xc3\xa9\nRefresh: 1; url=/r\nX-Robots-Tag: bot: none,\n noai\nContent-Signal: ai-train=no\n"
+    b"Retry-After: Thu, 01 Jan 2032 00:02:00 GMT\nDate: Thursday, 01-Jan-70 00:00:00 +0100\n\n"
+)
+_ROBOTS = (
+    b"\xef\xbb\xbfUser-agent: *\r\nuser agent: sitewalk/1\nCrawl-delay: 1,5\n\nDisallow: /*?q=%2f*$ # c\nAllow: /dir\n"
+    b"Content-Signal: /dir search=no, ai-train=yes\nSitemap: http://a.example/\xe9.xml\nDisallow: http://a.example/x\n"
+)
+_SITEMAP = b"<s:urlset><!-- c --><s:loc>http://a.example/?a&amp;b</s:loc><s:loc><![CDATA[/x]]></s:loc></s:urlset>"
+_QUERY = DNSRecord.question("www.a.example")
+_ANSWER = _QUERY.reply()
+_ANSWER.add_answer(*RR.fromZone("www.a.example. 60 IN CNAME a.example.\na.example. 60 IN A 192.0.2.1"))
+_ANSWER.add_auth(*RR.fromZone("example. 60 IN SOA ns.example. a.example. 1 2 3 4 5"))
+
+TARGETS = {
+    "links": Target(read_links, [_PAGE, "\ufeff<a href=/é?é>".encode("utf-16-le")]),
+    "responses": Target(read_response, [_HEAD + gzip.compress(_PAGE, mtime=0), _HEAD.replace(b"200", b"302")]),
+    "robots": Target(read_robots, [_ROBOTS, "User-agent: *\nDisallow: /é".encode("utf-16")]),
+    "sitemaps": Target(read_sitemap, [_SITEMAP, gzip.compress(_SITEMAP, mtime=0) * 2, b"http://a.example/1\r\n/2"]),
+    "urls": Target(read_url, [b"/(S(a1))/2031/05;jsessionid=0123456?utm_a=1&page=2", b"//u:p@[::ffff:1.2.3.4]:81/%"]),
+    "dns": Target(
+        read_dns, [bytes(_ANSWER.pack()), wire.pack_query(1, wire.Question.about("a.b", QTYPE.A), edns=True)]
+    ),
+    "seeds": Target(read_seeds, [b'rank;"url"\r\n1;a.example\n# c\n2;"http://b.example:80/x"\n', b"1,[::1]\n"]),
+}

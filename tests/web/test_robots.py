@@ -1,0 +1,119 @@
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from crawler.web.robots import Rules, whole_lines
+
+
+def allows(content, target, agent="sitewalk"):
+    return Rules(content.encode() if isinstance(content, str) else content, agent).allow("http://a.example" + target)
+
+
+@pytest.mark.skipif("ROBOTS_SUITE" not in os.environ, reason="needs ROBOTS_SUITE, see docs/testing.md")
+def test_the_expectations_of_googles_robotstxt_spec_test():
+    cases = [json.loads(line) for line in Path(os.environ["ROBOTS_SUITE"]).read_text().splitlines()]
+    wrong = [
+        it for it in cases if allows(it["robots_latin1"].encode("latin-1"), it["target"], it["agent"]) != it["allowed"]
+    ]
+    assert cases and wrong == []
+
+
+@pytest.mark.parametrize(
+    ("name", "is_ours"),
+    [
+        *((name, True) for name in ("SiteWalk", "sitewalk/0.1 (+x)", "sitewalk*", "otherbot, sitewalk")),
+        *((name, False) for name in ("site", "walk", "sitewalker", "sitewalk-news", "my-sitewalk", "")),
+    ],
+)
+def test_the_product_token_is_matched_whole(name, is_ours):
+    assert allows(f"User-agent: *\nDisallow: /\nUser-agent: {name}\nDisallow:", "/x") == is_ours
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "useragent *\rdisalow /a/é",
+        "  USER AGENT : * # all\n\n\n\tDissallow:/a/%c3%a9 \t",
+        "User-agent: *\nDisallow: a/",
+        "User-agent: *\nDisallow: https://a.example/a/",
+        "User-agent: *\nSitemap: /map\n<br>\nUser-agent: other\nDisallow: /%61/",
+        "User-agent: *\nCrawl-delay: 1\nUser-agent: other\nDisallow: /a",
+        "User-agent: sitewalk\nCrawl-delay: 1\n\nUser-agent: *\nDisallow: /a",
+        "User-agent: sitewalk\nDisallow: /x\nUser-agent: other\nAllow: /\nUser-agent: sitewalk\nDisallow: /a",
+        "User-agent: *\r\nDisallow: /a/é".encode("utf-16"),
+        b"\xef\xbb\xbfUser-agent: *\n# caf\xe9\x85Allow: /a/%C3\nDisallow: /a/\xc3\xa9",
+    ],
+)
+def test_files_as_people_write_them(content):
+    assert not allows(content, "/a/%C3%A9") and allows(content, "/b")
+
+
+def test_a_group_that_only_slows_everyone_down_closes_nothing():
+    rules = Rules(b"User-agent: *\nCrawl-delay: 5\n\nUser-agent: badbot\nDisallow: /\nCrawl-delay: 99", "sitewalk")
+    assert rules.allow("http://a.example/") and rules.crawl_delay == 5
+
+
+@pytest.mark.parametrize(
+    ("rule", "target", "is_match"),
+    [
+        (b"/caf\xe9", "/caf%E9", True),
+        (b"/voil\xc3\xa0", "/voil%C3%A0", True),
+        (b"/voil\xc3\xa0", "/voil%C3%A8", False),
+        (b"/a b", "/a%20b", True),
+        (b"/~a", "/%7Ea", True),
+        (b"/a%2fb", "/a%2Fb", True),
+        (b"/a%2fb", "/a/b", False),
+        (b"/a%2Ab", "/a*b", True),
+        (b"/a%2Ab", "/axb", False),
+        (b"/a$b", "/a$b", True),
+        (b"/a?", "/a", False),
+        (b"/a?", "/a?", True),
+    ],
+)
+def test_escapes(rule, target, is_match):
+    assert allows(b"User-agent: *\nDisallow: " + rule, target) != is_match
+
+
+@settings(max_examples=600)
+@given(
+    st.lists(
+        st.tuples(st.booleans(), st.builds("/{}{}".format, st.text("ab*", max_size=4), st.sampled_from(["", "$"]))),
+        max_size=4,
+    ),
+    st.text("ab", max_size=5).map("/{}".format),
+)
+def test_the_longest_match_decides_as_a_regular_expression_finds_it(rules, target):
+    content = "User-agent: *\n" + "".join(f"{'Allow' if allow else 'Disallow'}: {path}\n" for allow, path in rules)
+    matches = [(len(path), allow) for allow, path in rules if re.match(path.replace("*", ".*"), target)]
+    assert allows(content, target) == max(matches, default=(0, True))[1]
+
+
+@pytest.mark.parametrize(("written", "seconds"), [("2", 2), ("1,5", 1.5), (".5s", 0.5), ("-1", 0), ("nan", 0), ("", 0)])
+def test_crawl_delay(written, seconds):
+    assert Rules(f"User-agent: *\nCrawl-delay: {written}".encode(), "sitewalk").crawl_delay == seconds
+
+
+@pytest.mark.parametrize(
+    ("content", "refused"),
+    [
+        ("User-agent: *\nContent-Signal: search=yes, AI-Train = no", ["ai-train=no"]),
+        ("Content-Signal: search=no\nUser-agent: sitewalk\nAllow: /", ["search=no"]),
+        ("User-agent: other\nContent-Signal: search=no", []),
+        (
+            "User-agent: *\nContent-Signal: /blog/ ai-train=yes\nContent-Signal: ai-train=no,ai-input=no",
+            ["ai-input=no"],
+        ),
+        ("User-agent: *\nContent-Signal: /shop/ ai-train=no", []),
+    ],
+)
+def test_content_signals(content, refused):
+    assert Rules(content.encode(), "sitewalk").refused_uses("http://a.example/blog/1") == refused
+
+
+def test_the_stump_of_a_line_is_dropped():
+    assert not allows(whole_lines(b"User-agent: *\nDisallow: /\nAllow: /"), "/x")
