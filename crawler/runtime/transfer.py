@@ -13,6 +13,7 @@ from crawler.web.urls import is_address
 MAX_CONNECT_SECONDS = 30
 _UNWANTED_BYTES = 2**15  # a small body of another type is read and dropped, which keeps the connection
 _HUGE_HEADER_BYTES = 200_000  # libcurl gives up at 300 KiB, and reports a broken connection
+_LINE_TOO_LARGE = 100  # CURLE_TOO_LARGE
 _ABORT = -1
 _PAGE_HEADERS = ["Accept: text/html,application/xhtml+xml,text/plain;q=0.9,*/*;q=0.5", "Accept-Encoding: gzip, br"]
 _SITEMAP_HEADERS = ["Accept: application/xml,text/xml,text/plain;q=0.9,*/*;q=0.5", "Accept-Encoding: gzip"]
@@ -91,7 +92,8 @@ class Transfer:
         response = self._response
         if not self._received:
             self._read_headers()
-        if error and not self._received and sum(map(len, self._lines)) > _HUGE_HEADER_BYTES:
+        has_huge_headers = error and not self._received and sum(map(len, self._lines)) > _HUGE_HEADER_BYTES
+        if has_huge_headers or error == _LINE_TOO_LARGE:
             response.failure = Failure(Trouble.BAD_RESPONSE, "the headers are too long")
         elif error and not response.failure and not response.is_cut:
             response.failure = Failure(_TROUBLES.get(error, Trouble.BAD_RESPONSE), words or f"curl error {error}")

@@ -14,6 +14,7 @@ _TOKEN = re.compile(rf"{_NOISE}|([0-9]++|[^\W\d_]++)")
 _YEARS = frozenset(map(str, range(1800, 2200)))
 _DAYS_AND_YEARS = _YEARS.union(map(str, range(32)), map("0{}".format, range(10)))
 _WORDS_WITH_A_DATE = 8
+_LONGEST_TEMPLATE_CHARS = 20_000
 _LONGEST_NUMBER = 18
 
 
@@ -36,6 +37,8 @@ class Echoes:
 
     def gists(self, passage: str) -> list[str]:
         """What else it says. Around a date, that is single words, or each weekday of each month would be news."""
+        if len(passage) > _LONGEST_TEMPLATE_CHARS:
+            return [passage]
         tokens = _TOKEN.findall(passage.lower())
         rest = [token for token in tokens if token not in self._tokens and token not in self._dates]
         is_date = self._dates and len(rest) <= _WORDS_WITH_A_DATE and not _YEARS.isdisjoint(tokens)

@@ -18,6 +18,7 @@ _STEP_BYTES = 2**16
 _GZIP_MAGIC, _GZIP_WINDOW = b"\x1f\x8b", 31
 _MAX_GZIP_MEMBERS = 100_000
 _LONGEST_ENTRY = 2 * MAX_URL_CHARS
+_ROOT_WITHIN_CHARS = 2**20
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _ROOT = re.compile(r"<((?>[\w-]{1,40}+:)?+)(urlset|sitemapindex)[\s>]", re.IGNORECASE)
 _LINE = re.compile(r"[\r\n][ \t]*+()(https?://[^\r\n\t<]++)(?=[\r\n\t<])", re.IGNORECASE)
@@ -33,7 +34,7 @@ class Reader:
         self._layers = [_Gunzip(), _Gunzip()]  # a .gz file may come in a Content-Encoding as well
         self._decoder = webencodings.IncrementalDecoder(webencodings.UTF8)
         self._entry = _LINE
-        self._text = "\n"
+        self._text, self._scanned = "\n", 0
 
     def feed(self, data: bytes) -> bool:
         """False once a limit is passed."""
@@ -57,7 +58,7 @@ class Reader:
         """Leaves the last characters, where an entry may not have arrived whole."""
         is_in_comment = self._text.rfind("<!--") > self._text.rfind("-->")
         text = _COMMENT.sub("", self._text) + ("<!--" + self._text[-2:]) * is_in_comment
-        if self._entry is _LINE and (root := _ROOT.search(text)):
+        if self._entry is _LINE and self._scanned < _ROOT_WITHIN_CHARS and (root := _ROOT.search(text)):
             self.is_index = root[2].lower() == "sitemapindex"
             # Only in the root's namespace: <image:loc> names no page.
             self._entry = re.compile(rf"<{root[1]}loc(?>\s[^<>]*+)?+>\s*+(<!\[CDATA\[)?+([^<]*+)(?=<)", re.IGNORECASE)
@@ -69,7 +70,7 @@ class Reader:
             reference = (markup.unescape(entry[2]) if is_escaped else entry[2].partition("]]>")[0]).strip()
             is_url = reference[:4].lower() == "http" or reference.startswith("/")
             self._links.add(self._base, reference if is_url else None)
-        self._text = text[end:]
+        self._text, self._scanned = text[end:], self._scanned + end
 
 
 class _Gunzip:

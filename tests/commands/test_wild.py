@@ -69,7 +69,7 @@ def test_sloppy_servers_lose_no_link(web, sitewalk):
         return html(link).encode()
 
     table = {
-        "/1": b"HTTP/1.0 200\n\n" + body("/bare"),
+        "/1": b"http/1.0 200\n\n" + body("/bare"),
         "/2": b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Hints\r\nLocation: /no\r\n\r\n"
         + OK
         + b"\r\n"
