@@ -8,7 +8,7 @@ from storage.shard import Shard
 
 _FRESH, _FETCHED, _SITEMAPS, _END = b"\0", b"\1", b"\2", b"\3"
 _MEMORY = b"memory"
-_UNREAD = b""
+_UNREAD, _DOUBTED = b"", b"?"  # in the seen set
 _MAX_RANK = 0xFFFF
 _RECORD_OVERHEAD = 300
 
@@ -35,12 +35,16 @@ class Ledger:
     def has_seen(self, url: str) -> bool:
         return self._seen(self._site + hash_of(url)) is not None
 
+    def is_settled(self, url: str) -> bool:
+        """Seen, and not in doubt: a URL is, while it is queued only on the word of a barren page."""
+        return self._seen(self._site + hash_of(url)) not in (None, _DOUBTED)
+
     def mark_seen(self, url: str, is_seen: bool) -> None:
         self.batch.seen[self._site + hash_of(url)] = b"" if is_seen else None
 
     def enqueue(self, entry: Entry, rank: int | None = None) -> None:
         """Behind all of the same rank, which is the depth unless one is given."""
-        self.mark_seen(entry.url, True)
+        self.batch.seen[self._site + hash_of(entry.url)] = _DOUBTED if entry.source else b""
         self.batch.size += _RECORD_OVERHEAD + len(entry.url)
         self.state.queued += 1
         place = min(entry.depth if rank is None else rank, _MAX_RANK).to_bytes(2) + self._next_position()
@@ -69,11 +73,11 @@ class Ledger:
     def put_back(self, queued: Queued) -> None:
         self.lane_of(queued).put(queued)
 
-    def retry(self, queued: Queued, entry: Entry) -> None:
-        """A new URL goes behind those of its depth, so that others show whether the page or the server is at fault."""
+    def retry(self, queued: Queued, entry: Entry, rank: int) -> None:
+        """A new URL goes behind those of the rank, so that others show whether the page or the server is at fault."""
         if self.is_fresh(queued):
             self._remove(queued)
-            self.enqueue(entry, entry.depth + entry.attempts)
+            self.enqueue(entry, rank)
         else:
             self.put_back(Queued(queued.key, entry))
 
@@ -86,11 +90,14 @@ class Ledger:
         """Saves the entry, which this ledger will not hand out again."""
         self.batch.queue[queued.key] = queued.entry
 
-    def mark_fetched(self, queued: Queued) -> Queued:
+    def mark_fetched(self, queued: Queued, *, ends_redirects: bool = False) -> Queued:
         """Moves the URL behind all that a later visit will recheck."""
         self._remove(queued)
         old = queued.entry
-        entry = Entry(old.url, old.depth, old.is_seed, old.hops, source=old.source, is_growing=old.is_growing)
+        if old.source:
+            self.mark_seen(old.url, True)
+        hops = 0 if ends_redirects else old.hops
+        entry = Entry(old.url, old.depth, old.is_seed, hops, source=old.source, is_growing=old.is_growing)
         self.rechecks.put(fetched := Queued(self._site + _FETCHED + self._next_position(), entry))
         return fetched
 

@@ -38,6 +38,10 @@ class PageStore:
     def state(self, site: str) -> SiteState | None:
         return self.shard(shard_of(site)).state(hash_of(site))
 
+    def put_off(self, site: str, until: float) -> None:
+        """Moves the next request to a site, which nobody may be visiting."""
+        self.shard(shard_of(site)).put_off(hash_of(site), until)
+
     def counters(self) -> Counters:
         total = Counters()
         for shard in self.all_shards():

@@ -45,7 +45,7 @@ class Entry:
     is_sitemap: bool = False  # its depth is then its nesting
     is_repeat: bool = False  # it is asked for again, now that a cookie is set
     source: str = ""  # the pattern of the barren page that linked to it
-    is_growing: bool = False  # that link led into a directory below the page's
+    is_growing: bool = False  # it lies below a page that is served everywhere with the same relative links
 
 
 @dataclass(slots=True)
@@ -96,6 +96,7 @@ class Tally:
     last_error: str | None = None
     crawl_delay: float = 0  # the longest that an origin of the site asks for
     sitemaps: int = 0  # requests for them
+    idle_sitemaps: int = 0  # of those, the ones that queued no page
     recent_waits: list[float] = field(default_factory=list)  # for the first byte of the latest pages
 
     @property

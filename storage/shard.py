@@ -39,7 +39,7 @@ class Shard:
         self._bodies = tables["bodies"]  # site, digest: Body
         self._sharers = tables["sharers"]  # site, digest, 2xx or not, sequence: URL. A body lives while it has one.
         self._queue = tables["queue"]  # site, lane, depth, position: Entry
-        self._seen = tables["seen"]  # site, URL: nothing, or for a sitemap the visit that read it
+        self._seen = tables["seen"]  # site, URL: nothing, a mark of doubt, or the visit that read a sitemap
         self._states = tables["states"]  # site: SiteState; site, "memory": Memory
         self._robots = tables["robots"]  # site, origin: RobotsFile
         self._outbox = tables["outbox"]  # sequence: Found
@@ -101,6 +101,14 @@ class Shard:
         for batch, state in zip(batches, self.environment.write(apply), strict=True):
             batch.state.pages, batch.state.stored_bytes = state.pages, state.stored_bytes
             batch.clear()
+
+    def put_off(self, site_key: bytes, until: float) -> None:
+        def apply(transaction: Transaction) -> None:
+            state = load(transaction, self._states, site_key, SiteState) or SiteState()
+            state.next_request_at = max(state.next_request_at, until)
+            transaction.put(site_key, pack(state), db=self._states)
+
+        self.environment.write(apply)
 
     def _apply(self, transaction: Transaction, batch: Batch, meta: _Meta) -> SiteState:
         state = replace(batch.state)

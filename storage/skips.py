@@ -20,4 +20,5 @@ class Skip(StrEnum):
     QUEUE_FULL = "queue full"
     ENOUGH_ENTRIES = "enough entries to that site"
     FOREIGN_IN_SITEMAP = "another site's URL in a sitemap"
+    SITEMAP_HOST_PAUSED = "sitemap on a resting site"
     SITEMAP_LIMIT = "sitemap limit"

@@ -22,7 +22,7 @@ class Trouble(StrEnum):
     BROKEN_CONNECTION = "broken connection"
     BAD_RESPONSE = "bad response"
     ROBOTS = "robots.txt unavailable"
-    SITEMAP = "sitemap cut off"
+    SITEMAP = "bad sitemap"
     MEMORY = "out of buffer space"
     INTERNAL = "internal"
     WITHDRAWN = "withdrawn"  # by us, and so no error
@@ -54,10 +54,10 @@ class Response:
     seconds: float = 0
     is_cut: bool = False  # at the request's limit
     failure: Failure | None = None  # a part of the response may have come before it
+    size: int = 0  # of the body as it arrived, which a sitemap does not leave in `data`
     waited: float = 0  # from sending the request to the first byte
     cookies: list[bytes] | None = None  # all of the visit's, if the response set any
-    has_new_cookie: bool = False  # of a name that the visit had not held
-    missed_cookie: bool = False  # another response brought such a one while this request was under way
+    missed_cookie: bool = False  # another response brought a new one while this request was under way
 
     def header(self, name: str) -> str | None:
         values = self.fields.get(name)
@@ -74,7 +74,7 @@ class Response:
     @property
     def is_partial(self) -> bool:
         """A 2xx body began, and did not end."""
-        return bool(self.failure and self.is_good and self.data)
+        return bool(self.failure and self.is_good and self.size)
 
     @property
     def is_redirect(self) -> bool:

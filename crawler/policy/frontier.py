@@ -3,8 +3,9 @@
 from collections import Counter
 
 from crawler.policy.gate import Gate
+from crawler.settings.model import Settings
+from crawler.web.decorations import has_several_ids, undecorated
 from crawler.web.domains import registered_domain
-from crawler.web.patterns import undecorated
 from crawler.web.urls import origin_of, over_http
 from storage.lane import Lane, Queued
 from storage.ledger import Ledger
@@ -19,9 +20,10 @@ MAX_PASSED_OVER = 10_000  # URLs of one lane in one turn, such as those of an or
 
 
 class Frontier:
-    def __init__(self, site: Site, ledger: Ledger, gate: Gate, budget: int) -> None:
+    def __init__(self, site: Site, ledger: Ledger, gate: Gate, settings: Settings) -> None:
         self._site, self._ledger, self._gate = site, ledger, gate
-        self._queue_limit = max(MIN_QUEUE_LIMIT, 2 * budget)
+        self._queue_limit = max(MIN_QUEUE_LIMIT, 2 * settings.pages_per_visit)
+        self._folds = settings.trap_rules  # the spellings of a URL that differ in session ids and tracking
         self._met: set[int] = set()  # by hash, since a URL may be long
         self._reported: Counter[str] = Counter()  # URLs, by other site
         self._passed_over: Counter[Lane] = Counter()
@@ -40,37 +42,38 @@ class Frontier:
         self.offer_unseen([Entry(url) for url in self._site.entry_urls])
 
     def offer_unseen(self, entries: list[Entry]) -> None:
-        self._gate.permissions.renew_early_effort()
-        for entry in entries:
-            if not self._ledger.has_seen(entry.url):
-                self.offer(entry)
+        self.offer([entry for entry in entries if not self._ledger.is_settled(entry.url)])
 
-    def offer(self, entry: Entry, *, is_redirect: bool = False) -> None:
-        """The URL is not seen yet. Where a server redirects to it, it is next, and its session id is needed."""
-        plain = entry.url if entry.is_seed or is_redirect else undecorated(entry.url)
-        is_decorated = plain != entry.url
-        if is_decorated and (self._ledger.has_seen(plain) or self._ledger.has_seen(_any_decorated(plain))):
-            self._skip(entry.url, Skip.SAME_PAGE)
-        elif reason := self._gate.early_refusal(entry):
+    def offer(self, entries: list[Entry]) -> None:
+        """The links of one page or sitemap, none of them settled."""
+        self._gate.permissions.renew_early_effort()
+        only_certain = has_several_ids(entry.url for entry in entries)
+        for entry in entries:
+            if self._ledger.has_seen(entry.url):
+                if not entry.source:
+                    self._ledger.mark_seen(entry.url, True)  # which ends the doubt
+            elif entry.is_seed:
+                self._ledger.enqueue(entry)
+            else:
+                self._admit(entry, undecorated(entry.url, only_certain=only_certain) if self._folds else entry.url)
+
+    def offer_next(self, entry: Entry) -> None:
+        """The unseen target of a redirect. The server wants its session id, if it has one."""
+        if reason := self._gate.early_refusal(entry):
             self._skip(entry.url, reason)
-        elif self._ledger.state.queued >= self._queue_limit and not (entry.is_seed or is_redirect):
-            self._skip(entry.url, Skip.QUEUE_FULL)
         else:
-            self._ledger.enqueue(entry, 0 if is_redirect else entry.depth)
-            if is_decorated:
-                self._ledger.mark_seen(_any_decorated(plain), True)
+            self._ledger.enqueue(entry, 0)
 
     def sort_links(self, urls: list[str], depth: int) -> list[Entry]:
-        """Sends the links to other sites on their way, and returns those to this one that are not seen yet."""
+        """Sends the links to other sites on their way, and returns those to this one that are not settled."""
         if len(self._met) > MAX_REMEMBERED:
             self._met.clear()
             self._reported.clear()
-        self._gate.permissions.renew_early_effort()
         unseen, elsewhere = [], []
         for url in dict.fromkeys(url for url in urls if hash(url) not in self._met):
             if origin_of(url).site != self._site.name:
                 elsewhere.append(url)
-            elif self._ledger.has_seen(url):
+            elif self._ledger.is_settled(url):
                 self._met.add(hash(url))
             else:
                 unseen.append(Entry(url, depth))
@@ -118,7 +121,9 @@ class Frontier:
         url = queued.entry.url
         self._met.discard(hash(url))
         self._skip(url, reason)
-        if self._ledger.is_fresh(queued):
+        if queued.entry.is_sitemap:
+            self._ledger.finish_sitemap(queued)
+        elif self._ledger.is_fresh(queued):
             self._ledger.forget(queued)
             self._ledger.mark_seen(_any_decorated(undecorated(url)), False)
         else:
@@ -128,6 +133,19 @@ class Frontier:
     def pass_over(self, queued: Queued) -> None:
         """Leaves the URL in the queue for a later turn."""
         self._passed_over[self._ledger.lane_of(queued)] += 1
+
+    def _admit(self, entry: Entry, plain: str) -> None:
+        is_decorated = plain != entry.url
+        if is_decorated and (self._ledger.has_seen(plain) or self._ledger.has_seen(_any_decorated(plain))):
+            self._skip(entry.url, Skip.SAME_PAGE)
+        elif reason := self._gate.early_refusal(entry):
+            self._skip(entry.url, reason)
+        elif self._ledger.state.queued >= self._queue_limit:
+            self._skip(entry.url, Skip.QUEUE_FULL)
+        else:
+            self._ledger.enqueue(entry)
+            if is_decorated:
+                self._ledger.mark_seen(_any_decorated(plain), True)
 
     def _skip(self, url: str, reason: str) -> None:
         """Counts the URL once. It is looked at again only if another page's link to it may fare better."""

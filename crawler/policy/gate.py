@@ -1,10 +1,9 @@
 """The one gate that every request passes: scope, trap rules, robots.txt, the address guard, pace."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from crawler.policy.exchange import Failure, Request, Trouble
-from crawler.policy.pace import Pace
+from crawler.policy.pace import Paces
 from crawler.policy.permissions import Permissions
 from crawler.policy.pins import Pins
 from crawler.policy.scope import Scope
@@ -16,6 +15,7 @@ from storage.records import Entry
 from storage.skips import Skip
 
 NEVER = float("inf")
+MAX_WAIT_FOR_SITEMAP_SECONDS = 60  # on another site, while ours has pages to give
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,21 +42,20 @@ class Gate:
     traps: Traps
     permissions: Permissions
     pins: Pins
-    pace: Pace
+    paces: Paces
     max_page_bytes: int
-    next_request_to: Callable[[str], float]  # the stored pace of another site
 
     def early_refusal(self, entry: Entry) -> Skip | None:
         """Why the URL is not worth queueing, by what is known so far."""
-        if reason := self._unwanted(entry, is_new=True):
+        if reason := self._unwanted(entry, is_doubted=True):
             return reason
         return Skip.ROBOTS if self.permissions.forbid_early(origin_of(entry.url).text, entry.url) else None
 
-    def check(self, queued: Queued, is_new: bool, now: float) -> Request | Refused | Closed | Wait:
+    def check(self, queued: Queued, is_doubted: bool, now: float) -> Request | Refused | Closed | Wait:
         """The request is for the URL's robots.txt as long as that is unread."""
         origin = origin_of(queued.entry.url).text
         robots_file = self.permissions.file(origin, now)
-        if reason := self._unwanted(queued.entry, is_new=is_new):
+        if reason := self._unwanted(queued.entry, is_doubted=is_doubted):
             return Refused(reason)
         if self.permissions.forbid(origin, queued.entry.url):
             return Refused(Skip.ROBOTS)
@@ -72,9 +71,13 @@ class Gate:
             self.permissions.close(origin, failure, now)
             return Closed(origin, failure)
 
-        if destination.site == self.pins.needs.other_site:
-            self.pace.wait(0, self.next_request_to(destination.site))
-        if now < (ready_at := max(self.pace.ready_at, queued.entry.not_before)):
+        if (pace := self.paces.of(destination.site)) is not self.paces.own:
+            if rules := self.permissions.rules(destination.text):
+                pace.obey_crawl_delay(rules.crawl_delay)
+            if queued.entry.is_sitemap and pace.ready_at > now + MAX_WAIT_FOR_SITEMAP_SECONDS:
+                return Refused(Skip.SITEMAP_HOST_PAUSED)
+            self.paces.own.wait(0, pace.ready_at)
+        if now < (ready_at := max(self.paces.own.ready_at, queued.entry.not_before)):
             return Wait(ready_at)
         if robots_file.next_url:
             return Request(url, destination, pin.addresses, robots.MAX_BYTES, robots_of=origin)
@@ -82,7 +85,7 @@ class Gate:
             return Request(url, destination, pin.addresses, self.max_page_bytes, queued, sitemap=sitemaps.Reader(url))
         return Request(url, destination, pin.addresses, self.max_page_bytes, queued)
 
-    def _unwanted(self, entry: Entry, *, is_new: bool) -> Skip | None:
+    def _unwanted(self, entry: Entry, *, is_doubted: bool) -> Skip | None:
         if entry.is_seed:
             return None
         if entry.is_sitemap:
@@ -91,4 +94,4 @@ class Gate:
             return reason
         if self.scope.is_too_deep(entry.depth):
             return Skip.DEPTH
-        return Skip.TRAP if is_new and self.traps.refuse(entry) else None
+        return Skip.TRAP if is_doubted and self.traps.refuse(entry) else None

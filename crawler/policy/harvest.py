@@ -65,7 +65,8 @@ def harvest(url: str, response: Response, settings: Settings, refused_uses: list
         found.urls.insert(0, found.refresh)
     if "nofollow" in page.directives:
         found.urls, found.nofollow = [], found.nofollow + len(found.urls)
-    only_refreshes = found.refresh not in (None, url) and set(found.urls) == {found.refresh}
+    # A page that refreshes to itself leads nowhere, unless it is a gate that has just set a cookie.
+    only_refreshes = set(found.urls) == {found.refresh} and (found.refresh != url or response.cookies is not None)
     return Harvest(arrival, found, found.refresh if only_refreshes else page.redirect_to, text)
 
 

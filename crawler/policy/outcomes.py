@@ -35,43 +35,45 @@ class Outcomes:
         self.ledger.state.tally.last_error = words
 
     def answered(self, request: Request, queued: Queued, response: Response, now: float) -> None:
-        tally, is_fresh = self.ledger.state.tally, self.ledger.is_fresh(queued)
-        if queued.entry.is_sitemap:
+        entry, tally, is_fresh = queued.entry, self.ledger.state.tally, self.ledger.is_fresh(queued)
+        if entry.is_sitemap:
             tally.sitemaps += 1
         else:
             tally.first_fetches += is_fresh
             tally.rechecks += not is_fresh
             tally.answered += response.is_partial or (not response.failure and response.status < 400)
 
-        attempts = queued.entry.attempts + 1
-        if attempts < retries.attempts_allowed(response):
-            tally.last_error = _error_of(request.url, response)[1]
-            self.ledger.retry(
-                queued, replace(queued.entry, attempts=attempts, not_before=now + retries.backoff(attempts))
-            )
+        again = replace(entry, attempts=entry.attempts + 1)
+        if again.attempts < retries.attempts_allowed(response):
+            tally.last_error = _error_of(entry.url, response)[1]
+            rank = entry.depth + (again.attempts if self.settings.max_depth is None else 0)
+            self.ledger.retry(queued, replace(again, not_before=now + retries.backoff(again.attempts)), rank)
             return
         if response.failure or response.status >= 400:
-            self.note_error(*_error_of(request.url, response))
-        if request.sitemap:
-            self.ledger.finish_sitemap(queued)
-            self._read_sitemap(queued.entry, request.sitemap, response)
-            return
-
-        if is_fresh and retries.is_outage(response) and attempts < retries.ATTEMPTS_IN_OUTAGE:
-            self.ledger.keep_for_later(fetched := Queued(queued.key, replace(queued.entry, attempts=attempts)))
+            self.note_error(*_error_of(entry.url, response))
+        is_awaited = is_fresh or (entry.is_sitemap and self.sitemaps.is_own(entry))
+        if is_awaited and retries.is_outage(response) and again.attempts < retries.ATTEMPTS_IN_OUTAGE:
+            self.ledger.keep_for_later(queued := Queued(queued.key, again))
             self.has_postponed = True
+        elif entry.is_sitemap:
+            self.ledger.finish_sitemap(queued)
         else:
-            fetched = self.ledger.mark_fetched(queued)
-        if not response.failure or response.is_partial:
-            self._read_page(fetched, queued.entry, response, now)
+            queued = self.ledger.mark_fetched(queued, ends_redirects=response.is_good)
+
+        if request.sitemap:
+            pages_before = self.ledger.state.queued
+            self._read_sitemap(entry, request.sitemap, response)
+            tally.idle_sitemaps += self.ledger.state.queued == pages_before
+        elif not response.failure or response.is_partial:
+            self._read_page(queued, entry, response, now)
 
     def _read_sitemap(self, entry: Entry, reader: Reader, response: Response) -> None:
         if target := redirect_target(entry.url, response):
             self.sitemaps.offer([target], entry.depth + 1)
         elif response.is_good:
             listed = reader.close(is_whole=not response.failure)
-            if reader.is_cut:
-                self.note_error(Trouble.SITEMAP, f"{entry.url} is damaged, or larger than a sitemap may be")
+            if reader.is_cut or not reader.is_recognized:
+                self.note_error(Trouble.SITEMAP, f"{entry.url} is no sitemap, is damaged, or is too large")
             self._count_left_out(listed)
             self.sitemaps.take_in(entry, listed, reader.is_index)
 
@@ -93,12 +95,11 @@ class Outcomes:
             self._follow_links(entry, reaped)
 
     def _follow_links(self, entry: Entry, reaped: Harvest) -> None:
-        links, traps = self.frontier.sort_links(reaped.links.urls, entry.depth + 1), self.gate.traps
+        links = self.frontier.sort_links(reaped.links.urls, entry.depth + 1)
         # Most pages add no URL and came from a fruitful one. Nothing depends on them, so they need not be read.
         if self.settings.trap_rules and (links or entry.source):
-            links = traps.with_sources(entry, traps.judge(entry, reaped.text), links)
-        for link in links:
-            self.frontier.offer(link)
+            links = self.gate.traps.weigh(entry, reaped.text, links)
+        self.frontier.offer(links)
 
     def _count_left_out(self, links: Links) -> None:
         self.ledger.count_skipped(Skip.UNUSABLE, links.unusable)

@@ -1,5 +1,7 @@
 """When a site may get its next request. That time only ever moves later."""
 
+from collections.abc import Callable
+
 from storage.records import SiteState
 
 MAX_WAIT_SECONDS = 365 * 86_400  # for Crawl-delay and Retry-After
@@ -78,3 +80,17 @@ class Pace:
 
     def _is_unusual(self, seconds: float) -> bool:
         return seconds > max(SLOWED_FACTOR * self._state.usual_wait, self._state.usual_wait + SLOWED_BY_SECONDS)
+
+
+class Paces:
+    """A visit's own pace, and that of each other site from which it fetches a robots.txt or a sitemap."""
+
+    def __init__(self, site: str, state: SiteState, delay: float, state_of: Callable[[str], SiteState | None]) -> None:
+        self.own = Pace(state, delay)
+        self.borrowed: dict[str, Pace] = {}  # to be stored before their places are given back
+        self._site, self._delay, self._state_of = site, delay, state_of
+
+    def of(self, site: str) -> Pace:
+        if site != self._site and site not in self.borrowed:
+            self.borrowed[site] = Pace(self._state_of(site) or SiteState(), self._delay)
+        return self.borrowed.get(site, self.own)

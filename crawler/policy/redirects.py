@@ -5,6 +5,7 @@ from dataclasses import replace
 from crawler.policy.exchange import Response
 from crawler.policy.frontier import Frontier
 from crawler.policy.scope import Scope
+from crawler.web.decorations import undecorated
 from crawler.web.urls import origin_of
 from storage.lane import Queued
 from storage.ledger import Ledger
@@ -39,18 +40,31 @@ class Redirects:
         if entry.is_seed and target not in moved and len(moved) < MAX_MOVED_SEEDS:
             moved.append(target)
             self._scope.widen(target)
-        if not self._ledger.has_seen(target):
-            onward = Entry(target, entry.depth, entry.is_seed, entry.hops + 1, source=entry.source)
-            self._frontier.offer(onward, is_redirect=True)
+        if response.missed_cookie and self._ask_again([bounce]):
             return
+        if self._ledger.has_seen(target):
+            self._come_back(bounce, has_set_cookie=response.cookies is not None)
+        else:
+            self._frontier.offer_next(Entry(target, entry.depth, entry.is_seed, entry.hops + 1, source=entry.source))
+        has_expired = target != entry.url != undecorated(entry.url) == undecorated(target)
+        if has_expired and bounce in self._memory.bounces:
+            self._forget(bounce)  # or each visit would add its session's spellings to those that are rechecked
 
-        is_loop = self._leads_back(target, entry.url)
-        turned_away = [bounce] if response.missed_cookie else []
-        if response.has_new_cookie or (is_loop and self._memory.cookies):
-            # This may be a gate: it sends us back to one URL, and others may have been sent to it.
-            turned_away = [it for it in self._memory.bounces if it.entry.url == target or it.target == entry.url]
-        if not self._ask_again(turned_away) and is_loop:
+    def _come_back(self, bounce: Bounce, *, has_set_cookie: bool) -> None:
+        """A gate sends us back to one URL, and others may have been sent to it."""
+        url, target = bounce.entry.url, bounce.target
+        is_loop = self._leads_back(target, url)
+        may_be_gate = has_set_cookie or (is_loop and self._memory.cookies)
+        turned_away = [it for it in self._memory.bounces if it.entry.url == target or it.target == url]
+        if may_be_gate and self._ask_again(turned_away):
+            if bounce.entry.hops and url != target:
+                self._forget(bounce)  # so that it is passed again once its cookie is gone
+        elif is_loop:
             self._ledger.count_skipped(Skip.REDIRECT_LOOP)
+
+    def _forget(self, bounce: Bounce) -> None:
+        self._memory.bounces.remove(bounce)
+        self._ledger.forget(Queued(bounce.key, bounce.entry))
 
     def _leads_back(self, url: str, to: str) -> bool:
         targets = {bounce.entry.url: bounce.target for bounce in self._memory.bounces}

@@ -12,7 +12,7 @@ from storage.skips import Skip
 
 MAX_QUEUED = 50_000
 MAX_NESTING = 5  # indexes and redirects, one within another
-MIN_REQUESTS = 100  # that a visit may spend on sitemaps, or:
+MIN_REQUESTS = 100  # that a visit may spend on sitemaps that give it no new page, or:
 PAGES_PER_REQUEST = 10  # one for so many pages of its budget
 URL_DEPTH = 1  # as if an entry URL linked to them
 
@@ -31,12 +31,16 @@ class Sitemaps:
 
     def take(self) -> Queued | None:
         state = self._ledger.state
-        has_requests = state.tally.sitemaps < max(MIN_REQUESTS, self._budget // PAGES_PER_REQUEST)
+        has_requests = state.tally.idle_sitemaps < max(MIN_REQUESTS, self._budget // PAGES_PER_REQUEST)
         return self._ledger.sitemaps.take() if self._is_on and state.queued_sitemaps and has_requests else None
+
+    def is_own(self, entry: Entry) -> bool:
+        """The visit waits for no other site."""
+        return origin_of(entry.url).site == self._site
 
     def offer_named(self, origin: str, references: list[str]) -> None:
         """Those of a robots.txt."""
-        if self._is_on and origin_of(origin + "/").site == self._site:
+        if self._is_on:
             urls = [url for url in map(Base(origin).resolve, references) if url]
             self._ledger.count_skipped(Skip.UNUSABLE, len(references) - len(urls))
             self.offer(urls, 0)

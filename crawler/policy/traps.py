@@ -1,7 +1,7 @@
 """Leaves endless families of URLs by what they yield.
 
 A page is fruitful if it has a passage that this visit has not met. A pattern of URLs runs dry after many barren
-pages in a row. A link is refused only if it stood on a barren page, and both its pattern and that page's are dry.
+pages in a row. A link is refused only if it stood on a barren page, and its pattern and that page's family are dry.
 So whatever a fruitful page, a seed or a sitemap names is fetched, however little it says.
 """
 
@@ -10,8 +10,8 @@ from dataclasses import replace
 from xxhash import xxh3_64_intdigest
 
 from crawler.web import patterns
-from crawler.web.passages import Echoes, passages
-from crawler.web.patterns import GROWING, Pattern
+from crawler.web.passages import Gists, passages
+from crawler.web.patterns import GROWING, Doubt, Pattern
 from storage.records import Entry, Memory
 
 BARREN_PAGES = 1000  # in a row, of one pattern or of the whole site
@@ -30,32 +30,37 @@ class Traps:
         self._memory, self._dryness = memory, memory.dryness
         memory.sketch = bytearray(memory.sketch)
 
-    def judge(self, entry: Entry, text: str) -> bool:
-        """Whether the page is fruitful. If so, the pattern that led to it gets the credit too."""
-        pattern = _pattern_of(entry)
-        is_suspect = pattern.is_suspect or entry.depth > SUSPECT_DEPTH
-        if self._has_news(text, Echoes(entry.url, numbers=is_suspect)):
-            for name in pattern.name, entry.source, _WHOLE_SITE:
-                self._dryness.pop(name, None)
-            return True
-        self._dry(pattern.name, _DRY // (BARREN_SUSPECT_PAGES if is_suspect else BARREN_PAGES))
-        self._dry(_WHOLE_SITE, _DRY // BARREN_PAGES)
-        return False
+    def weigh(self, entry: Entry, text: str, links: list[Entry]) -> list[Entry]:
+        """Judges a page, and marks those of its links that are in doubt with the pattern that they depend on."""
+        regrows = patterns.regrows(entry.url, [link.url for link in links])
+        pattern = GROWING if regrows else _pattern_of(entry)
+        source = "" if self._is_fruitful(entry, pattern, text) else pattern.family
+        narrows, below = patterns.narrowing(entry.url), patterns.directory_of(entry.url) + "/"
 
-    def with_sources(self, parent: Entry, is_fruitful: bool, links: list[Entry]) -> list[Entry]:
-        """Marks the links that are not to be trusted with the pattern that they depend on."""
-        source = "" if is_fruitful else _pattern_of(parent).name
-        return [self._with_source(parent, source, link) for link in links]
+        def marked(link: Entry) -> Entry:
+            if narrows(link.url):  # even a fruitful page has more facets than things to show
+                return replace(link, source=_pattern_of(link).name)
+            is_growing = regrows and patterns.directory_of(link.url).startswith(below)
+            return replace(link, source=source, is_growing=is_growing) if source or is_growing else link
+
+        return list(map(marked, links))
 
     def refuse(self, entry: Entry) -> bool:
         if not entry.source:
             return False
         return self._is_dry(_WHOLE_SITE) or (self._is_dry(entry.source) and self._is_dry(_pattern_of(entry).name))
 
-    def _with_source(self, parent: Entry, source: str, link: Entry) -> Entry:
-        if patterns.narrows(parent.url, link.url):  # even a fruitful page has more facets than things to show
-            return replace(link, source=_pattern_of(link).name)
-        return replace(link, source=source, is_growing=patterns.descends(parent.url, link.url)) if source else link
+    def _is_fruitful(self, entry: Entry, pattern: Pattern, text: str) -> bool:
+        """If so, the pattern that led to the page gets the credit too."""
+        doubt = max(pattern.doubt, Doubt.SUSPECT if entry.depth > SUSPECT_DEPTH else Doubt.NONE)
+        if self._has_news(text, Gists(entry.url, doubt)):
+            for name in pattern.family, pattern.name, entry.source, _WHOLE_SITE:
+                self._dryness.pop(name, None)
+            return True
+        for name in dict.fromkeys([pattern.family, pattern.name]):
+            self._dry(name, _DRY // (BARREN_SUSPECT_PAGES if doubt else BARREN_PAGES))
+        self._dry(_WHOLE_SITE, _DRY // BARREN_PAGES)
+        return False
 
     def _is_dry(self, name: str) -> bool:
         return self._dryness.get(name, 0) >= _DRY
@@ -65,14 +70,14 @@ class Traps:
         if len(self._dryness) > MAX_PATTERNS:
             del self._dryness[next(iter(self._dryness))]  # the one met longest ago
 
-    def _has_news(self, text: str, echoes: Echoes) -> bool:
+    def _has_news(self, text: str, gists: Gists) -> bool:
         memory = self._memory
         if not memory.sketch or memory.sketched > MAX_SKETCHED:
             memory.sketch, memory.sketched = bytearray(SKETCH_BITS // 8), 0
         news = 0
         for passage in passages(text):
             if self._is_new(passage):  # which spares most of a page the cost of its gists
-                news += sum(self._is_new(f"<{gist}") for gist in echoes.gists(passage))
+                news += sum(self._is_new(f"<{gist}") for gist in gists.of(passage))
             if news >= ENOUGH_NEW_PASSAGES:
                 break
         return news > 0
@@ -89,4 +94,4 @@ class Traps:
 
 
 def _pattern_of(entry: Entry) -> Pattern:
-    return Pattern(GROWING, True) if entry.is_growing else patterns.pattern_of(entry.url)
+    return GROWING if entry.is_growing else patterns.pattern_of(entry.url)

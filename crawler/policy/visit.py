@@ -8,7 +8,7 @@ from crawler.policy.frontier import Frontier
 from crawler.policy.gate import NEVER, Closed, Gate, Refused, Wait
 from crawler.policy.guard import Guard
 from crawler.policy.outcomes import Outcomes
-from crawler.policy.pace import Pace
+from crawler.policy.pace import Pace, Paces
 from crawler.policy.permissions import Permissions
 from crawler.policy.pins import Pins
 from crawler.policy.redirects import Redirects
@@ -18,8 +18,10 @@ from crawler.policy.traps import Traps
 from crawler.policy.turn import Assignment, Ending, TurnReport
 from crawler.settings.model import Settings
 from crawler.web import headers
+from crawler.web.urls import origin_of
 from storage.lane import Queued
 from storage.ledger import Ledger
+from storage.records import SiteState
 
 TURN_SECONDS = 600  # this and the next hold only while another site is waiting
 MAX_CONTENDED_WAIT_SECONDS = 10
@@ -36,7 +38,7 @@ class Visit:
         ledger: Ledger,
         settings: Settings,
         guard: Guard,
-        next_request_to: Callable[[str], float],
+        state_of: Callable[[str], SiteState | None],
         now: float,
     ) -> None:
         site = assignment.site
@@ -46,14 +48,12 @@ class Visit:
         self.wake_at = NEVER
         self.must_commit = False  # a server asked for a pause, and no crash may lose that
         self._settings, self._began, self._tally = settings, now, ledger.state.tally
-        self._pace = Pace(ledger.state, settings.delay)
-        self._permissions = Permissions(ledger, settings.agent, self._pace)
+        self.paces = Paces(site.name, ledger.state, settings.delay, state_of)
+        self._permissions = Permissions(ledger, settings.agent, self.paces.own)
         scope = Scope(settings, site, [seed.url for seed in assignment.seeds] + ledger.state.moved_seeds)
         traps = Traps(ledger.memory)
-        self._gate = Gate(
-            scope, traps, self._permissions, self.pins, self._pace, settings.max_page_size, next_request_to
-        )
-        self._frontier = Frontier(site, ledger, self._gate, settings.pages_per_visit)
+        self._gate = Gate(scope, traps, self._permissions, self.pins, self.paces, settings.max_page_size)
+        self._frontier = Frontier(site, ledger, self._gate, settings)
         self._sitemaps = Sitemaps(site.name, ledger, self._frontier, scope, settings)
         redirects = Redirects(site.name, ledger, self._frontier, scope)
         self.outcomes = Outcomes(ledger, settings, self._gate, self._frontier, redirects, self._sitemaps)
@@ -65,7 +65,7 @@ class Visit:
         self._patience = retries.Patience()
         self._lacked_dns = False
         if site.history.interrupted:
-            self._pace.request_started(now)
+            self.paces.own.request_started(now)
 
     @property
     def is_over(self) -> bool:
@@ -77,14 +77,15 @@ class Visit:
     def report(self, now: float) -> TurnReport:
         self._tally.seconds += now - self._began
         self.ledger.end_turn(visit_goes_on=self._ending not in ("finished", "budget"))
-        return TurnReport(self.site, self._ending or "paused", self._tally, self._pace.ready_at, self.pins.needs)
+        return TurnReport(self.site, self._ending or "paused", self._tally, self.paces.own.ready_at, self.pins.needs)
 
     def next_request(self, now: float, is_contended: bool) -> Request | None:
         self.wake_at = NEVER
         for _ in range(CHECKS_AT_A_TIME):
             if not (queued := self._has_room() and self._next_in_line()):
                 return None
-            verdict = self._gate.check(queued, self.ledger.is_fresh(queued), now)
+            is_doubted = bool(queued.entry.source) and not self.ledger.is_settled(queued.entry.url)
+            verdict = self._gate.check(queued, is_doubted, now)
             if self.pins.must_renew or (is_contended and now > self._began + TURN_SECONDS):
                 self.leave()
             elif isinstance(verdict, Wait):
@@ -100,30 +101,34 @@ class Visit:
 
     def started(self, now: float) -> bool:
         """The connection stands and the request is about to be sent. False if a pause was asked for meanwhile."""
-        if now < self._pace.ready_at:
+        request = self._unstarted
+        if request is None or now < max(self.paces.own.ready_at, self.paces.of(request.origin.site).ready_at):
             return False
-        self._unstarted = None
-        self._pace.request_started(now)
+        self._note_start(request, now)
         return True
 
     def finished(self, request: Request, response: Response, now: float) -> None:
         self.in_flight.remove(request)
-        is_withdrawn = response.trouble == Trouble.WITHDRAWN
-        if request is self._unstarted:
-            self._unstarted = None
-            if not is_withdrawn:  # an attempt to connect is a knock on the door too
-                self._pace.request_started(now)
-        if is_withdrawn:
+        pace = self.paces.of(request.origin.site)
+        self._obey_retry_after(pace, response, now)
+        if response.trouble == Trouble.WITHDRAWN:
+            if request is self._unstarted:
+                self._unstarted = None
             if request.queued:
                 self.ledger.put_back(request.queued)
             return
-        self._adjust_pace(request, response, now)
+        if request is self._unstarted:  # an attempt to connect is a knock on the door too
+            self._note_start(request, now)
+        if response.status:
+            self._tally.responses += 1
+            self._tally.response_seconds += response.seconds
+        self._adjust_pace(pace, request.queued, response, now)
         if response.cookies is not None:
             self.ledger.memory.cookies = response.cookies
         if request.robots_of:
             self._robots_answered(request.robots_of, request.url, response, now)
         elif request.queued:
-            self._patience.note(response, request.queued.entry.attempts, self._pace.slowed_seconds)
+            self._patience.note(response, request.queued.entry.attempts, self.paces.own.slowed_seconds)
             if self._patience.has_run_out:
                 self._ending = "failing"
             self.outcomes.answered(request, request.queued, response, now)
@@ -174,10 +179,6 @@ class Visit:
         return request
 
     def _turn_away(self, queued: Queued, verdict: Refused | Closed) -> None:
-        if queued.entry.is_sitemap:  # the site's pages do not wait for it, and a later visit is told of it again
-            self.ledger.count_skipped(verdict.reason if isinstance(verdict, Refused) else verdict.failure.kind)
-            self.ledger.finish_sitemap(queued)
-            return
         if isinstance(verdict, Refused):
             self._frontier.drop(queued, verdict.reason)
             return
@@ -188,7 +189,7 @@ class Visit:
         if verdict.origin not in self._closed_origins:
             self._closed_origins.add(verdict.origin)
             self.outcomes.note_error(*failure)
-        if failure.kind in (Trouble.NO_SUCH_HOST, Trouble.PRIVATE_ADDRESS):
+        if failure.kind in (Trouble.NO_SUCH_HOST, Trouble.PRIVATE_ADDRESS) or not self._sitemaps.is_own(queued.entry):
             self._frontier.drop(queued, failure.kind)
         else:
             self._frontier.pass_over(queued)
@@ -197,28 +198,31 @@ class Visit:
 
     def _robots_answered(self, origin: str, url: str, response: Response, now: float) -> None:
         self._permissions.answered(origin, url, response, now)
-        if rules := self._permissions.rules(origin):
-            self._pace.obey_crawl_delay(rules.crawl_delay)
+        if (rules := self._permissions.rules(origin)) and origin_of(origin + "/").site == self.site:
+            self.paces.own.obey_crawl_delay(rules.crawl_delay)
             self._sitemaps.offer_named(origin, rules.sitemaps)
 
-    def _adjust_pace(self, request: Request, response: Response, now: float) -> None:
-        if response.status:
-            self._tally.responses += 1
-            self._tally.response_seconds += response.seconds
-        entry = request.queued.entry if request.queued else None
-        if entry and not entry.is_sitemap and not response.failure and response.status < 400:
-            self._pace.page_took(response.waited)
-        # A second 500 for one page says that the page is broken, not that the server is strained.
-        is_broken_page = entry and entry.attempts and response.status == 500
-        if (
-            retries.shows_strain(response) and not is_broken_page
-            if entry
-            else retries.is_robots_worth_repeating(response)
-        ):
-            self._pace.server_struggled(now)
-        elif not response.failure:
-            self._pace.server_coped()
+    def _note_start(self, request: Request, now: float) -> None:
+        self._unstarted = None
+        for pace in {self.paces.own, self.paces.of(request.origin.site)}:
+            pace.request_started(now)
+
+    def _obey_retry_after(self, pace: Pace, response: Response, now: float) -> None:
         for asked in response.fields.get("retry-after", ()) if not response.is_good else ():
             if seconds := headers.retry_after(asked, now, response.header("date") or ""):
-                self._pace.wait(seconds, now)
+                pace.wait(seconds, now)
                 self.must_commit = True
+
+    def _adjust_pace(self, pace: Pace, queued: Queued | None, response: Response, now: float) -> None:
+        if queued and not queued.entry.is_sitemap and not response.failure and response.status < 400:
+            pace.page_took(response.waited)
+        if queued is None:
+            is_strained = retries.is_robots_worth_repeating(response)
+        else:
+            # Other pages came between the tries of a new one, so its second 500 says that the page is broken.
+            is_broken_page = response.status == 500 and queued.entry.attempts and self.ledger.is_fresh(queued)
+            is_strained = retries.shows_strain(response) and not is_broken_page
+        if is_strained:
+            pace.server_struggled(now)
+        elif not response.failure:
+            pace.server_coped()

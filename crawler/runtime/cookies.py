@@ -17,8 +17,8 @@ class Jar:
             self._is_loaded = True
             self._load(curl)
 
-    def update(self, curl: pycurl.Curl) -> bool:
-        """After a response that set cookies. True if one of them has a new name."""
+    def update(self, curl: pycurl.Curl) -> list[bytes]:
+        """After a response that set cookies."""
         known = set(map(_identity, self.cookies))
         held: list[bytes] = curl.getinfo_raw(pycurl.INFO_COOKIELIST)
         # Those that came first stay, since a gate's cookie is among them.
@@ -26,9 +26,8 @@ class Jar:
         if len(held) > MAX_COOKIES:
             curl.setopt(pycurl.COOKIELIST, "ALL")
             self._load(curl)
-        has_gained = not known.issuperset(map(_identity, self.cookies))
-        self.gains += has_gained
-        return has_gained
+        self.gains += not known.issuperset(map(_identity, self.cookies))
+        return self.cookies
 
     def _load(self, curl: pycurl.Curl) -> None:
         for line in self.cookies:

@@ -105,7 +105,7 @@ class Fetcher:
         response = transfer.take_response(error, words)
         response.missed_cookie = session.jar.gains > gains
         if "set-cookie" in response.fields:
-            response.has_new_cookie, response.cookies = session.jar.update(curl), session.jar.cookies
+            response.cookies = session.jar.update(curl)
         return Finished(session.site, transfer.request, response)
 
     def _watch(self, wish: int, descriptor: int, *_: object) -> None:

@@ -99,7 +99,7 @@ class Transfer:
             response.failure = Failure(_TROUBLES.get(error, Trouble.BAD_RESPONSE), words or f"curl error {error}")
         elif not response.failure and response.status < 200:
             response.failure = Failure(Trouble.BAD_RESPONSE, "the server sent no final status")
-        response.data = b"".join(self._chunks)
+        response.data, response.size = b"".join(self._chunks), self._received
         response.seconds = self.curl.getinfo(pycurl.TOTAL_TIME)
         response.waited = self.curl.getinfo(pycurl.STARTTRANSFER_TIME) - self.curl.getinfo(pycurl.PRETRANSFER_TIME)
         self._buffers.held -= len(response.data)
@@ -139,11 +139,13 @@ class Transfer:
 
     def _wanted_bytes(self) -> int:
         response = self._response
+        length = response.header("content-length") or ""
+        if_small = _UNWANTED_BYTES if length.isdecimal() and float(length) <= _UNWANTED_BYTES else 0
+        if not response.is_good and "retry-after" in response.fields:  # the pause must not wait for a long body
+            return if_small
         if not self.request.queued or media.is_wanted(media.media_type(response.header("content-type")), self._types):
             return self._limit
-        length = response.header("content-length") or ""
-        is_small = length.isdecimal() and float(length) <= _UNWANTED_BYTES
-        return _UNWANTED_BYTES if is_small or not response.is_good else 0
+        return if_small if response.is_good else _UNWANTED_BYTES
 
     def _read_headers(self) -> None:
         response = self._response

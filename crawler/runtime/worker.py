@@ -114,7 +114,7 @@ class Worker:
     def _begin(self, assignment: Assignment) -> None:
         site = assignment.site.name
         ledger = Ledger(self._pages.shard(shard_of(site)), site, assignment.site.visit)
-        visit = Visit(assignment, ledger, self._settings, self._guard, self._next_request_to, clock.now())
+        visit = Visit(assignment, ledger, self._settings, self._guard, self._pages.state, clock.now())
 
         def started() -> bool:
             self._stirred[site] = None
@@ -122,10 +122,6 @@ class Worker:
 
         self._jobs[site] = _Job(visit, Session(site, started, ledger.memory.cookies))
         self._stirred[site] = None
-
-    def _next_request_to(self, site: str) -> float:
-        state = self._pages.state(site)
-        return state.next_request_at if state else 0
 
     def _take_addresses(self, now: float) -> None:
         for answer in self._dns.collect(now):
@@ -187,6 +183,8 @@ class Worker:
         self._committer.commit([job.visit.site for job in jobs])
         for job in jobs:
             job.visit.must_commit = False
+            for site, pace in job.visit.paces.borrowed.items():
+                self._pages.put_off(site, pace.ready_at)
         for report in reports:
             self._jobs.pop(report.site).session.close()
             self._channel.send(report)

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 Headers = list[list[str]]
 _ASCII = bytes(range(128))
-_REFRESH = re.compile(r"""\s*+[\d.]++\s*+[;,]?+\s*+(?>url\s*+=\s*+|)(?:"([^"]*)|'([^']*)|(.+))""", re.I | re.S)
+_REFRESH = re.compile(r"""\s*+[\d.]++\s*+[;,]?+\s*+(?>url\s*+=\s*+|)(?:"([^"]*)|'([^']*)|(.*))""", re.I | re.S)
 _SECONDS = re.compile(r"([0-9]++(?>\.[0-9]*+)?+)(?: ?s[a-z]*+|[,;].*)?")  # "120", and "120 seconds" or "120, 120"
 
 
@@ -43,9 +43,9 @@ def as_reference(value: str) -> str:
 
 
 def refresh_target(value: str) -> str | None:
-    """From a Refresh header or meta tag: "0; url=/elsewhere"."""
+    """From a Refresh header or meta tag: "0; url=/elsewhere", or "0" for the page itself."""
     parts = _REFRESH.match(value)
-    return (parts[1] or parts[2] or parts[3]) if parts else None
+    return (parts[1] or parts[2] or parts[3] or "#") if parts else None
 
 
 def retry_after(value: str, now: float, date: str = "") -> float | None:

@@ -7,7 +7,7 @@ from crawler.web.urls import path_of
 
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 _OFFICE, _OPEN_DOCUMENT = "vnd.openxmlformats-officedocument", "vnd.oasis.opendocument"
-# Only extensions that no page has. Others, such as .js in /wiki/Node.js, are judged by the answer's headers.
+# Only extensions that pages hardly ever have. Others, such as .js in /wiki/Node.js, are judged by the answer's headers.
 _SUBTYPES = {
     "image": "avif bmp gif heic ico=icon jpeg jpg=jpeg png psd=vnd.adobe.photoshop svg=svg+xml tif=tiff tiff webp",
     "audio": "aac flac m4a=mp4 mp3=mpeg ogg wav wma=ms-wma",
@@ -24,7 +24,7 @@ _SUBTYPES = {
     ),
 }
 _BY_EXTENSION = {
-    pair.partition("=")[0]: f"{family}/{pair.rpartition('=')[2]}"
+    "." + pair.partition("=")[0]: f"{family}/{pair.rpartition('=')[2]}"
     for family, pairs in _SUBTYPES.items()
     for pair in pairs.split()
 }
@@ -71,5 +71,7 @@ def charset_label(content_type: str) -> str:
 
 
 def names_other_type(url: str, types: Collection[str]) -> bool:
-    kind = _BY_EXTENSION.get(path_of(url).rpartition(".")[2].lower())
-    return kind is not None and not is_kept(kind, types)
+    name = path_of(url).rpartition("/")[2]
+    kind = _BY_EXTENSION.get(name[name.rfind(".") :].lower())
+    is_about_a_file = ":" in name  # /wiki/File:Moon.jpg
+    return kind is not None and not is_about_a_file and not is_kept(kind, types)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+from crawler.web.patterns import Doubt
 from crawler.web.urls import target_of
 
 _MARKUP = r"<(?:script\b.*?(?:</script|\Z)|style\b.*?(?:</style|\Z)|!--.*?(?:--(?=>)|\Z)|)[^>]*+>?"
@@ -22,24 +23,27 @@ def passages(html: str) -> Iterator[str]:
     return (found[1] for found in _NEXT_PASSAGE.finditer(html) if found[1])
 
 
-class Echoes:
-    """The words of a URL, which its page may only repeat. With `numbers`, also dates, and its numbers ± 1."""
+class Gists:
+    """What the passages of one page say. The words of its URL, which a template may only repeat, are not part of it."""
 
-    def __init__(self, url: str, *, numbers: bool) -> None:
-        self._dates = _DAYS_AND_YEARS if numbers else frozenset()
-        self._tokens = {""}
+    def __init__(self, url: str, doubt: Doubt) -> None:
+        self._doubt = doubt
+        self._dates = _DAYS_AND_YEARS if doubt else frozenset()
+        self._echoes = {""}
         for token in _TOKEN.findall(unquote(target_of(url)).lower()):
             if not token.isdecimal():
-                self._tokens.add(token)
-            elif numbers:
+                self._echoes.add(token)
+            elif doubt:
                 number = int(token[:_LONGEST_NUMBER])
-                self._tokens |= {token, str(number - 1), str(number), str(number + 1)}
+                self._echoes |= {token, str(number - 1), str(number), str(number + 1)}
 
-    def gists(self, passage: str) -> list[str]:
-        """What else it says. Around a date, that is single words, or each weekday of each month would be news."""
+    def of(self, passage: str) -> list[str]:
+        """One phrase; or single words, where each weekday of each month or each mix of facets would be a new one."""
         if len(passage) > _LONGEST_TEMPLATE_CHARS:
             return [passage]
         tokens = _TOKEN.findall(passage.lower())
-        rest = [token for token in tokens if token not in self._tokens and token not in self._dates]
-        is_date = self._dates and len(rest) <= _WORDS_WITH_A_DATE and not _YEARS.isdisjoint(tokens)
-        return rest if is_date or not rest else [" ".join(rest)]
+        rest = [token for token in tokens if token not in self._echoes and token not in self._dates]
+        if self._doubt == Doubt.GROWING:
+            return [token for token in rest if not token.isdecimal()]
+        is_date = self._doubt and len(rest) <= _WORDS_WITH_A_DATE and not _YEARS.isdisjoint(tokens)
+        return rest if is_date or self._doubt == Doubt.FACETED or not rest else [" ".join(rest)]

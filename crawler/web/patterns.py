@@ -1,43 +1,47 @@
-"""What the spelling of a URL tells: the family it belongs to, and the parts of it that choose no page."""
+"""What the spelling of a URL tells of the template that made it."""
 
 import re
 from collections import Counter
+from collections.abc import Callable
+from enum import IntEnum
 from typing import NamedTuple
 
-from crawler.web.urls import origin_of, target_of
+from crawler.web.urls import target_of
 
-GROWING = "a growing path"
 _MAX_NAME_CHARS = 80
 _LEADING_SEGMENTS = 3
-_MANY_SEGMENTS = 6
 _REPEATS = 3
-
-_TRACKING = (
-    r"utm_[a-z_]++|(?:pk|mtm|hsa)_(?:campaign|kwd|keyword|source|medium|content|cid|acc|cam|grp|ad|src|net|ver)"
-    r"|(?:g|d|y|fb|tt|tw)clid|gclsrc|[gw]braid|gad_source|srsltid|msclkid|igshid|mc_[ce]id|mkt_tok|_ga|_gl|_hsenc|_hsmi"
-)
-_SESSION = r"[a-z_.]*sess(?:ion)?_?(?:id|key|token)[a-z]*|cfid|cftoken|oscsid|zenid"
-_TOKEN = r"(?=[a-z_-]*+[0-9])[a-z0-9_-]{16,}+"
-# The short names also number stories and sections, so they count only with a long, random value.
-_NEEDLESS = re.compile(rf"(?:{_TRACKING})=.*|(?:{_SESSION})=[^&]{{6,}}|cfid=.*|(?:sid|s|sess|session)={_TOKEN}", re.I)
-_SESSION_IN_PATH = re.compile(rf";(?:{_SESSION}|sid)=[^/;]*+|/\((?:[A-Z]\([\w-]++\))++\)(?=/)", re.I)
-_MAYBE_DECORATED = re.compile(r"[?;(]")
+_MANY_PARAMETERS = 3
+_MAX_LEVEL = 8
 
 _DATE = re.compile(
     r"(?<![0-9])(?:(?:1[89]|2[0-9])[0-9]{2}(?:[-/_.][0-9]{1,2}|[01][0-9][0-3][0-9])|[0-9]{1,2}[-/.]20[0-9]{2})(?![0-9])"
     r"|(?<![a-z])(?:cal|calendar|year|month|week|day|date)[-/=_]{1,2}[0-9]"
 )
 _WORD = re.compile(r"(?<![a-z0-9%])[a-z]++")
-_DIGIT = re.compile(r"[0-9]")
+_NUMBER = re.compile(r"[0-9]+")
 _ESCAPE = re.compile(r"%[0-9a-f]{2}")
 _NUMBERED = re.compile(r"([a-z]++)[-_]?[0-9]++(?:\.[a-z]++)?")
 _MADE_UP = re.compile(r"(?<![a-z0-9])(?:(?=[a-z]*+[0-9])[a-z0-9]{12}|[0-9]{9})")
 _PAGING = {"page", "paged", "p", "pg", "start", "offset", "skip"}
 
 
+class Doubt(IntEnum):
+    """How much a URL is spelled like those of endless families. The more, the less of its page counts as news."""
+
+    NONE = 0
+    SUSPECT = 1
+    FACETED = 2
+    GROWING = 3
+
+
 class Pattern(NamedTuple):
-    name: str  # the same for URLs that one template probably makes
-    is_suspect: bool  # spelled as endless families of URLs are
+    family: str  # such as all the pages of a calendar
+    name: str  # such as its days
+    doubt: Doubt
+
+
+GROWING = Pattern("a growing path", "a growing path", Doubt.GROWING)
 
 
 def pattern_of(url: str) -> Pattern:
@@ -45,50 +49,55 @@ def pattern_of(url: str) -> Pattern:
     path, _, query = target.partition("?")
     segments, parameters = path.split("/")[1:], _parameters(query)
     if any(count >= _REPEATS for count in Counter(_WORD.findall(target)).values()):
-        return Pattern(GROWING, True)
+        return GROWING
     if _DATE.search(target):
-        return Pattern(f"/{_shape(segments[0])} with a date"[-_MAX_NAME_CHARS:], True)
-
-    numbered = next((index for index, segment in enumerate(segments) if _DIGIT.search(segment)), None)
-    leading = numbered + 1 if numbered is not None else len(segments) if query else min(1, len(segments) - 1)
-    name = "/" + "/".join(map(_shape, segments[: min(leading, _LEADING_SEGMENTS)]))
-    if query:
-        keys = [key for key, _, value in (pair.partition("=") for pair in parameters) if _DIGIT.search(value)]
-        name += "?" + next((key for key in keys if key in _PAGING), keys[0] if len(keys) == 1 else "")
-    is_suspect = len(parameters) > 1 or len(segments) >= _MANY_SEGMENTS or bool(_MADE_UP.search(target))
-    return Pattern(name[-_MAX_NAME_CHARS:], is_suspect)
+        family, parts, is_suspect = f"/{_shape(segments[0])} with a date", len(_NUMBER.findall(target)), True
+    else:
+        family, parts = _family(segments, parameters), min(len(parameters), _MANY_PARAMETERS)
+        is_suspect = len(parameters) > 1 or bool(_MADE_UP.search(target))
+    family = family[-_MAX_NAME_CHARS:]
+    doubt = Doubt.FACETED if len(parameters) >= _MANY_PARAMETERS else Doubt.SUSPECT if is_suspect else Doubt.NONE
+    return Pattern(family, f"{family} {min(len(segments), _MAX_LEVEL)} {min(parts, _MAX_LEVEL)}", doubt)
 
 
-def narrows(url: str, link: str) -> bool:
-    """Whether the link adds a parameter to those that the URL has, as a facet does."""
-    (path, _, query), (link_path, _, link_query) = url.partition("?"), link.partition("?")
-    return bool(query) and path == link_path and set(_parameters(query)) < set(_parameters(link_query))
+def narrowing(url: str) -> Callable[[str], bool]:
+    """Tells whether a link adds a parameter to those that the URL has, as a facet does and a page number does not."""
+    path, _, query = url.partition("?")
+    chosen = _choices(query)
+    return lambda link: bool(chosen) and link.startswith(path + "?") and chosen < _choices(link[len(path) + 1 :])
 
 
-def descends(url: str, link: str) -> bool:
-    """Whether the link leads into a directory below that of the URL."""
-    directory, link_directory = (it.partition("?")[0].rpartition("/")[0] for it in (url, link))
-    return link_directory.startswith(directory + "/")
+def directory_of(url: str) -> str:
+    return url.partition("?")[0].rpartition("/")[0]
 
 
-def undecorated(url: str) -> str:
-    """Without session ids and tracking parameters. It is for comparing URLs: they are still sent as written."""
-    if not _MAYBE_DECORATED.search(url):
-        return url
-    path, mark, query = target_of(url).partition("?")
-    pairs = query.split("&")
-    kept = [pair for pair in pairs if not _NEEDLESS.fullmatch(pair)]
-    if len(kept) < len(pairs):
-        query = "&".join(filter(None, kept))
-        mark = "?" if query else ""
-    return origin_of(url).text + _SESSION_IN_PATH.sub("", path) + mark + query
+def regrows(url: str, links: list[str]) -> bool:
+    """Whether /x/a/ links to /x/a/a/, as a page does that is served everywhere with the same relative links."""
+    here = directory_of(url)
+    steps = (directory_of(link)[len(here) :] for link in links if link.startswith(here + "/"))
+    # A number may repeat once, as in /2025/01/01/.
+    return any(step and here.endswith(step * 2 if step[1:].isdecimal() else step) for step in steps)
+
+
+def _family(segments: list[str], parameters: list[str]) -> str:
+    numbered = next((index for index, segment in enumerate(segments) if _NUMBER.search(segment)), None)
+    leading = numbered + 1 if numbered is not None else len(segments) if parameters else min(1, len(segments) - 1)
+    path = "/" + "/".join(map(_shape, segments[: min(leading, _LEADING_SEGMENTS)]))
+    if not parameters:
+        return path
+    keys = [key for key, _, value in (pair.partition("=") for pair in parameters) if _NUMBER.search(value)]
+    return path + "?" + next((key for key in keys if key in _PAGING), keys[0] if len(keys) == 1 else "")
 
 
 def _parameters(query: str) -> list[str]:
     return [pair for pair in re.split("[&;]", query) if pair]
 
 
+def _choices(query: str) -> set[str]:
+    return {pair for pair in _parameters(query) if pair.partition("=")[0].lower() not in _PAGING}
+
+
 def _shape(segment: str) -> str:
-    if not _DIGIT.search(segment):
+    if not _NUMBER.search(segment):
         return segment
     return numbered[1] + "#" if (numbered := _NUMBERED.fullmatch(segment)) else "#"

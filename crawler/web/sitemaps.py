@@ -36,6 +36,11 @@ class Reader:
         self._entry = _LINE
         self._text, self._scanned = "\n", 0
 
+    @property
+    def is_recognized(self) -> bool:
+        """Once it is closed."""
+        return self._entry is not _LINE or bool(self._links.urls)
+
     def feed(self, data: bytes) -> bool:
         """False once a limit is passed."""
         outer, inner = self._layers

@@ -2,12 +2,13 @@
 
 import gzip
 import time
+from collections import Counter
 
 import pytest
 
 from bench.web.http import Reply, Stream
 from crawler.runtime.cookies import MAX_COOKIES
-from tests.answers import html, page, plain, redirect, routes, sitemap
+from tests.answers import html, page, plain, redirect, routes, sitemap, tree
 from tests.running import until
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
@@ -29,6 +30,7 @@ def test_cookie_gates_are_passed_at_each_visit(web, sitewalk):
         "itself": dict.fromkeys(doors, gated(lambda hit: with_cookie(redirect(hit.target, 302)))),
         "shared": dict.fromkeys(doors, gated(lambda hit: redirect("/gate", 302)))
         | {"/gate": with_cookie(redirect("/", 302))},
+        "reload": {"/0": gated(lambda hit: with_cookie(Reply(b"<meta http-equiv=refresh content=0>")))},
         "refresh": {"/0": gated(lambda hit: redirect("/gate", 307)), "/gate": with_cookie(refresh)},
     }
     sites = {name: web.add(f"{name}.example", routes(table | {"/": page(*doors)})) for name, table in tables.items()}
@@ -38,6 +40,18 @@ def test_cookie_gates_are_passed_at_each_visit(web, sitewalk):
         assert inside | {url + "/in" for url in inside} <= set(sitewalk.pages())
     assert not any("cookie" in hit.headers for hit in web.hits if hit.target == "/robots.txt")
     assert max(len(site.hits) for site in sites.values()) < 70
+
+
+def test_a_gate_is_passed_again_when_its_cookie_expires(web, sitewalk):
+    def answer(hit):
+        ticket = f"pass={len(site.hits) // 12}"
+        if hit.target == "/gate":
+            return with_cookie(redirect("/", 302), ticket)
+        return tree(30)(hit) if hit.headers.get("cookie") == ticket or "." in hit.target else redirect("/gate", 302)
+
+    site = web.add("a.example", answer)
+    sitewalk.crawl(site, connections=1)
+    assert len(sitewalk.pages()) == 30
 
 
 def test_cookies_outlive_a_turn_but_not_their_limit_and_go_to_no_other_site(web, sitewalk):
@@ -61,7 +75,8 @@ def test_a_loop_that_sets_cookies_ends(web, sitewalk):
         routes({"/": page("/a", "/self"), "/a": bounce("/b"), "/b": bounce("/a"), "/self": bounce("/self")}),
     )
     sitewalk.crawl(site)
-    assert len(site.hits) <= 8 and sitewalk.status()["skipped"]["redirect loop"] >= 2
+    assert max(Counter(hit.target for hit in site.hits).values()) <= 3
+    assert sitewalk.status()["skipped"]["redirect loop"] >= 2
 
 
 def test_sloppy_servers_lose_no_link(web, sitewalk):
@@ -119,7 +134,7 @@ def test_answers_without_end_cost_one_request_each(web, sitewalk):
         site.url + "stream",
         site.url + "drip",
     }
-    assert sitewalk.status()["errors"] == {"bad response": 2, "timeout": 1, "sitemap cut off": 1}
+    assert sitewalk.status()["errors"] == {"bad response": 2, "timeout": 1, "bad sitemap": 1}
 
 
 def test_a_sitemap_is_read_whatever_its_headers_and_the_size_of_pages(web, sitewalk):

@@ -11,7 +11,7 @@ from crawler.policy.exchange import Response
 from crawler.policy.harvest import harvest
 from crawler.policy.traps import Traps
 from crawler.settings.model import Settings
-from crawler.web import directives, headers, patterns, robots, seeds, sitemaps, urls
+from crawler.web import decorations, directives, headers, patterns, robots, seeds, sitemaps, urls
 from dnscache import wire
 from storage.bodies import Undecodable
 from storage.packing import pack
@@ -40,8 +40,8 @@ def read_response(content):
     with suppress(Undecodable):
         reaped = harvest(URL, response, SETTINGS, [], 0)
         assert_fetchable([*reaped.links.urls, *filter(None, [reaped.leads_to])])
-        traps, entry = Traps(Memory(1)), Entry(URL, depth=len(content) % 40)
-        traps.judge(entry, reaped.text)
+        links = [Entry(url) for url in reaped.links.urls]
+        assert len(Traps(Memory(1)).weigh(Entry(URL, depth=len(content) % 40), reaped.text, links)) == len(links)
         if reaped.arrival:
             assert pack(reaped.arrival.page) and len(reaped.arrival.page.directives) <= directives.MAX_DIRECTIVES
 
@@ -67,11 +67,11 @@ def read_sitemap(content):
 
 def read_url(content):
     if url := urls.Base(URL).resolve(content.decode(errors="replace")):
-        plain = patterns.undecorated(url)
+        plain = decorations.undecorated(url)
         assert_fetchable([url, plain])
         assert urls.origin_of(plain) == urls.origin_of(url) and len(plain) <= len(url)
-        assert patterns.pattern_of(url).name and not patterns.narrows(url, url) and not patterns.descends(url, url)
-        Traps(Memory(1)).judge(Entry(url, depth=99), url)
+        assert patterns.pattern_of(url).name and not patterns.narrowing(url)(url) and not patterns.regrows(url, [url])
+        Traps(Memory(1)).weigh(Entry(url, depth=99), url, [Entry(plain)])
 
 
 def read_dns(content):

@@ -42,7 +42,7 @@ class Driver:
         self.store, self.answer, self.settings = store, answer, Settings(**settings)
         self.now, self.sent, self.coming = 1000.0, [], ""
         self.dns = {name: ADDRESS, f"www.{name}": ADDRESS}
-        self.lobby_seconds, self.other_paces = 0, {}
+        self.lobby_seconds = 0
         self.connect_seconds = self.answer_seconds = lambda: 0.01
 
     @property
@@ -65,7 +65,7 @@ class Driver:
         hosts = self.site.hosts + self.site.history.needs.hosts
         pins = [guard.pin(self._look_up(host), self.site, self.now - self.lobby_seconds) for host in hosts]
         assignment = Assignment(self.site, self.seeds, pins)
-        visit = Visit(assignment, ledger, self.settings, guard, lambda site: self.other_paces.get(site, 0), self.now)
+        visit = Visit(assignment, ledger, self.settings, guard, self.store.state, self.now)
         events, order = [], itertools.count()
         while True:
             if request := visit.next_request(self.now, contended):
@@ -87,6 +87,8 @@ class Driver:
                     heapq.heappush(events, (self.sent[-1].answered_at, next(order), request, self._respond(request)))
         report = visit.report(self.now)
         shard.commit([ledger.batch])
+        for site, pace in visit.paces.borrowed.items():
+            self.store.put_off(site, pace.ready_at)
         self.site.history.needs = report.needs
         return report
 

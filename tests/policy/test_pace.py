@@ -126,3 +126,12 @@ def test_an_absurd_crawl_delay_is_kept_up_to_a_year_and_still_gives_pages(store,
     driver = Driver(store, routes({"/robots.txt": plain(f"User-agent: *\nCrawl-delay: {written}"), "/": page("/1")}))
     driver.visit()
     assert "/1" in driver.targets and all(seconds <= gap < seconds + 1 for gap in gaps(driver.sent))
+
+
+def test_a_server_that_breaks_between_visits_gets_fewer_rechecks(store):
+    table = {"/": page(*LINKS[:30])}
+    driver = Driver(store, routes(table))
+    driver.turn()
+    table |= dict.fromkeys(LINKS, Reply(b"", 500))
+    driver.site.visit, driver.sent = 2, []
+    assert driver.turn().ending == "failing" and min(gaps(driver.sent)[6:]) >= 8

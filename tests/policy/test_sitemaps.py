@@ -61,7 +61,7 @@ def test_no_sitemap_is_read_where_the_user_wants_none(store, settings):
 
 def test_a_sitemap_that_fails_is_retried_and_fails_no_site(store):
     rules = plain("Sitemap: /map\nSitemap: http://dead.example/map")
-    driver = Driver(store, routes({"/robots.txt": rules, "/map": Reply(b"", 503)}))
+    driver = Driver(store, routes({"/robots.txt": rules, "/map": Reply(b"", 500)}))
     assert driver.visit().ending == "finished" and driver.targets.count("/map") == 3
     assert store.counters().skipped == {"no such host": 1}
 
@@ -78,3 +78,33 @@ def test_a_sitemap_on_another_site_is_read_if_in_scope_and_under_its_own_rules(s
     driver.visit()
     asked = [sent.target for sent in driver.sent if "cdn" in sent.url]
     assert (asked, bool(driver.page("/1"))) == (["/robots.txt", "/map"] * is_read, is_read)
+
+
+def test_another_sites_pace_is_kept_for_it_and_not_for_us(store):
+    def rules(hit):
+        return plain("User-agent: *\nCrawl-delay: 30" if "cdn" in hit.host else "Sitemap: //cdn.example/map")
+
+    links = [f"/{number}" for number in range(5)]
+    table = {"/robots.txt": rules, "/": page(*links), "/map": Reply(b"", 429, {"Retry-After": "3600"})}
+    first, second = Driver(store, routes(table)), Driver(store, routes(table))
+    for driver in first, second:
+        driver.dns["cdn.example"] = "203.0.113.2"
+        assert driver.visit().ending == "finished" and driver.now < 1060 and driver.page("/4")
+    robots, refused = (sent for sent in first.sent + second.sent if "cdn" in sent.url)
+    assert refused.at >= robots.at + 30 and store.state("cdn.example").next_request_at >= refused.at + 3600
+
+
+def test_a_sitemap_that_is_away_for_a_while_is_waited_for(store):
+    table = {"/robots.txt": plain("Sitemap: /map"), "/map": Reply(b"", 503)}
+    driver = Driver(store, routes(table))
+    assert driver.turn().ending == "postponed"
+    table["/map"] = sitemap("/1")
+    assert driver.turn().ending == "finished" and driver.page("/1")
+
+
+def test_many_small_sitemaps_are_all_read(store):
+    table = {f"/map{number}": sitemap(f"/{number}") for number in range(150)}
+    table |= {"/robots.txt": plain("Sitemap: /index\nSitemap: /page"), "/index": sitemap(*table, index=True)}
+    driver = Driver(store, routes(table), pages_per_visit=200)
+    driver.turn()
+    assert store.state(driver.site.name).pages == 151 and store.counters().errors == {"bad sitemap": 1}

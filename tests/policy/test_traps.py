@@ -44,7 +44,7 @@ def relative_links(target):
 
 
 def counted_steps(target):
-    return page("more/", "next/", text=f"You are at {target}, as visitor {next(_serial) % 30}.")
+    return page("more/", "next/", text=f"You are at {target}, as visitor {48_211 + next(_serial)}.")
 
 
 def facets(target):
@@ -53,6 +53,14 @@ def facets(target):
     shown = random.Random(target).sample(range(60), 12)
     listing = "".join(f"<li>{words(item)}" for item in shown)
     return page(*(f"/shop?{urlencode(choice)}" for choice in choices), text=f"Showing {chosen.values()}{listing}")
+
+
+def numbered_facets(target):
+    """Its heading names the choices, which the URL only numbers."""
+    chosen = dict(parse_qsl(target.partition("?")[2]))
+    choices = [{**chosen, key: value} for key in ("colour", "size", "make", "use", "age") for value in range(5)]
+    heading = " ".join(words(key + value, 1) for key, value in chosen.items())
+    return page(*(f"/shop?{urlencode(sorted(choice.items()))}" for choice in choices), text=heading)
 
 
 def unknown_session(target):
@@ -84,6 +92,7 @@ def site(start, answer):
         ("/x/", relative_links, 200),
         ("/x/", counted_steps, 120),
         ("/shop", facets, 400),
+        ("/shop", numbered_facets, 600),
         ("/a", unknown_session, 150),
         ("/login", login_loop, 200),
     ],
@@ -143,6 +152,33 @@ def daily_posts(target):
     return page(*[f"/{before:%Y/%m/%d}/"] * (before.year >= 2024), text=words(target, 30) if day.day == 1 else "")
 
 
+def dated_indexes(target):
+    """Years, months and days, of which only the days have something to say."""
+    below = {0: range(2010, 2020), 1: range(1, 13), 2: range(1, 4)}.get(len(numbers_in(target)), ())
+    return page(*(f"{target}{number:02}/" for number in below), text="" if below else words(target, 30))
+
+
+def directory_listings(target):
+    below = {2: [f"p{words(number, 4).replace(' ', '')}/" for number in range(150)], 3: ["docs/"], 4: ["html/"]}
+    names = below.get(target.count("/"), [])
+    return page(*names, text=f"Index of {target}" if names else words(target, 30))
+
+
+def forum(target):
+    """The link to the first page of a topic is the topic again, and the first hundred topics have no other."""
+    if target == "/forum":
+        return page(*(f"/topic?t={topic}" for topic in range(110)), text="Topics")
+    topic, number, *_ = *numbers_in(target), 1
+    pager = (f"/topic?t={topic}&page={other}" for other in range(1, 2 if topic < 100 else 4))
+    return page(*pager, text=words(f"{topic} {number}", 30))
+
+
+def talks(target):
+    """Their ids look like those of sessions."""
+    links = (f"/talk?sid={random.Random(number).getrandbits(128):032x}" for number in range(50))
+    return page(*links, text="Programme") if target == "/talks" else page(text=words(target, 9))
+
+
 def mirrored(target):
     """Two versions of a manual that say the same."""
     if target == "/docs":
@@ -160,6 +196,10 @@ def mirrored(target):
         ("/all", one_long_list, 1201),
         ("/2024/12/31/", daily_posts, 366),
         ("/docs", mirrored, 801),
+        ("/log/", dated_indexes, 1 + 10 + 120 + 360),
+        ("/pub/", directory_listings, 1 + 3 * 150),
+        ("/forum", forum, 1 + 2 * 110 + 20),
+        ("/talks", talks, 51),
     ],
 )
 def test_a_long_or_terse_site_is_taken_whole(store, start, answer, pages):
@@ -195,3 +235,26 @@ def test_one_spelling_with_a_session_id_or_tracking_is_fetched_and_as_written(st
     driver.turn()
     fetched = [spellings[0], "/b", "/r", "/r?PHPSESSID=0123456789", "/story?sid=1", "/story?sid=2"]
     assert driver.targets[2:] == fetched and store.counters().skipped == {"session id or tracking parameter": 3}
+
+
+def test_a_fruitful_page_vouches_for_a_url_that_a_barren_one_queued(store):
+    empty = [f"/cal?day={number}" for number in range(100)]
+    table = {"/": page("/cal?day=101", "/news", text="Home"), "/cal?day=101": page("/cal?day=100")}
+    table |= {"/cal?day=100": page(*empty), "/news": page("/party"), "/party": page(empty[-1], text="Bring a cake")}
+    driver = Driver(store, routes(table | dict.fromkeys(empty, page())), connections=1)
+    driver.turn()
+    assert empty[-2] not in driver.targets and empty[-1] in driver.targets
+
+
+def test_expired_session_ids_do_not_pile_up_over_visits(store):
+    def answer(hit):
+        path, _, session = hit.target.partition("?PHPSESSID=")
+        if session != str(driver.site.visit):
+            return None if path == "/robots.txt" else redirect(f"{path}?PHPSESSID={driver.site.visit}", 302)
+        return page(*(f"/{number}?PHPSESSID={session}" for number in range(10)), text=words(path))
+
+    driver = Driver(store, answer)
+    for driver.site.visit in range(1, 14):
+        driver.sent = []
+        driver.turn()
+    assert len(driver.sent) <= 24 and store.state(driver.site.name).pages == 11

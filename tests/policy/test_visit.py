@@ -63,10 +63,11 @@ def test_no_page_is_asked_for_while_robots_is_unavailable(store, answer):
 def test_a_robots_redirect_to_another_site_borrows_its_place_and_obeys_its_pace(store):
     table = {"/robots.txt": redirect("http://cdn.example/rules"), "/rules": plain("User-agent: *\nDisallow: /x")}
     driver = Driver(store, routes(table | {"/": page("/x", "/y")}))
-    driver.dns["cdn.example"], driver.other_paces["cdn.example"] = "203.0.113.2", driver.now + 40
+    driver.dns["cdn.example"] = "203.0.113.2"
+    store.put_off("cdn.example", ready_at := driver.now + 40)
     assert (driver.turn().needs.other_site, driver.targets) == ("cdn.example", ["/robots.txt"])
     assert (driver.turn().needs.other_site, driver.targets) == (None, ["/robots.txt", "/rules"])
-    assert driver.sent[1].at >= driver.other_paces["cdn.example"]
+    assert driver.sent[1].at >= ready_at
     assert (driver.turn().ending, driver.targets[2:]) == ("finished", ["/", "/y"])
 
 

@@ -31,7 +31,7 @@ def test_a_date_is_waited_for_in_full_though_the_servers_clock_is_behind():
 
 @pytest.mark.parametrize(
     ("value", "target"),
-    [("0;url=/a", "/a"), ('5 ; URL = "/a b"', "/a b"), ("0, /a", "/a"), ("30", None), ("url=/a", None)],
+    [("0;url=/a", "/a"), ('5 ; URL = "/a b"', "/a b"), ("0, /a", "/a"), ("30", "#"), ("url=/a", None)],
 )
 def test_refresh(value, target):
     assert headers.refresh_target(value) == target

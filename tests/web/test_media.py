@@ -19,7 +19,8 @@ def test_sloppy_and_missing_types(header, content, kind):
 
 
 @pytest.mark.parametrize(
-    ("path", "is_other"), [("a.JPG", True), ("a.jpg/", False), ("?a.jpg", False), ("Node.js", False)]
+    ("path", "is_other"),
+    [("a.JPG", True), ("a.jpg/", False), ("?a.jpg", False), ("Node.js", False), ("File:a.jpg", False), ("zip", False)],
 )
 def test_extensions(path, is_other):
     assert media.names_other_type(f"http://a.zip/{path}", ["text/html"]) == is_other

@@ -1,6 +1,7 @@
 import pytest
 
-from crawler.web.patterns import pattern_of, undecorated
+from crawler.web.decorations import undecorated
+from crawler.web.patterns import pattern_of
 
 HOME = "http://a.example"
 TOKEN = "0123456789abcdef0123"
@@ -13,7 +14,8 @@ TOKEN = "0123456789abcdef0123"
         (f"/?ASPSESSIONIDQQGG={TOKEN}&", "/"),
         (f"/?CFID=12&CFTOKEN={TOKEN}&sid={TOKEN}", "/"),
         (f"/(S({TOKEN}))/a.aspx", "/a.aspx"),
-        *((it, it) for it in ("/?sid=1234", "/?s=a-long-search-for-words", "/?session=2024", "/?session_id=17", "/a?")),
+        *((it, it) for it in ("/?sid=1234", "/?s=annual-report-2024-05", "/?sessionId=1970-1971", "/a?")),
+        (f"/?assessid={TOKEN}&session_id={TOKEN}", f"/?assessid={TOKEN}"),
     ],
 )
 def test_session_ids_and_tracking(target, plain):
@@ -33,4 +35,4 @@ def test_session_ids_and_tracking(target, plain):
     ],
 )
 def test_families(one, other, is_same):
-    assert (pattern_of(HOME + one).name == pattern_of(HOME + other).name) == is_same
+    assert (pattern_of(HOME + one).family == pattern_of(HOME + other).family) == is_same
