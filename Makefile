@@ -22,7 +22,7 @@ status: .venv/installed
 	exec $(BIN)/sitewalk status $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n 4 $(ARGS)
+	$(BIN)/pytest -q -n 4 --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
