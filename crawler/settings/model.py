@@ -65,7 +65,7 @@ class Settings:
         repeatable=True,
     )
     sitemaps: bool = _setting(values.switch, "", "Read the sitemaps that robots.txt names.", "on")
-    trap_rules: bool = _setting(values.switch, "", "Leave families of URLs that yield no new text.", "on")
+    trap_rules: bool = _setting(values.switch, "", "Leave session ids and URLs that yield no new text.", "on")
     workers: int = _setting(values.count(MAX_WORKERS), "N", "Worker processes.", "16")
     sites_per_worker: int = _setting(values.count(MAX_SITES_AT_ONCE), "K", "Sites that a worker visits at once.", "1")
     connections: int = _setting(values.count(64), "N", "Requests in flight on one site.", "2")
