@@ -51,21 +51,22 @@ class Outcomes:
             return
         if response.failure or response.status >= 400:
             self.note_error(*_error_of(entry.url, response))
+        fetched = queued
         is_awaited = is_fresh or (entry.is_sitemap and self.sitemaps.is_own(entry))
         if is_awaited and retries.is_outage(response) and again.attempts < retries.ATTEMPTS_IN_OUTAGE:
-            self.ledger.keep_for_later(queued := Queued(queued.key, again))
+            self.ledger.keep_for_later(Queued(queued.key, again))
             self.has_postponed = True
         elif entry.is_sitemap:
             self.ledger.finish_sitemap(queued)
         else:
-            queued = self.ledger.mark_fetched(queued, ends_redirects=response.is_good)
+            fetched = self.ledger.mark_fetched(queued, ends_redirects=response.is_good)
 
         if request.sitemap:
             pages_before = self.ledger.state.queued
             self._read_sitemap(entry, request.sitemap, response)
             tally.idle_sitemaps += self.ledger.state.queued == pages_before
         elif not response.failure or response.is_partial:
-            self._read_page(queued, entry, response, now)
+            self._read_page(queued, fetched, response, now)
 
     def _read_sitemap(self, entry: Entry, reader: Reader, response: Response) -> None:
         if target := redirect_target(entry.url, response):
@@ -77,7 +78,8 @@ class Outcomes:
             self._count_left_out(listed)
             self.sitemaps.take_in(entry, listed, reader.is_index)
 
-    def _read_page(self, fetched: Queued, entry: Entry, response: Response, now: float) -> None:
+    def _read_page(self, asked: Queued, fetched: Queued, response: Response, now: float) -> None:
+        entry = asked.entry
         try:
             reaped = harvest(entry.url, response, self.settings, self.gate.permissions.refused_uses(entry.url), now)
         except Undecodable:
@@ -90,7 +92,7 @@ class Outcomes:
             self.ledger.count_skipped(Skip.MEDIA_TYPE)
         self._count_left_out(reaped.links)
         if reaped.leads_to:
-            self.redirects.follow(fetched, entry, reaped.leads_to, response)
+            self.redirects.follow(asked, fetched, reaped.leads_to, response)
         elif response.is_good:
             self._follow_links(entry, reaped)
 

@@ -22,18 +22,19 @@ class Redirects:
         self._site, self._ledger, self._frontier, self._scope = site, ledger, frontier, scope
         self._memory = ledger.memory
 
-    def follow(self, fetched: Queued, entry: Entry, target: str, response: Response) -> None:
+    def follow(self, asked: Queued, fetched: Queued, target: str, response: Response) -> None:
         """A redirect keeps its depth, and a seed's takes the scope along. `fetched` is its place among the rechecks."""
+        entry = asked.entry
         if entry.hops >= MAX_REDIRECTS:
             self._ledger.count_skipped(Skip.TOO_MANY_REDIRECTS)
         elif origin_of(target).site == self._site:
-            self._stay(Bounce(fetched.key, entry, target), response)
+            self._stay(Bounce(fetched.key, entry, target), response, is_recheck=not self._ledger.is_fresh(asked))
         elif entry.is_seed:
             self._frontier.report([target], seed_hops=entry.hops + 1)
         else:
             self._frontier.lead_elsewhere([target], entry.depth)
 
-    def _stay(self, bounce: Bounce, response: Response) -> None:
+    def _stay(self, bounce: Bounce, response: Response, *, is_recheck: bool) -> None:
         entry, target, moved = bounce.entry, bounce.target, self._ledger.state.moved_seeds
         earlier = [other for other in self._memory.bounces if other.entry.url != entry.url]
         self._memory.bounces = [*earlier[1 - MAX_BOUNCES :], bounce]
@@ -46,7 +47,8 @@ class Redirects:
             self._come_back(bounce, has_set_cookie=response.cookies is not None)
         else:
             self._frontier.offer_next(Entry(target, entry.depth, entry.is_seed, entry.hops + 1, source=entry.source))
-        has_expired = target != entry.url != undecorated(entry.url) == undecorated(target)
+        # Only at a recheck, since each turn's seeds and each link would queue a forgotten URL again.
+        has_expired = is_recheck and target != entry.url != undecorated(entry.url) == undecorated(target)
         if has_expired and bounce in self._memory.bounces:
             self._forget(bounce)  # or each visit would add its session's spellings to those that are rechecked
 

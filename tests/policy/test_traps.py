@@ -258,3 +258,14 @@ def test_expired_session_ids_do_not_pile_up_over_visits(store):
         driver.sent = []
         driver.turn()
     assert len(driver.sent) <= 24 and store.state(driver.site.name).pages == 11
+
+
+@pytest.mark.parametrize(("seed", "trap_rules"), [("/?utm_source=1", True), ("/", False)])
+def test_a_tracked_url_that_redirects_is_not_asked_for_at_every_turn_or_link(store, seed, trap_rules):
+    table = {f"/{number}": page(f"/{number + 1}", "/?utm_source=1") for number in range(10)}
+    table |= {"/": page("/0"), "/?utm_source=1": redirect("/")}
+    driver = Driver(store, routes(table), ["http://{}" + seed], delay=30, pages_per_visit=100, trap_rules=trap_rules)
+    for driver.site.visit in 1, 2, 3:
+        driver.sent = []
+        assert driver.visit(contended=True).ending == "finished"
+        assert driver.targets.count("/?utm_source=1") <= 2 and "/10" in driver.targets
