@@ -3,10 +3,10 @@
 import re
 from datetime import UTC
 from email.utils import parsedate_to_datetime
-from urllib.parse import quote
+
+from crawler.web.urls import escape_non_ascii
 
 Headers = list[list[str]]
-_ASCII = bytes(range(128))
 _REFRESH = re.compile(r"""\s*+[\d.]++\s*+[;,]?+\s*+(?>url\s*+=\s*+|)(?:"([^"]*)|'([^']*)|(.*))""", re.I | re.S)
 _SECONDS = re.compile(r"([0-9]++(?>\.[0-9]*+)?+)(?: ?s[a-z]*+|[,;].*)?")  # "120", and "120 seconds" or "120, 120"
 
@@ -39,7 +39,7 @@ def by_name(headers: Headers) -> dict[str, list[str]]:
 
 def as_reference(value: str) -> str:
     """A URL from a header, its raw bytes escaped as browsers do."""
-    return quote(value, safe=_ASCII, encoding="latin-1")
+    return escape_non_ascii(value.encode("latin-1"))
 
 
 def refresh_target(value: str) -> str | None:

@@ -2,16 +2,14 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from urllib.parse import quote_from_bytes
 
 from crawler.web import charsets, directives, markup, media
 from crawler.web.headers import refresh_target
-from crawler.web.urls import Base
+from crawler.web.urls import Base, escape_non_ascii
 
 MAX_LINKS = 50_000
 MAX_LINK_CHARS = 2**24  # of all together, since a long base makes every short link long
 _FOLLOWED_RELATIONS = {"next", "prev", "canonical", "alternate"}
-_ASCII = bytes(range(128))
 
 
 @dataclass(slots=True)
@@ -80,4 +78,4 @@ def _in_charset(reference: str, charset: str) -> str:
     if reference.isascii():
         return reference
     path, mark, query = reference.partition("?")
-    return path + mark + quote_from_bytes(charsets.encode_query(query, charset), safe=_ASCII)
+    return path + mark + escape_non_ascii(charsets.encode_query(query, charset))

@@ -9,7 +9,7 @@ from urllib.parse import quote_from_bytes, unquote_to_bytes
 import webencodings
 
 from crawler.web import directives
-from crawler.web.urls import target_of
+from crawler.web.urls import escape_non_ascii, target_of
 
 MAX_BYTES = 2**20  # section 2.5 asks for at least 500 KiB
 MAX_SIGNAL_LINES = 1000
@@ -32,7 +32,6 @@ _SECONDS = re.compile(rb"[0-9]++(?:[.,][0-9]*+)?|\.[0-9]++")
 _ORIGIN = re.compile(rb"^https?://[^/]*+", re.I)
 _KEPT_ESCAPE = re.compile(rb"%(?=2[Ff5])")
 _PLAIN = re.compile(rb"[\w./~-]*")
-_ASCII = bytes(range(128))
 
 
 class _Path:
@@ -77,7 +76,7 @@ class Rules:
         ours, anyones = _groups(records, agent)
         group = ours if ours.is_named else anyones
         self.crawl_delay = group.delay or 0.0
-        self.sitemaps = [quote_from_bytes(value, _ASCII) for name, value in records if name == "sitemap" and value]
+        self.sitemaps = [escape_non_ascii(value) for name, value in records if name == "sitemap" and value]
         self._signals = [_signal(line) for line in (ours.signals or anyones.signals)[:MAX_SIGNAL_LINES]]
 
         # An owner who names us only to slow us down does not mean to open what is closed to everyone.

@@ -4,10 +4,12 @@ import ipaddress
 import re
 from functools import lru_cache
 from typing import NamedTuple
+from urllib.parse import quote_from_bytes
 
 import can_ada
 
 MAX_URL_CHARS = 8000  # RFC 9110 section 4.1
+_ASCII = bytes(range(128))
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _HOST = r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}"
 _MAX_HOST_CHARS = 253
@@ -64,6 +66,10 @@ def target_of(url: str) -> str:
 
 def path_of(url: str) -> str:
     return target_of(url).partition("?")[0]
+
+
+def escape_non_ascii(octets: bytes) -> str:
+    return quote_from_bytes(octets, _ASCII)
 
 
 def over_http(https_url: str) -> str:
