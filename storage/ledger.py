@@ -73,18 +73,17 @@ class Ledger:
     def put_back(self, queued: Queued) -> None:
         self.lane_of(queued).put(queued)
 
-    def retry(self, queued: Queued, entry: Entry, rank: int) -> None:
+    def retry(self, queued: Queued, rank: int) -> None:
         """A new URL goes behind those of the rank, so that others show whether the page or the server is at fault."""
         if self.is_fresh(queued):
-            self._remove(queued)
-            self.enqueue(entry, rank)
+            self.requeue(queued, rank)
         else:
-            self.put_back(Queued(queued.key, entry))
+            self.put_back(queued)
 
-    def fetch_again(self, fetched: Queued) -> None:
-        """Next, though this visit has fetched it."""
-        self._remove(fetched)
-        self.enqueue(fetched.entry, 0)
+    def requeue(self, queued: Queued, rank: int) -> None:
+        """Among the new URLs, even if this visit has fetched it."""
+        self._remove(queued)
+        self.enqueue(queued.entry, rank)
 
     def keep_for_later(self, queued: Queued) -> None:
         """Saves the entry, which this ledger will not hand out again."""

@@ -68,6 +68,10 @@ class Response:
         return 200 <= self.status < 300
 
     @property
+    def is_error(self) -> bool:
+        return bool(self.failure) or self.status >= 400
+
+    @property
     def trouble(self) -> Trouble | None:
         return self.failure.kind if self.failure else None
 

@@ -41,20 +41,21 @@ class Outcomes:
         else:
             tally.first_fetches += is_fresh
             tally.rechecks += not is_fresh
-            tally.answered += response.is_partial or (not response.failure and response.status < 400)
+            tally.answered += response.is_partial or not response.is_error
 
-        again = replace(entry, attempts=entry.attempts + 1)
-        if again.attempts < retries.attempts_allowed(response):
+        attempts = entry.attempts + 1
+        if attempts < retries.attempts_allowed(response):
             tally.last_error = _error_of(entry.url, response)[1]
-            rank = entry.depth + (again.attempts if self.settings.max_depth is None else 0)
-            self.ledger.retry(queued, replace(again, not_before=now + retries.backoff(again.attempts)), rank)
+            rank = entry.depth + (attempts if self.settings.max_depth is None else 0)
+            again = replace(entry, attempts=attempts, not_before=now + retries.backoff(attempts))
+            self.ledger.retry(Queued(queued.key, again), rank)
             return
-        if response.failure or response.status >= 400:
+        if response.is_error:
             self.note_error(*_error_of(entry.url, response))
         fetched = queued
         is_awaited = is_fresh or (entry.is_sitemap and self.sitemaps.is_own(entry))
-        if is_awaited and retries.is_outage(response) and again.attempts < retries.ATTEMPTS_IN_OUTAGE:
-            self.ledger.keep_for_later(Queued(queued.key, again))
+        if is_awaited and retries.is_outage(response) and attempts < retries.ATTEMPTS_IN_OUTAGE:
+            self.ledger.keep_for_later(Queued(queued.key, replace(entry, attempts=attempts)))
             self.has_postponed = True
         elif entry.is_sitemap:
             self.ledger.finish_sitemap(queued)

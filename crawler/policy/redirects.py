@@ -81,5 +81,5 @@ class Redirects:
         bounces = [bounce for bounce in bounces if not bounce.entry.is_repeat]
         for bounce in bounces:
             self._memory.bounces.remove(bounce)
-            self._ledger.fetch_again(Queued(bounce.key, replace(bounce.entry, is_repeat=True, attempts=0)))
+            self._ledger.requeue(Queued(bounce.key, replace(bounce.entry, is_repeat=True, attempts=0)), rank=0)
         return bool(bounces)

@@ -214,7 +214,7 @@ class Visit:
                 self.must_commit = True
 
     def _adjust_pace(self, pace: Pace, queued: Queued | None, response: Response, now: float) -> None:
-        if queued and not queued.entry.is_sitemap and not response.failure and response.status < 400:
+        if queued and not queued.entry.is_sitemap and not response.is_error:
             pace.page_took(response.waited)
         if queued is None:
             is_strained = retries.is_robots_worth_repeating(response)
