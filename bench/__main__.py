@@ -2,35 +2,44 @@
 
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
 from bench import nginx
-from bench.scenarios import manuals, slow_web
+from bench.report import Target
+from bench.scenarios import big_site, manuals, many_sites, slow_web, soak
 
-SCENARIOS = ("slow-web", "manuals")
+USUAL = ("slow-web", "manuals", "many-sites", "big-site")
 
 
 @click.command()
-@click.argument("names", nargs=-1, type=click.Choice(SCENARIOS))
-@click.option("--seconds", default=300, type=click.IntRange(20), show_default=True, help="slow-web: its length.")
-@click.option("--seed", default=1, show_default=True, help="slow-web: which web is drawn.")
-@click.option("--site-pages", type=click.IntRange(1), help="slow-web: every site's size, in place of 10 to 10,000.")
+@click.argument("names", nargs=-1, type=click.Choice([*USUAL, "soak"]))
+@click.option("--seconds", type=click.IntRange(20), help="The length of slow-web (300) or soak (900).")
+@click.option("--seed", default=1, show_default=True, help="slow-web, soak: which web is drawn.")
+@click.option("--site-pages", type=click.IntRange(1), help="slow-web, big-site: each site's size.")
 @click.option("--copies", default=48, type=click.IntRange(1, 400), show_default=True, help="manuals: sites for each.")
-def main(names: tuple[str, ...], seconds: int, seed: int, site_pages: int | None, copies: int) -> None:
-    """Run the named benchmarks, or all. Their traffic stays on loopback."""
+@click.option("--sites", default=600_000, type=click.IntRange(1000), show_default=True, help="many-sites: how many.")
+def main(
+    names: tuple[str, ...], seconds: int | None, seed: int, site_pages: int | None, copies: int, sites: int
+) -> None:
+    """Run the named benchmarks, or all but the soak. Their traffic stays on loopback."""
+    scenarios: dict[str, Callable[[Path], list[Target]]] = {
+        "slow-web": lambda folder: slow_web.run(folder, seconds or 300, seed, site_pages),
+        "manuals": lambda folder: manuals.run(folder, copies),
+        "many-sites": lambda folder: many_sites.run(folder, sites),
+        "big-site": lambda folder: big_site.run(folder, site_pages or 100_000),
+        "soak": lambda folder: soak.run(folder, seconds or 900, seed),
+    }
     all_met = True
-    for name in names or SCENARIOS:
+    for name in names or USUAL:
         if name == "manuals" and not nginx.is_installed():
             print(f"The manuals were not measured; they need `apt-get install {nginx.PACKAGES}`.", file=sys.stderr)
             all_met &= not names
             continue
         with tempfile.TemporaryDirectory(prefix="sitewalk-bench-") as folder:
-            if name == "manuals":
-                targets = manuals.run(Path(folder), copies)
-            else:
-                targets = slow_web.run(Path(folder), seconds, seed, site_pages)
+            targets = scenarios[name](Path(folder))
         print(*targets, "", sep="\n", flush=True)
         all_met &= all(target.is_met for target in targets)
     sys.exit(not all_met)

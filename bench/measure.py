@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from bisect import bisect_left
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,21 +27,40 @@ def clean_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith("SITEWALK_")}
 
 
-def run_crawl(folder: Path, seeds: list[str], flags: list[str]) -> Cost:
-    """Crawls into `folder`/crawl."""
-    (folder / "seeds.txt").write_text("\n".join(seeds))
-    command = [SITEWALK, "crawl", "--dir", str(folder / "crawl"), "--seeds", str(folder / "seeds.txt"), *flags]
-    began, peak = time.monotonic(), 0
-    with (folder / "output.txt").open("w") as output:
-        process = subprocess.Popen(command, stderr=output, env=clean_environment())
-    # Each process waits for its children, so the supervisor's usage holds them all.
-    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-        peak = max(peak, _anonymous_bytes(process.pid))
-        time.sleep(SAMPLE_SECONDS)
+def start(folder: Path, command: str, *arguments: str) -> subprocess.Popen[bytes]:
+    """On the crawl in `folder`/crawl."""
+    with (folder / "output.txt").open("a") as output:
+        line = [SITEWALK, command, "--dir", str(folder / "crawl"), *arguments]
+        return subprocess.Popen(line, stdout=output, stderr=output, env=clean_environment(), start_new_session=True)
+
+
+def finish(folder: Path, process: subprocess.Popen[bytes], watch: Callable[[], None] = lambda: None) -> Cost:
+    """Waits for a command that has just started."""
+    began, peak, sample_at = time.monotonic(), 0, 0.0
+    try:
+        # Each process waits for its children, so the first one's usage holds them all.
+        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+            if time.monotonic() >= sample_at:
+                sample_at = time.monotonic() + SAMPLE_SECONDS
+                peak = max(peak, sum(map(anonymous_bytes, family(process.pid))))
+                watch()
+            time.sleep(0.01)
+    except BaseException:
+        process.terminate()
+        raise
     process.returncode = os.waitstatus_to_exitcode(ended[1])
     if process.returncode:
-        raise RuntimeError(f"The crawl failed:\n{(folder / 'output.txt').read_text()}")
+        raise RuntimeError(f"A command failed:\n{(folder / 'output.txt').read_text()[-2000:]}")
     return Cost(time.monotonic() - began, ended[2].ru_utime + ended[2].ru_stime, peak)
+
+
+def run_command(folder: Path, command: str, *arguments: str) -> Cost:
+    return finish(folder, start(folder, command, *arguments))
+
+
+def run_crawl(folder: Path, seeds: list[str], flags: list[str]) -> Cost:
+    (folder / "seeds.txt").write_text("\n".join(seeds))
+    return run_command(folder, "crawl", "--seeds", str(folder / "seeds.txt"), *flags)
 
 
 def most_within(moments: list[float], seconds: float) -> int:
@@ -48,13 +68,19 @@ def most_within(moments: list[float], seconds: float) -> int:
     return max((bisect_left(moments, moment + seconds) - index for index, moment in enumerate(moments)), default=0)
 
 
-def _anonymous_bytes(pid: int) -> int:
+def family(leader: int) -> list[psutil.Process]:
+    """The living processes of a command, orphans included."""
+    members = []
+    for process in psutil.process_iter():
+        with suppress(OSError, psutil.Error):
+            if os.getsid(process.pid) == leader and process.status() != psutil.STATUS_ZOMBIE:
+                members.append(process)
+    return members
+
+
+def anonymous_bytes(process: psutil.Process, field: str = "Pss_Anon:") -> int:
     """Shared pages count once. RSS would add the mapped store, which is the kernel's to drop."""
-    total, family = 0, []
-    with suppress(psutil.Error):
-        family = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
-    for process in family:
-        with suppress(OSError):
-            lines = Path(f"/proc/{process.pid}/smaps_rollup").read_text().splitlines()
-            total += sum(int(line.split()[1]) * 1024 for line in lines if line.startswith("Pss_Anon:"))
-    return total
+    with suppress(OSError):
+        lines = Path(f"/proc/{process.pid}/smaps_rollup").read_text().splitlines()
+        return sum(int(line.split()[1]) * 1024 for line in lines if line.startswith(field))
+    return 0

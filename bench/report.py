@@ -10,6 +10,7 @@ class Target:
     measured: float
     bound: Literal["at least", "at most", "under"]
     limit: float
+    decimals: int = 0
 
     @property
     def is_met(self) -> bool:
@@ -19,7 +20,7 @@ class Target:
 
     def __str__(self) -> str:
         verdict = "met" if self.is_met else "MISSED"
-        return f"{verdict:<6} {self.what}: {self.measured:,.0f} ({self.bound} {self.limit:,.0f})"
+        return f"{verdict:<6} {self.what}: {self.measured:,.{self.decimals}f} ({self.bound} {self.limit:,})"
 
 
 def print_table(rows: list[list[str]]) -> None:

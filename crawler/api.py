@@ -1,13 +1,13 @@
 """Reading a crawl from Python."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from types import TracebackType
 
-from crawler.web import charsets, media
+from crawler.web import charsets, directives, media
 from crawler.web.seeds import site_named
 from crawler.web.urls import normalize, origin_of
 from storage import records
@@ -15,6 +15,7 @@ from storage.errors import StorageError
 from storage.reader import Reader
 from storage.shard import StoredPage
 from storage.sites import records as site_records
+from storage.timeline import read_timeline
 
 CrawlError = StorageError
 
@@ -85,22 +86,21 @@ class Crawl:
         spellings = [url] if "://" in url.partition("?")[0] else [f"https://{url}", f"http://{url}"]
         for normal in filter(None, map(normalize, spellings)):
             if stored := self._reader.pages.get(origin_of(normal).site, normal):
-                return _page(stored)
+                return page_from(stored)
         return None
 
     def pages(self, site: str | None = None, *, all: bool = False) -> Iterator[Page]:
         """Each 2xx page that is not marked noindex; with `all`, every record. In no particular order."""
         name = None if site is None else self._site_name(site)
-        return map(_page, self._reader.pages.scan(name, (lambda _: True) if all else _is_indexable))
+        return map(page_from, self._reader.pages.scan(name, (lambda _: True) if all else _is_indexable))
 
     def site(self, name: str) -> Site | None:
         record = self._reader.queue.get(self._site_name(name))
-        return self._site(record, self._reader.directory.is_locked()) if record else None
+        return next(self._sites([record] if record else [], None), None)
 
     def sites(self, state: str | None = None) -> Iterator[Site]:
         """By name."""
-        is_running = self._reader.directory.is_locked()
-        return (self._site(it, is_running) for it in self._reader.queue if state in (None, _state(it, is_running)))
+        return self._sites(self._reader.queue, state)
 
     @property
     def _reader(self) -> Reader:
@@ -111,8 +111,15 @@ class Crawl:
     def _site_name(self, text: str) -> str:
         return site_named(text) or "?"  # which no site is called
 
-    def _site(self, record: site_records.Site, is_running: bool) -> Site:
-        history, state = record.history, _state(record, is_running)
+    def _sites(self, stored: Iterable[site_records.Site], wanted: str | None) -> Iterator[Site]:
+        directory = self._reader.directory
+        is_running, ahead = directory.is_locked(), round(read_timeline(directory).ahead)
+        return (self._site(it, state, ahead) for it in stored if wanted in (None, state := _state(it, is_running)))
+
+    def _site(self, record: site_records.Site, state: str, ahead: float) -> Site:
+        """`ahead` is how far the crawl's time differs from the machine's."""
+        history = record.history
+        is_scheduled = history.due_at and state not in ("found", "visiting")
         stored = (self._reader.pages.state(record.name) if record.visit else None) or records.SiteState()
         return Site(
             site=record.name,
@@ -122,10 +129,10 @@ class Crawl:
             pages=stored.pages,
             stored_bytes=stored.stored_bytes,
             queued=stored.queued,
-            last_visit=_moment(history.last_visit) if history.last_visit else None,
+            last_visit=_moment(history.last_visit - ahead) if history.last_visit else None,
             visit_seconds=history.visit_seconds and round(history.visit_seconds, 3),
             mean_response_seconds=history.mean_response_seconds and round(history.mean_response_seconds, 4),
-            next_visit=_moment(history.due_at) if history.due_at and state not in ("found", "visiting") else None,
+            next_visit=_moment(history.due_at - ahead) if is_scheduled else None,
             last_error=history.last_error,
         )
 
@@ -147,7 +154,7 @@ def _moment(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 
 
-def _page(stored: StoredPage) -> Page:
+def page_from(stored: StoredPage) -> Page:
     page = stored.page
     return Page(
         url=page.url,
@@ -162,6 +169,6 @@ def _page(stored: StoredPage) -> Page:
         duplicate_of=stored.duplicate_of,
         redirect_to=page.redirect_to,
         truncated=page.truncated,
-        directives=page.directives,
+        directives=directives.combine(page.wishes),
         body=stored.content,
     )

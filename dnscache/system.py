@@ -64,6 +64,9 @@ class Hosts:
                 for name in names:
                     self._addresses.setdefault(Question.about(name, QTYPE.A).name, []).append(packed)
 
+    def knows(self, host: str) -> bool:
+        return self.reply(Question.about(host, QTYPE.A)) is not None
+
     def reply(self, question: Question) -> Reply | None:
         if question.type not in (QTYPE.A, QTYPE.AAAA) or question.dns_class != CLASS.IN:
             return None

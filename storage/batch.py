@@ -10,13 +10,33 @@ class Arrival:
     page: Page
     body: Body
     spares_good_page: bool = False  # neither a passing error nor a short body replaces a whole 2xx page
+    mends_body: bool = False  # the stored one is damaged
+
+    @property
+    def url(self) -> str:
+        return self.page.url
+
+
+@dataclass(slots=True)
+class NewSignals:
+    url: str
+    signals: list[str]
+
+
+@dataclass(slots=True)
+class Removal:
+    url: str
+    reason: str
+
+
+Revision = Arrival | NewSignals | Removal
 
 
 @dataclass(slots=True)
 class Batch:
     site_key: bytes
     state: SiteState
-    arrivals: list[Arrival] = field(default_factory=list)
+    revisions: list[Revision] = field(default_factory=list)
     queue: dict[bytes, Entry | None] = field(default_factory=dict)  # None removes
     seen: dict[bytes, bytes | None] = field(default_factory=dict)  # likewise
     robots: dict[bytes, RobotsFile] = field(default_factory=dict)
@@ -26,6 +46,6 @@ class Batch:
     size: int = 0  # roughly, in bytes
 
     def clear(self) -> None:
-        for changes in self.arrivals, self.queue, self.seen, self.robots, self.found, self.memory:
+        for changes in self.revisions, self.queue, self.seen, self.robots, self.found, self.memory:
             changes.clear()
         self.counters, self.size = Counters(), 0

@@ -1,19 +1,24 @@
 """The crawl directory: where its files are, which format it has, and who holds it."""
 
+import errno
 import fcntl
 import os
+import secrets
+import shutil
 import struct
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from storage.errors import StorageError
+from storage.errors import DiskFull, StorageError
+from storage.keys import SHARDS
 
 FORMAT_VERSION = 1
 _FORMAT_WORDS = "sitewalk crawl directory, format "
 _F_OFD_GETLK, _F_OFD_SETLK = 36, 37  # Linux's numbers; a Python built against old headers lacks the names
-_WHOLE_FILE = struct.Struct("hhqqi4x")  # struct flock
+_RANGE = struct.Struct("hhqqi4x")  # struct flock. A crawl locks the first two bytes, and a compaction the first.
 _HARMLESS = {"settings.toml", "lost+found"}
-_MADE_BEFORE_FORMAT = {"lock", "sites", "pages", "FORMAT.new"}
+_MADE_BEFORE_FORMAT = {"lock", "sites", "pages", "identity", "identity.new", "FORMAT.new"}
 
 
 class CrawlDirectory:
@@ -23,11 +28,21 @@ class CrawlDirectory:
         self.sites = path / "sites"
         self.live = path / "live.json"
         self.log = path / "crawl.log"
+        self.clock = path / "clock.json"
+        self._identity = path / "identity"
         self._format = path / "FORMAT"
         self._lock = path / "lock"
 
     def shard(self, index: int) -> Path:
         return self.path / "pages" / f"{index:02}"
+
+    @property
+    def environments(self) -> list[Path]:
+        return [self.sites, *map(self.shard, range(SHARDS))]
+
+    def identity(self) -> str:
+        """Tells this crawl, and its copies, from any other."""
+        return self._identity.read_text(errors="replace").strip()
 
     def holds_crawl(self) -> bool:
         """False if a crawl could begin here. Raises if the directory is something else, or of a newer format."""
@@ -58,29 +73,38 @@ class CrawlDirectory:
                 f"There is no crawl in {self.path}; start one with `sitewalk crawl SEED`, or name another with --dir."
             )
 
+    @contextmanager
+    def being_made(self) -> Iterator[None]:
+        """By one process at a time."""
+        descriptor = self._open_lock()
+        try:
+            with flocked(self.path, fcntl.LOCK_EX):
+                yield
+        finally:
+            os.close(descriptor)
+
     def mark_as_crawl(self) -> None:
-        """The last step of creation, so that one cut short is simply done again."""
+        """The last step of making it."""
+        for folder in *self.environments, self.shard(0).parent:
+            sync(folder)
+        replace_file(self._identity, f"{secrets.token_hex(16)}\n".encode())
         replace_file(self._format, f"{_FORMAT_WORDS}{FORMAT_VERSION}\n".encode())
 
-    def try_lock(self) -> int | None:
+    def try_lock(self, *, for_crawling: bool) -> int | None:
         """A descriptor that holds the lock until every process that inherited it is gone; None if it is taken."""
+        descriptor = self._open_lock()
         try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            descriptor = os.open(self._lock, os.O_RDWR | os.O_CREAT, 0o666)
-        except OSError as error:
-            raise StorageError(f"Cannot write to {self.path} ({error.strerror}); name another with --dir.") from error
-        try:
-            fcntl.fcntl(descriptor, _F_OFD_SETLK, _WHOLE_FILE.pack(fcntl.F_WRLCK, 0, 0, 0, 0))
+            fcntl.fcntl(descriptor, _F_OFD_SETLK, _RANGE.pack(fcntl.F_WRLCK, 0, 0, 1 + for_crawling, 0))
         except (BlockingIOError, PermissionError):
             os.close(descriptor)
             return None
         return descriptor
 
     def is_locked(self) -> bool:
-        """Asks without taking the lock, so that it never turns a starting crawl away."""
+        """Whether a crawl runs. Asks without taking the lock, so that it never turns a starting crawl away."""
         with suppress(OSError), self._lock.open("rb") as file:
-            answer = fcntl.fcntl(file, _F_OFD_GETLK, _WHOLE_FILE.pack(fcntl.F_WRLCK, 0, 0, 0, 0))
-            return bool(_WHOLE_FILE.unpack(answer)[0] != fcntl.F_UNLCK)
+            answer = fcntl.fcntl(file, _F_OFD_GETLK, _RANGE.pack(fcntl.F_WRLCK, 0, 1, 1, 0))
+            return bool(_RANGE.unpack(answer)[0] != fcntl.F_UNLCK)
         return False
 
     def readers_can_register(self) -> bool:
@@ -101,6 +125,39 @@ class CrawlDirectory:
                 total += file.stat().st_blocks * 512
         return total
 
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self.path).free
+
+    def _open_lock(self) -> int:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            return os.open(self._lock, os.O_RDWR | os.O_CREAT, 0o666)
+        except OSError as error:
+            raise StorageError(f"Cannot write to {self.path} ({error.strerror}); name another with --dir.") from error
+
+
+@contextmanager
+def flocked(folder: Path, operation: int) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, operation)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def sync(path: Path) -> None:
+    """A file, whoever wrote it, or the names in a folder."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def disk_full(path: Path) -> DiskFull:
+    return DiskFull(f"The disk of {path} is full; free some space, then run the command again.")
+
 
 def replace_file(path: Path, content: bytes, *, durable: bool = True) -> None:
     """A reader sees the old content or the new, never a part."""
@@ -112,7 +169,11 @@ def replace_file(path: Path, content: bytes, *, durable: bool = True) -> None:
                 file.flush()
                 os.fsync(file.fileno())
         draft.replace(path)
+        if durable:
+            sync(path.parent)
     except OSError as error:
+        if error.errno == errno.ENOSPC:
+            raise disk_full(path) from error
         raise StorageError(
             f"Cannot write {path} ({error.strerror}); check its permissions and the disk's free space."
         ) from error

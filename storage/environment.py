@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import errno
+import fcntl
 import os
+import shutil
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 import lmdb
 
+from storage.directory import disk_full, flocked, sync
 from storage.errors import StorageError
 from storage.packing import unpack
 
@@ -25,6 +29,8 @@ Result = TypeVar("Result")
 FIRST_MAP_BYTES = 2**28
 MAX_READERS = 2048
 SCAN_BATCH = 256
+DATA_FILE = "data.mdb"
+_FULL_BELOW_BYTES = 2**20
 _LOCK_FILE_BYTES = 192 + 64 * MAX_READERS
 
 
@@ -32,10 +38,12 @@ class Environment:
     def __init__(self, path: Path, tables: tuple[str, ...], *, writable: bool, lock: bool = True) -> None:
         self.path = path
         self._resizing = threading.RLock()  # LMDB forbids a resize while any thread is in a transaction
+        self._held = ExitStack()
         try:
             if writable:
                 path.mkdir(parents=True, exist_ok=True)
                 _reserve(path / "lock.mdb")
+            self._held.enter_context(flocked(path, fcntl.LOCK_SH))  # so that `compact` does not replace it under us
             self._lmdb = lmdb.open(
                 str(path),
                 map_size=FIRST_MAP_BYTES,
@@ -48,12 +56,35 @@ class Environment:
                 readahead=False,
                 mode=0o666,
             )
+            self._held.callback(self._lmdb.close)
             self.tables = {name: self._open_table(name) for name in tables}
         except (lmdb.Error, OSError) as error:
+            self.close()
             raise self._explain("open", error) from error
 
     def close(self) -> None:
-        self._lmdb.close()
+        self._held.close()
+
+    @property
+    def version(self) -> int:
+        """Grows with each commit."""
+        return int(self._lmdb.info()["last_txnid"])
+
+    @staticmethod
+    def version_at(path: Path) -> int:
+        """For a caller that has locked all others out."""
+        with lmdb.open(str(path), readonly=True, lock=False) as environment:
+            return int(environment.info()["last_txnid"])
+
+    def sync(self) -> None:
+        """Makes the last commit durable too, whichever process made it."""
+        sync(self.path / DATA_FILE)
+
+    def copy_compacted(self, descriptor: int) -> None:
+        try:
+            self._lmdb.copyfd(descriptor, compact=True)
+        except lmdb.Error as error:
+            raise self._explain("copy", error) from error
 
     def clear_dead_readers(self) -> None:
         """A killed reader would otherwise keep free pages from being used again."""
@@ -80,9 +111,8 @@ class Environment:
         except lmdb.Error as error:
             raise self._explain("write to", error) from error
 
-    def scan(self, table: Table, prefix: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
+    def scan(self, table: Table, prefix: bytes = b"", start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
         """Every record under the prefix, with no transaction open while the caller works."""
-        start = prefix
         while True:
             with self.read() as transaction:
                 batch = list(islice(under(transaction, table, prefix, start), SCAN_BATCH))
@@ -107,6 +137,12 @@ class Environment:
 
     def _explain(self, action: str, error: Exception) -> StorageError:
         cause = error.strerror if isinstance(error, OSError) else str(error).rpartition(": ")[2]
+        # LMDB reports a write that was cut short as an I/O error.
+        was_cut_short = cause == os.strerror(errno.EIO) and shutil.disk_usage(self.path).free < _FULL_BELOW_BYTES
+        if was_cut_short or cause == os.strerror(errno.ENOSPC):
+            return disk_full(self.path)
+        if cause in (os.strerror(errno.EMFILE), os.strerror(errno.ENFILE)):
+            return StorageError(f"Cannot {action} {self.path} ({cause}); raise `ulimit -n`, or the system's limit.")
         return StorageError(
             f"Cannot {action} {self.path} ({cause}); check its permissions and the disk's free space, "
             "or restore it from a copy."

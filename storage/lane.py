@@ -47,6 +47,16 @@ class Lane:
         self._taken.discard(queued.key)
         self._batch.queue[queued.key] = None
 
+    def withdraw(self, key: bytes) -> Queued | None:
+        """Removes an entry from wherever it waits. None if it is taken, or beyond this lane's end."""
+        if key in self._taken or not self._prefix < key <= self._end:
+            return None
+        entry = self._batch.queue[key] if key in self._batch.queue else self._shard.entry(key)
+        self._batch.queue[key] = None
+        if key <= self._horizon:
+            self._heap = sorted(queued for queued in self._heap if queued.key != key)
+        return Queued(key, entry) if entry else None
+
     def _refill(self) -> None:
         stored = self._shard.queued(self._prefix, self._horizon, HEAD_ENTRIES)
         reach = min(stored[-1][0], self._end) if len(stored) == HEAD_ENTRIES else self._end

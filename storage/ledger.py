@@ -1,15 +1,17 @@
 """One site's part of its shard, as a visit sees it: what is stored, overlaid with what awaits the next commit."""
 
-from storage.batch import Arrival, Batch
+from itertools import islice
+
+from storage.batch import Arrival, Batch, Revision
 from storage.keys import hash_of, number
 from storage.lane import Lane, Queued
-from storage.records import Entry, Found, Memory, RobotsFile, SiteState, Tally
-from storage.shard import Shard
+from storage.records import Entry, Found, Memory, Page, RobotsFile, SiteState, Tally
+from storage.shard import Shard, StoredPage
+from storage.shard_tables import END_OF_LANES, FETCHED, FRESH, MEMORY, SITEMAPS
 
-_FRESH, _FETCHED, _SITEMAPS, _END = b"\0", b"\1", b"\2", b"\3"
-_MEMORY = b"memory"
 _UNREAD, _DOUBTED = b"", b"?"  # in the seen set
 _MAX_RANK = 0xFFFF
+_HASTENED = number(0)  # before a position, it sorts before all others
 _RECORD_OVERHEAD = 300
 
 
@@ -20,17 +22,18 @@ class Ledger:
         self._shard, self._site = shard, hash_of(site)
         self.state = shard.state(self._site) or SiteState()
         if self.state.tally.visit != visit:
-            self.state.tally, self.state.recheck_before = Tally(visit), self.state.next_position
+            self.state.tally = Tally(visit, has_backlog=self.state.queued > 0)
+            self.state.recheck_before = self.state.next_position
         self.batch = Batch(self._site, self.state)
-        fresh, fetched = self._site + _FRESH, self._site + _FETCHED
+        fresh, fetched = self._site + FRESH, self._site + FETCHED
         self.fresh = Lane(shard, self.batch, fresh, end=fetched)
         self.rechecks = Lane(shard, self.batch, fetched, end=fetched + number(self.state.recheck_before))
-        self.sitemaps = Lane(shard, self.batch, self._site + _SITEMAPS, end=self._site + _END)
-        memory = shard.memory(self._site + _MEMORY)
+        self.sitemaps = Lane(shard, self.batch, self._site + SITEMAPS, end=self._site + END_OF_LANES)
+        memory = shard.memory(self._site + MEMORY)
         self.memory = memory if memory and memory.visit == visit else Memory(visit)
 
     def end_turn(self, *, visit_goes_on: bool) -> None:
-        self.batch.memory[self._site + _MEMORY] = self.memory if visit_goes_on else None
+        self.batch.memory[self._site + MEMORY] = self.memory if visit_goes_on else None
 
     def has_seen(self, url: str) -> bool:
         return self._seen(self._site + hash_of(url)) is not None
@@ -48,7 +51,7 @@ class Ledger:
         self.batch.size += _RECORD_OVERHEAD + len(entry.url)
         self.state.queued += 1
         place = min(entry.depth if rank is None else rank, _MAX_RANK).to_bytes(2) + self._next_position()
-        self.fresh.put(Queued(self._site + _FRESH + place, entry))
+        self.fresh.put(Queued(self._site + FRESH + place, entry))
 
     def enqueue_sitemap(self, entry: Entry) -> None:
         """Unless it is queued, or this visit has read it."""
@@ -57,7 +60,7 @@ class Ledger:
             self.batch.seen[key] = _UNREAD
             self.batch.size += _RECORD_OVERHEAD + len(entry.url)
             self.state.queued_sitemaps += 1
-            self.sitemaps.put(Queued(self._site + _SITEMAPS + self._next_position(), entry))
+            self.sitemaps.put(Queued(self._site + SITEMAPS + self._next_position(), entry))
 
     def finish_sitemap(self, queued: Queued) -> None:
         self.batch.seen[self._sitemap_key(queued.entry.url)] = number(self.state.tally.visit)
@@ -65,7 +68,7 @@ class Ledger:
         self.sitemaps.remove(queued)
 
     def is_fresh(self, queued: Queued) -> bool:
-        return queued.key.startswith(self._site + _FRESH)
+        return queued.key.startswith(self._site + FRESH)
 
     def lane_of(self, queued: Queued) -> Lane:
         return self.sitemaps if queued.entry.is_sitemap else self.fresh if self.is_fresh(queued) else self.rechecks
@@ -82,32 +85,52 @@ class Ledger:
 
     def requeue(self, queued: Queued, rank: int) -> None:
         """Among the new URLs, even if this visit has fetched it."""
+        is_vouched_for = self.is_settled(queued.entry.url)
         self._remove(queued)
         self.enqueue(queued.entry, rank)
+        if is_vouched_for:
+            self.mark_seen(queued.entry.url, True)
 
     def keep_for_later(self, queued: Queued) -> None:
         """Saves the entry, which this ledger will not hand out again."""
         self.batch.queue[queued.key] = queued.entry
 
-    def mark_fetched(self, queued: Queued, *, ends_redirects: bool = False) -> Queued:
+    def mark_fetched(self, queued: Queued, *, ends_redirects: bool = False, misses: int = 0) -> Queued:
         """Moves the URL behind all that a later visit will recheck."""
         self._remove(queued)
         old = queued.entry
-        if old.source:
-            self.mark_seen(old.url, True)
         hops = 0 if ends_redirects else old.hops
-        entry = Entry(old.url, old.depth, old.is_seed, hops, source=old.source, is_growing=old.is_growing)
-        self.rechecks.put(fetched := Queued(self._site + _FETCHED + self._next_position(), entry))
-        return fetched
+        entry = Entry(
+            old.url, old.depth, old.is_seed, hops, source=old.source, is_growing=old.is_growing, misses=misses
+        )
+        return self._put_among_fetched(entry, self._next_position())
+
+    def hasten(self, url: str) -> bool:
+        """Moves a URL to the front of this visit's rechecks. False unless it was waiting among the others."""
+        position = self._seen(self._site + hash_of(url)) or b""
+        queued = len(position) == len(_HASTENED) and self.rechecks.withdraw(self._site + FETCHED + position)
+        if queued:
+            self._put_among_fetched(queued.entry, _HASTENED + self._next_position())
+        return bool(queued)
 
     def forget(self, queued: Queued) -> None:
         """A later link may queue it again."""
         self._remove(queued)
         self.mark_seen(queued.entry.url, False)
 
-    def store(self, arrival: Arrival) -> None:
-        self.batch.arrivals.append(arrival)
-        self.batch.size += _RECORD_OVERHEAD + len(arrival.body.data)
+    def revise(self, revision: Revision) -> None:
+        self.batch.revisions.append(revision)
+        self.batch.size += _RECORD_OVERHEAD + (len(revision.body.data) if isinstance(revision, Arrival) else 0)
+
+    def page_record(self, url: str) -> Page | None:
+        """This and the next two see only what is committed."""
+        return self._shard.page_record(self._site + hash_of(url))
+
+    def page(self, url: str) -> StoredPage | None:
+        return self._shard.page(self._site + hash_of(url))
+
+    def page_records(self, start: bytes, most: int) -> list[tuple[bytes, Page]]:
+        return list(islice(self._shard.page_records(self._site, start), most))
 
     def report(self, found: Found) -> None:
         self.batch.found.append(found)
@@ -123,6 +146,11 @@ class Ledger:
     def keep_robots_file(self, origin: str, robots_file: RobotsFile) -> None:
         self.batch.robots[self._site + hash_of(origin)] = robots_file
         self.batch.size += len(robots_file.text)
+
+    def _put_among_fetched(self, entry: Entry, position: bytes) -> Queued:
+        self.batch.seen[self._site + hash_of(entry.url)] = position
+        self.rechecks.put(queued := Queued(self._site + FETCHED + position, entry))
+        return queued
 
     def _seen(self, key: bytes) -> bytes | None:
         return self.batch.seen[key] if key in self.batch.seen else self._shard.seen(key)

@@ -20,6 +20,7 @@ class Live:
     dns_queries: int = 0
     dns_hits: int = 0
     dns_is_down: bool = False
+    waiting_for: str | None = None  # "dns", "network" or "disk"
     limited_by: str = "sites"
     processes: list[Process] = field(default_factory=list)
 

@@ -10,7 +10,7 @@ from storage.shard import Shard, StoredPage
 
 class PageStore:
     def __init__(self, directory: CrawlDirectory, *, writable: bool, lock: bool = True) -> None:
-        self._directory, self._writable, self._lock = directory, writable, lock
+        self.directory, self._writable, self._lock = directory, writable, lock
         self._shards: dict[int, Shard] = {}
 
     def close(self) -> None:
@@ -19,7 +19,7 @@ class PageStore:
 
     def shard(self, index: int) -> Shard:
         if index not in self._shards:
-            self._shards[index] = Shard(self._directory.shard(index), writable=self._writable, lock=self._lock)
+            self._shards[index] = Shard(self.directory.shard(index), writable=self._writable, lock=self._lock)
         return self._shards[index]
 
     def all_shards(self) -> list[Shard]:

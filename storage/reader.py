@@ -37,4 +37,4 @@ class Reader:
             if not self._users:
                 del self._open[self.directory.path]
                 self.pages.close()
-                self.queue.environment.close()
+                self.queue.close()

@@ -2,6 +2,18 @@
 
 from dataclasses import dataclass, field
 
+MAX_MARKS = 8
+
+
+@dataclass(slots=True)
+class Mark:
+    """From this sequence number on, all that decides whether a page is in an export."""
+
+    sequence: int
+    status: int
+    wishes: list[str]
+    removed_for: str = ""
+
 
 @dataclass(slots=True)
 class Page:
@@ -15,13 +27,36 @@ class Page:
     digest: bytes
     redirect_to: str | None = None
     truncated: bool = False
-    directives: list[str] = field(default_factory=list)
+    directives: list[str] = field(default_factory=list)  # its own
+    signals: list[str] = field(default_factory=list)  # the uses that robots.txt refuses for it
     sequence: int = 0  # of its last change, within the shard
     sharing_since: int = 0  # the sequence at which it took this body
+    marks: list[Mark] = field(default_factory=list)  # the latest
 
     @property
     def is_good(self) -> bool:
         return 200 <= self.status < 300
+
+    @property
+    def wishes(self) -> list[str]:
+        return self.directives + [signal for signal in self.signals if signal not in self.directives]
+
+    @property
+    def sequences(self) -> set[int]:
+        """Under which the feed of changes lists it."""
+        return {self.sequence, *(mark.sequence for mark in self.marks)}
+
+
+@dataclass(slots=True)
+class Gone:
+    """What is left of a removed page, for the feed of changes."""
+
+    url: str
+    marks: list[Mark]
+
+    @property
+    def sequences(self) -> set[int]:
+        return {mark.sequence for mark in self.marks}
 
 
 @dataclass(slots=True)
@@ -43,9 +78,10 @@ class Entry:
     try_http: bool = False  # it was given without a scheme
     not_before: float = 0  # for a retry
     is_sitemap: bool = False  # its depth is then its nesting
-    is_repeat: bool = False  # it is asked for again, now that a cookie is set
+    is_repeat: bool = False  # it is asked for again, with a new cookie or without conditions
     source: str = ""  # the pattern of the barren page that linked to it
     is_growing: bool = False  # it lies below a page that is served everywhere with the same relative links
+    misses: int = 0  # visits in a row at which it gave 404 or 410
 
 
 @dataclass(slots=True)
@@ -98,6 +134,16 @@ class Tally:
     sitemaps: int = 0  # requests for them
     idle_sitemaps: int = 0  # of those, the ones that queued no page
     recent_waits: list[float] = field(default_factory=list)  # for the first byte of the latest pages
+    has_backlog: bool = False  # it began with URLs that an earlier visit had left
+    compared: int = 0  # pages that tell how much the site changes
+    changed: int = 0  # of those
+    hastened: int = 0  # rechecks that a sitemap's lastmod moved to the front
+    strikes: dict[str, int] = field(default_factory=dict)  # by URL: workers that died while they asked for it
+    put_aside: int = 0  # URLs, for their strikes
+
+    @property
+    def progress(self) -> int:
+        return self.requests + self.sitemaps + self.responses + self.put_aside
 
     @property
     def requests(self) -> int:
@@ -120,6 +166,8 @@ class SiteState:
     queued_sitemaps: int = 0
     usual_wait: float = 0  # for the first byte of a page
     timed_pages: int = 0
+    rules_applied: dict[str, bytes] = field(default_factory=dict)  # by origin: a digest of its robots.txt
+    applying_from: bytes | None = None  # the first stored page that new rules have yet to reach
 
 
 @dataclass(slots=True)

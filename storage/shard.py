@@ -6,94 +6,101 @@ from itertools import islice
 from pathlib import Path
 
 from storage import bodies
-from storage.batch import Arrival, Batch
+from storage.batch import Batch
 from storage.environment import Environment, Table, Transaction, load, under
-from storage.errors import StorageError
-from storage.keys import HASH_BYTES, hash_of, number
+from storage.errors import DamagedBody
+from storage.keys import HASH_BYTES, number
 from storage.packing import pack, unpack
-from storage.records import Body, Counters, Entry, Found, Memory, Page, RobotsFile, SiteState
-
-_TABLES = ("pages", "bodies", "sharers", "queue", "seen", "states", "robots", "outbox", "meta")
-_META = b"meta"
-_GOOD, _OTHER = b"\0", b"\1"
+from storage.records import Body, Counters, Entry, Found, Gone, Memory, Page, RobotsFile, SiteState
+from storage.revisions import Reviser
+from storage.shard_tables import GOOD, META, Meta, ShardTables, load_meta
 
 
 @dataclass(frozen=True, slots=True)
 class StoredPage:
     page: Page
+    body: Body
     content: bytes
     duplicate_of: str | None
 
 
-@dataclass(slots=True)
-class _Meta:
-    counters: Counters
-    sequence: int = 0
-
-
 class Shard:
     def __init__(self, path: Path, *, writable: bool, lock: bool = True) -> None:
-        self.environment = Environment(path, _TABLES, writable=writable, lock=lock)
-        tables = self.environment.tables
-        self._pages = tables["pages"]  # site, URL: Page
-        self._bodies = tables["bodies"]  # site, digest: Body
-        self._sharers = tables["sharers"]  # site, digest, 2xx or not, sequence: URL. A body lives while it has one.
-        self._queue = tables["queue"]  # site, lane, depth, position: Entry
-        self._seen = tables["seen"]  # site, URL: nothing, a mark of doubt, or the visit that read a sitemap
-        self._states = tables["states"]  # site: SiteState; site, "memory": Memory
-        self._robots = tables["robots"]  # site, origin: RobotsFile
-        self._outbox = tables["outbox"]  # sequence: Found
-        self._meta = tables["meta"]
+        self.environment = Environment(path, ShardTables._fields, writable=writable, lock=lock)
+        self.tables = ShardTables(**self.environment.tables)
 
     def page(self, key: bytes) -> StoredPage | None:
+        """Raises DamagedBody."""
         with self.environment.read() as transaction:
-            page = load(transaction, self._pages, key, Page)
+            page = load(transaction, self.tables.pages, key, Page)
             if page is None:
                 return None
             body_key = key[:HASH_BYTES] + page.digest
-            body = transaction.get(body_key, db=self._bodies)
-            first = next((url.decode() for _, url in under(transaction, self._sharers, body_key + _GOOD)), None)
-        return StoredPage(page, self._inflate(page, body), first if page.is_good and first != page.url else None)
+            value = transaction.get(body_key, db=self.tables.bodies)
+            first = next((url.decode() for _, url in under(transaction, self.tables.sharers, body_key + GOOD)), None)
+        if not (whole := whole_body(value, page.digest)):
+            raise DamagedBody(
+                f"The stored body of {page.url} is damaged; fetch it again with `sitewalk crawl --recrawl`, "
+                f"or restore {self.environment.path} from a copy."
+            )
+        return StoredPage(page, *whole, first if page.is_good and first != page.url else None)
 
-    def page_records(self, prefix: bytes = b"") -> Iterator[tuple[bytes, Page]]:
-        return ((key, unpack(Page, value)) for key, value in self.environment.scan(self._pages, prefix))
+    def page_record(self, key: bytes) -> Page | None:
+        with self.environment.read() as transaction:
+            return load(transaction, self.tables.pages, key, Page)
+
+    def page_or_gone(self, key: bytes) -> Page | Gone | None:
+        with self.environment.read() as transaction:
+            return load(transaction, self.tables.pages, key, Page) or load(transaction, self.tables.gone, key, Gone)
+
+    def page_records(self, prefix: bytes = b"", start: bytes = b"") -> Iterator[tuple[bytes, Page]]:
+        return ((key, unpack(Page, value)) for key, value in self.environment.scan(self.tables.pages, prefix, start))
 
     def state(self, site_key: bytes) -> SiteState | None:
         with self.environment.read() as transaction:
-            return load(transaction, self._states, site_key, SiteState)
+            return load(transaction, self.tables.states, site_key, SiteState)
 
     def robots_file(self, key: bytes) -> RobotsFile | None:
         with self.environment.read() as transaction:
-            return load(transaction, self._robots, key, RobotsFile)
+            return load(transaction, self.tables.robots, key, RobotsFile)
 
     def memory(self, key: bytes) -> Memory | None:
         with self.environment.read() as transaction:
-            return load(transaction, self._states, key, Memory)
+            return load(transaction, self.tables.states, key, Memory)
 
     def seen(self, key: bytes) -> bytes | None:
         with self.environment.read() as transaction:
-            return transaction.get(key, db=self._seen)
+            return transaction.get(key, db=self.tables.seen)
+
+    def entry(self, key: bytes) -> Entry | None:
+        with self.environment.read() as transaction:
+            return load(transaction, self.tables.queue, key, Entry)
 
     def queued(self, prefix: bytes, after: bytes, limit: int) -> list[tuple[bytes, Entry]]:
         with self.environment.read() as transaction:
-            rows = islice(under(transaction, self._queue, prefix, after + b"\0"), limit)
+            rows = islice(under(transaction, self.tables.queue, prefix, after + b"\0"), limit)
             return [(key, unpack(Entry, value)) for key, value in rows]
 
     def outbox(self, after: int, limit: int) -> list[tuple[int, Found]]:
         with self.environment.read() as transaction:
-            rows = islice(under(transaction, self._outbox, b"", number(after + 1)), limit)
+            rows = islice(under(transaction, self.tables.outbox, b"", number(after + 1)), limit)
             return [(int.from_bytes(key), unpack(Found, value)) for key, value in rows]
 
     def counters(self) -> Counters:
         with self.environment.read() as transaction:
-            return self._load_meta(transaction).counters
+            return load_meta(transaction, self.tables).counters
+
+    def sequence(self) -> int:
+        """The last that a change or a found site has taken."""
+        with self.environment.read() as transaction:
+            return load_meta(transaction, self.tables).sequence
 
     def commit(self, batches: list[Batch], outbox_drained: int = 0) -> None:
         def apply(transaction: Transaction) -> list[SiteState]:
-            meta = self._load_meta(transaction)
+            meta = load_meta(transaction, self.tables)
             states = [self._apply(transaction, batch, meta) for batch in batches]
-            transaction.put(_META, pack(meta), db=self._meta)
-            cursor = transaction.cursor(self._outbox)
+            transaction.put(META, pack(meta), db=self.tables.meta)
+            cursor = transaction.cursor(self.tables.outbox)
             while cursor.first() and cursor.key() <= number(outbox_drained):
                 cursor.delete()
             return states
@@ -104,77 +111,37 @@ class Shard:
 
     def put_off(self, site_key: bytes, until: float) -> None:
         def apply(transaction: Transaction) -> None:
-            state = load(transaction, self._states, site_key, SiteState) or SiteState()
+            state = load(transaction, self.tables.states, site_key, SiteState) or SiteState()
             state.next_request_at = max(state.next_request_at, until)
-            transaction.put(site_key, pack(state), db=self._states)
+            transaction.put(site_key, pack(state), db=self.tables.states)
 
         self.environment.write(apply)
 
-    def _apply(self, transaction: Transaction, batch: Batch, meta: _Meta) -> SiteState:
-        state = replace(batch.state)
-        for arrival in batch.arrivals:
-            self._store(transaction, batch.site_key, arrival, state, meta)
-        _change(transaction, self._queue, batch.queue)
-        _change(transaction, self._seen, batch.seen)
-        _change(transaction, self._robots, batch.robots)
-        _change(transaction, self._states, batch.memory)
+    def _apply(self, transaction: Transaction, batch: Batch, meta: Meta) -> SiteState:
+        state, tables = replace(batch.state), self.tables
+        reviser = Reviser(transaction, tables, meta, batch.site_key, state)
+        for revision in batch.revisions:
+            reviser.apply(revision)
+        _change(transaction, tables.queue, batch.queue)
+        _change(transaction, tables.seen, batch.seen)
+        _change(transaction, tables.robots, batch.robots)
+        _change(transaction, tables.states, batch.memory)
         for found in batch.found:
-            meta.sequence += 1
-            transaction.put(number(meta.sequence), pack(found), db=self._outbox)
-        transaction.put(batch.site_key, pack(state), db=self._states)
+            transaction.put(number(meta.next_sequence()), pack(found), db=tables.outbox)
+        transaction.put(batch.site_key, pack(state), db=tables.states)
         meta.counters.add(batch.counters)
         meta.counters.pages += state.pages - batch.state.pages
         return state
 
-    def _store(self, transaction: Transaction, site: bytes, arrival: Arrival, state: SiteState, meta: _Meta) -> None:
-        page = replace(arrival.page)
-        key = site + hash_of(page.url)
-        old_value = transaction.get(key, db=self._pages) or b""
-        old = unpack(Page, old_value) if old_value else None
-        if old and old.is_good and arrival.spares_good_page and not (old.truncated and page.is_good):
-            return
-        meta.sequence += 1
-        page.sequence = page.sharing_since = meta.sequence
-        if old and (old.digest, old.is_good) == (page.digest, page.is_good):
-            page.fetched_at, page.sharing_since = old.fetched_at, old.sharing_since
-            if _meaning(old) == _meaning(page):
-                page.sequence = old.sequence
-        else:
-            state.stored_bytes += self._share(transaction, site, page, arrival.body)
-            if old:
-                state.stored_bytes -= self._unshare(transaction, site, old)
-        value = pack(page)
-        transaction.put(key, value, db=self._pages)
-        state.stored_bytes += len(value) - len(old_value)
-        state.pages += page.is_good - bool(old and old.is_good)
 
-    def _share(self, transaction: Transaction, site: bytes, page: Page, body: Body) -> int:
-        """Returns the bytes that it added."""
-        transaction.put(_sharer_key(site, page), page.url.encode(), db=self._sharers)
-        value = pack(body)
-        return len(value) if transaction.put(site + page.digest, value, db=self._bodies, overwrite=False) else 0
-
-    def _unshare(self, transaction: Transaction, site: bytes, page: Page) -> int:
-        """Returns the bytes that it freed."""
-        transaction.delete(_sharer_key(site, page), db=self._sharers)
-        if any(under(transaction, self._sharers, site + page.digest)):
-            return 0
-        return len(transaction.pop(site + page.digest, db=self._bodies) or b"")
-
-    def _load_meta(self, transaction: Transaction) -> _Meta:
-        return load(transaction, self._meta, _META, _Meta) or _Meta(Counters())
-
-    def _inflate(self, page: Page, value: bytes | None) -> bytes:
-        try:
-            body = unpack(Body, value or b"")
-            content, _ = bodies.inflate(body.codec, body.data, body.size)
-        except (ValueError, TypeError, KeyError):
-            content = None
-        if content is None or bodies.digest_of(content) != page.digest:
-            raise StorageError(
-                f"The stored body of {page.url} is damaged; restore {self.environment.path} from a copy."
-            )
-        return content
+def whole_body(value: bytes | None, digest: bytes) -> tuple[Body, bytes] | None:
+    """A stored body and its content, if that has the digest."""
+    try:
+        body = unpack(Body, value or b"")
+        content, _ = bodies.inflate(body.codec, body.data, body.size)
+    except (ValueError, TypeError, KeyError):
+        return None
+    return (body, content) if bodies.digest_of(content) == digest else None
 
 
 def _change(transaction: Transaction, table: Table, changes: Mapping[bytes, object]) -> None:
@@ -183,11 +150,3 @@ def _change(transaction: Transaction, table: Table, changes: Mapping[bytes, obje
             transaction.delete(key, db=table)
         else:
             transaction.put(key, value if isinstance(value, bytes) else pack(value), db=table)
-
-
-def _sharer_key(site: bytes, page: Page) -> bytes:
-    return site + page.digest + (_GOOD if page.is_good else _OTHER) + number(page.sharing_since)
-
-
-def _meaning(page: Page) -> tuple[object, ...]:
-    return page.status, page.content_type, page.redirect_to, page.truncated, page.directives

@@ -19,6 +19,7 @@ class Skip(StrEnum):
     TOO_MANY_REDIRECTS = "too many redirects"
     QUEUE_FULL = "queue full"
     ENOUGH_ENTRIES = "enough entries to that site"
+    SUBDOMAINS = "too many subdomains"
     FOREIGN_IN_SITEMAP = "another site's URL in a sitemap"
     SITEMAP_HOST_PAUSED = "sitemap on a resting site"
     SITEMAP_LIMIT = "sitemap limit"

@@ -7,9 +7,7 @@ import subprocess
 import time
 from contextlib import suppress
 
-import psutil
-
-from bench.measure import SITEWALK, clean_environment
+from bench.measure import SITEWALK, clean_environment, family
 from bench.web.hosting import NETWORK
 
 
@@ -39,12 +37,7 @@ class Run:
         return self
 
     def family(self):
-        living = []
-        for process in psutil.process_iter():
-            with suppress(OSError, psutil.Error):
-                if os.getsid(process.pid) == self.process.pid and process.status() != psutil.STATUS_ZOMBIE:
-                    living.append(process.pid)
-        return living
+        return [process.pid for process in family(self.process.pid)]
 
     def signal_all(self, number):
         with suppress(ProcessLookupError):

@@ -21,6 +21,7 @@ class Plan:
     latency: float = 0
     dns_latency: float = 0
     neighbours: tuple[str, ...] = ()  # hosts that it links to
+    sections: tuple[int, int] = 8, 32  # the fewest and the most of a page, each of 1.3 kB
 
 
 def answer(plan: Plan, url_of: Callable[[str], str], hit: Hit) -> Reply | None:
@@ -29,13 +30,13 @@ def answer(plan: Plan, url_of: Callable[[str], str], hit: Hit) -> Reply | None:
     number = "0" if hit.target == "/" else hit.target.removeprefix("/article/")
     if not number.isdecimal() or int(number) >= plan.pages:
         return None
-    reply = Reply(_page(plan, int(number), [url_of(host) for host in plan.neighbours]).encode())
+    reply = Reply(page(plan, int(number), [url_of(host) for host in plan.neighbours]).encode())
     if "gzip" in hit.headers.get("accept-encoding", ""):
         reply.body, reply.headers["Content-Encoding"] = gzip.compress(reply.body, 5), "gzip"
     return reply
 
 
-def _page(plan: Plan, number: int, elsewhere: list[str]) -> str:
+def page(plan: Plan, number: int, elsewhere: list[str]) -> str:
     chance = random.Random(f"{plan.host} {number}")
 
     def words(count: int) -> str:
@@ -50,7 +51,7 @@ def _page(plan: Plan, number: int, elsewhere: list[str]) -> str:
     sections = "".join(
         f'<section id="part-{part}"><h2><a href="#part-{part}">{words(4)}</a></h2>\n'
         f'<p>{words(120)} <em>{words(2)}</em> {words(80)}.</p><img src="/pictures/{part}.jpg" alt=""></section>\n'
-        for part in range(chance.randint(8, 32))
+        for part in range(chance.randint(*plan.sections))
     )
     return (
         f'<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><title>{plan.host}: {words(4)}</title>\n'

@@ -13,14 +13,15 @@ from crawler.cli.shared import FAILED, WRONG_USAGE, Refusal, directory_option, s
 from crawler.policy.scope import REACH
 from crawler.runtime import machine
 from crawler.runtime.opening import open_for_crawling
-from crawler.runtime.supervisor import Supervisor
+from crawler.runtime.run import Run
+from crawler.runtime.supervisor import supervise
 from crawler.settings.model import SPECS, Settings, flag_of
 from crawler.settings.sources import choose
 from storage.directory import CrawlDirectory, replace_file
+from storage.sites.intake import Seeding
 from storage.sites.local import LocalSiteQueue
 from storage.sites.records import NewSeed
-
-_SPARE_FILES = 128
+from storage.sites.terms import Terms
 
 
 def _setting_options(command: Callable[..., int]) -> Callable[..., int]:
@@ -35,10 +36,8 @@ def _setting_options(command: Callable[..., int]) -> Callable[..., int]:
 
 
 @click.command(short_help="Add seeds and crawl, or continue.")
-@click.argument("typed", nargs=-1, metavar="[SEED]...")
-@click.option(
-    "--seeds", "files", multiple=True, metavar="FILE", help="A list of seeds, or a ranking in CSV; - is stdin."
-)
+@seeds.argument
+@seeds.option
 @directory_option
 @_setting_options
 def crawl(typed: tuple[str, ...], files: tuple[str, ...], path: Path, **flags: tuple[str, ...] | bool | None) -> int:
@@ -67,33 +66,30 @@ def crawl(typed: tuple[str, ...], files: tuple[str, ...], path: Path, **flags: t
         try:
             _prepare(opened.queue, settings, named, listed)
         except KeyboardInterrupt:
-            say("Stopped before all seeds were added; run the same command again to add the rest.")
+            say(seeds.UNFINISHED)
             return 0
-        narrator = narration.Narrator(directory, opened, settings)
+        narrator = narration.Narrator(opened, settings)
         narrator.introduce(chosen.spelled)
         with narrator.progress() as show:
-            outcome = Supervisor(directory, opened.lock, settings, opened.queue, opened.pages).run(show)
-        narrator.sum_up(outcome)
-    if outcome.error:
-        raise Refusal(outcome.error)
-    results = outcome.results
-    return FAILED if results.failed and not (results.done or results.any_answered or outcome.stopped_by) else 0
+            supervise(run := Run(opened, settings, show))
+        narrator.sum_up(run)
+    if run.error:
+        raise run.error
+    results = run.results
+    return FAILED if results.failed and not (results.done or results.any_answered or run.stopped_by) else 0
 
 
 def _prepare(queue: LocalSiteQueue, settings: Settings, named: list[NewSeed], listed: Iterator[NewSeed]) -> None:
-    queue.set_reach(REACH[settings.scope])
-    queue.set_budget(settings.pages_per_visit)
-    queue.add_seeds(named, retry_failed=True)  # not those of a list, which a nightly job may give again and again
-    queue.add_seeds(listed)
-    if settings.recrawl:
-        queue.make_all_due()
+    queue.adopt(Terms(REACH[settings.scope], settings.pages_per_visit, settings.max_subdomains, settings.recrawl))
+    queue.add_seeds(named, Seeding(wakes="if new or failed"))
+    queue.add_seeds(listed, Seeding(wakes="if new"))  # a nightly job may give the same list again and again
 
 
 def _require_open_files(settings: Settings) -> None:
     # Beside its requests in flight, a visit may keep a connection to another origin, or race two address families.
-    needed = max(settings.sites_per_worker * (settings.connections + 2), settings.workers) + _SPARE_FILES
+    needed = max(settings.sites_per_worker * (settings.connections + 2), settings.workers) + machine.SPARE_FILES
     if needed > (limit := machine.raise_open_files_limit()):
         raise Refusal(
             f"A process would need {needed:,} open files and may have {limit:,}; "
-            "raise `ulimit -Hn`, or lower --sites-per-worker."
+            "raise `ulimit -Hn`, or lower --sites-per-worker and --workers."
         )

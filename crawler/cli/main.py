@@ -5,18 +5,22 @@ import sys
 
 import click
 
+from crawler.cli.add import add
 from crawler.cli.crawl import crawl
 from crawler.cli.dns import dns
-from crawler.cli.read import export, get, sites
+from crawler.cli.export import export
+from crawler.cli.read import get, sites
 from crawler.cli.shared import FAILED, WRONG_USAGE, Refusal, say
 from crawler.cli.status import status
+from crawler.cli.upkeep import check, compact
 from crawler.settings.sources import BadSetting
 from crawler.version import VERSION
 from storage.errors import StorageError
 
 
 @click.group(
-    commands=[crawl, status, sites, get, export, dns], context_settings={"help_option_names": ["-h", "--help"]}
+    commands=[crawl, add, status, sites, get, export, check, compact, dns],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(VERSION, message="sitewalk %(version)s")
 def sitewalk() -> None:

@@ -12,11 +12,10 @@ from crawler.report import tables
 from crawler.report.status import Status, stored_status
 from crawler.runtime import clock
 from crawler.runtime.opening import OpenDirectory
-from crawler.runtime.scheduler import NAMED_IN_SUMMARY
-from crawler.runtime.supervisor import Outcome
+from crawler.runtime.results import NAMED_IN_SUMMARY
+from crawler.runtime.run import Run
 from crawler.settings.model import SPECS, Settings, flag_of
 from crawler.settings.sources import Spelled
-from storage.directory import CrawlDirectory
 from storage.live import Live
 
 LINE_SECONDS = 60
@@ -26,13 +25,14 @@ _SCOPES = {
     "site": "the seeds' sites",
     "prefix": "URLs under a seed's directory",
 }
+_RECOVERIES = {"dns": "DNS answers again.", "network": "The network is back.", "disk": "The disk has room again."}
 
 
 class Narrator:
-    def __init__(self, directory: CrawlDirectory, opened: OpenDirectory, settings: Settings) -> None:
-        self._directory, self._opened, self._settings = directory, opened, settings
+    def __init__(self, opened: OpenDirectory, settings: Settings) -> None:
+        self._directory, self._opened, self._settings = opened.directory, opened, settings
         self._line_at = clock.now() + LINE_SECONDS
-        self._dns_was_down = False
+        self._waited_for: str | None = None
 
     def introduce(self, spelled: Spelled) -> None:
         flags = [
@@ -43,7 +43,7 @@ class Narrator:
             for value in (values if SPECS[name].repeatable else values[-1:])
             if name != "scope"
         ]
-        status = self._status(Live())
+        status = self._status(None)
         say(f"Scope: {self._settings.scope}, that is {_SCOPES[self._settings.scope]}.")
         say(f"Settings: {' '.join(flags) or 'the defaults'}")
         self._say_holdings(status)
@@ -58,12 +58,10 @@ class Narrator:
         else:
             yield self._say_line_when_due
 
-    def sum_up(self, outcome: Outcome) -> None:
-        results, status = outcome.results, self._status(Live())
-        ending = (
-            f"Stopped by {outcome.stopped_by}" if outcome.stopped_by else "Stopped" if outcome.error else "Finished"
-        )
-        say(f"{ending} after {text.duration(outcome.seconds)}: {text.counted(outcome.pages, 'page')} fetched.")
+    def sum_up(self, run: Run) -> None:
+        results, status, pages = run.results, self._status(None), text.counted(run.gauges.total.pages, "page")
+        ending = f"Stopped by {run.stopped_by}" if run.stopped_by else "Stopped" if run.error else "Finished"
+        say(f"{ending} after {text.duration(clock.now() - run.began)}: {pages} fetched.")
         self._say_holdings(status)
         if not status["pages"] and status["skipped"]:
             say(f"URLs skipped: {tables.reasons(status['skipped'])}.")
@@ -71,6 +69,8 @@ class Narrator:
             say(f"Failed: {site}: {error}")
         if more := results.failed - len(results.first_failed):
             say(f"{more:,} more failed; see {command_for('sites --state failed', self._directory.path)}.")
+        for url in results.first_put_aside:
+            say(f"Put aside until the next visit, since it keeps killing its worker: {url}")
         for site, error in results.resting.items():
             say(f"Left until later: {site}: {error}")
         if results.out_of_budget:
@@ -88,11 +88,12 @@ class Narrator:
         if self._opened.queue.parked_places() or (due is not None and due <= now + 1):
             say(f"More sites are due now; {command_for('crawl', path)} continues.")
         elif due is not None:
-            when = f"in {text.duration(due - now)}, at {text.timestamp(due)}"
+            when = f"in {text.duration(due - now)}, at {text.timestamp(due - now + clock.wall())}"
             say(f"The next site is due {when}; --recrawl visits sooner, --forever waits.")
 
-    def _status(self, live: Live) -> Status:
-        return stored_status(self._directory, self._opened.queue, self._opened.pages, live, running=True)
+    def _status(self, live: Live | None) -> Status:
+        opened = self._opened
+        return stored_status(self._directory, opened.queue, opened.pages, live or Live(), running=live is not None)
 
     def _screen(self, live: Live) -> list[str]:
         sites = [site for process in live.processes for site in process.sites]
@@ -106,15 +107,14 @@ class Narrator:
         ]
 
     def _say_line_when_due(self, live: Live) -> None:
-        if live.dns_is_down != self._dns_was_down:
-            self._dns_was_down = live.dns_is_down
-            down = "DNS gives no answers, so sites are kept waiting; check the network, or see --dns-upstream."
-            say(down if live.dns_is_down else "DNS answers again.")
+        if live.waiting_for != self._waited_for:
+            say(tables.WAITS[live.waiting_for] if live.waiting_for else _RECOVERIES[self._waited_for or ""])
+            self._waited_for = live.waiting_for
         if (now := clock.now()) >= self._line_at:
             self._line_at = now + LINE_SECONDS
             status = self._status(live)
             say(
-                f"{text.timestamp(now)} {text.counted(status['pages'], 'page')}, "
+                f"{text.timestamp(clock.wall())} {text.counted(status['pages'], 'page')}, "
                 f"{live.pages_per_second:,.1f} a second; "
                 f"sites: {tables.tally(status['sites'])}; limited by {live.limited_by}"
             )

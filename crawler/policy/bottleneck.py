@@ -17,9 +17,12 @@ class Load:
     pacing: int  # visits that wait out their delay
     fetching: int  # for answers
     dns_is_down: bool
+    is_offline: bool
 
 
 def limited_by(load: Load) -> str:
+    if load.is_offline:
+        return "network"
     if load.cpu_share > BUSY_CPU_SHARE:
         return "cpu"
     if load.commit_share > BUSY_DISK_SHARE:

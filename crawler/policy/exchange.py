@@ -25,6 +25,8 @@ class Trouble(StrEnum):
     SITEMAP = "bad sitemap"
     MEMORY = "out of buffer space"
     INTERNAL = "internal"
+    CRASH = "kills workers"
+    OFFLINE = "offline"  # this machine is, and so no error
     WITHDRAWN = "withdrawn"  # by us, and so no error
 
 
@@ -42,6 +44,7 @@ class Request:
     queued: Queued | None = None  # for a page or a sitemap
     robots_of: str | None = None  # for a robots.txt: the origin that it will rule
     sitemap: Reader | None = None  # which takes a 2xx body as it arrives
+    conditions: list[str] = field(default_factory=list)  # header lines
 
 
 @dataclass(slots=True)
@@ -54,10 +57,12 @@ class Response:
     seconds: float = 0
     is_cut: bool = False  # at the request's limit
     failure: Failure | None = None  # a part of the response may have come before it
+    errno: int = 0  # the system's, behind the failure
     size: int = 0  # of the body as it arrived, which a sitemap does not leave in `data`
     waited: float = 0  # from sending the request to the first byte
     cookies: list[bytes] | None = None  # all of the visit's, if the response set any
     missed_cookie: bool = False  # another response brought a new one while this request was under way
+    arrived_at: float = 0  # by the machine's clock, which is not the time that a visit is handed
 
     def header(self, name: str) -> str | None:
         values = self.fields.get(name)
@@ -79,6 +84,10 @@ class Response:
     def is_partial(self) -> bool:
         """A 2xx body began, and did not end."""
         return bool(self.failure and self.is_good and self.size)
+
+    @property
+    def is_missing(self) -> bool:
+        return self.status in (404, 410) and not self.failure
 
     @property
     def is_redirect(self) -> bool:

@@ -7,6 +7,7 @@ from crawler.settings.model import Settings
 from crawler.web.decorations import has_several_ids, undecorated
 from crawler.web.domains import registered_domain
 from crawler.web.urls import origin_of, over_http
+from storage.batch import Removal
 from storage.lane import Lane, Queued
 from storage.ledger import Ledger
 from storage.records import Entry, Found
@@ -127,6 +128,8 @@ class Frontier:
             self._ledger.forget(queued)
             self._ledger.mark_seen(_any_decorated(undecorated(url)), False)
         else:
+            if reason == Skip.ROBOTS:
+                self._ledger.revise(Removal(url, str(reason)))
             self._ledger.mark_fetched(queued)
             self.pass_over(queued)
 

@@ -30,9 +30,9 @@ class Harvest:
     text: str  # for the trap rules. The digest stands for a body that is not HTML.
 
 
-def harvest(url: str, response: Response, settings: Settings, refused_uses: list[str], now: float) -> Harvest:
-    """Raises Undecodable."""
-    content, is_whole, as_arrived = content_of(response, settings.max_page_size)
+def harvest(url: str, response: Response, settings: Settings, signals: list[str], known: Content | None) -> Harvest:
+    """`known` is the content, if the response has only confirmed it. Raises Undecodable."""
+    content, is_whole, as_arrived = known or content_of(response, settings.max_page_size)
     content_type, digest = response.header("content-type"), bodies.digest_of(content)
     kind = media.media_type(content_type, content)
     found, text = Links(), digest.hex("x")
@@ -41,7 +41,7 @@ def harvest(url: str, response: Response, settings: Settings, refused_uses: list
         found, text = links.extract(decoded, url, settings.agent, settings.types), decoded.text
     if response.is_good and (refresh := headers.refresh_target(response.header("refresh") or "")):
         found.refresh = Base(url).resolve(headers.as_reference(refresh)) or found.refresh
-    words = directives.from_headers(response.fields, settings.agent) + found.directives + refused_uses
+    words = directives.from_headers(response.fields, settings.agent) + found.directives
 
     page = Page(
         url,
@@ -49,16 +49,17 @@ def harvest(url: str, response: Response, settings: Settings, refused_uses: list
         content_type,
         response.address,
         response.headers,
-        fetched_at=now,
-        checked_at=now,
+        fetched_at=response.arrived_at,
+        checked_at=response.arrived_at,
         digest=digest,
         redirect_to=redirect_target(url, response),
         truncated=not is_whole,
         directives=directives.combine(words) if words else [],
+        signals=signals,
     )
     arrival = None
     if not response.is_good or media.is_kept(kind, settings.types):
-        is_passing = bool(response.failure) or is_passing_status(response.status)
+        is_passing = bool(response.failure) or is_passing_status(response.status) or response.status == 304
         arrival = Arrival(page, as_arrived or bodies.compress(content), spares_good_page=is_passing)
 
     if found.refresh and found.refresh not in found.urls:

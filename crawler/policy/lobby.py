@@ -21,6 +21,7 @@ MIN_READY = 16
 LOOKAHEAD = 256  # sites being resolved, beyond one for each slot
 MAX_RESOLVING = 2000  # at four questions each, just under what the DNS cache takes on at once
 PLACES_FED_AT_ONCE = 32
+STALE_SECONDS = 3600  # then a site's addresses are looked up again
 
 
 @dataclass(slots=True)
@@ -29,15 +30,23 @@ class Guest:
     places: list[str] = field(default_factory=list)
     pins: list[Pin] = field(default_factory=list)
     stage: Literal["resolving", "ready", "blocked"] = "resolving"
+    was_parked: bool = False
+    resolved_at: float = float("inf")
+
+    @property
+    def line(self) -> tuple[Kind | None, int]:
+        """The lobby keeps enough ready sites of each kind, and of those that were parked."""
+        return (None, 0) if self.was_parked else (self.site.kind, self.site.priority)
 
 
 class Lobby:
     def __init__(self, settings: Settings, parked_places: Iterable[str]) -> None:
         self.stages: Counter[str] = Counter()
-        self._slots = settings.slots
+        self._slots, self._enough = settings.slots, max(MIN_READY, settings.slots)
+        self._lines: Counter[tuple[Kind | None, int]] = Counter()  # of the ready guests
         self._places = Places(settings)
         self._guests: dict[str, Guest] = {}
-        self._ready: dict[Kind, list[tuple[tuple[int, int, int], str]]] = {kind: [] for kind in KINDS}
+        self._ready: dict[Kind, list[tuple[tuple[int, int], str]]] = {kind: [] for kind in KINDS}
         self._turns = Turns()
         self._blocked: dict[str, list[Guest]] = {}
         self._crowd: Counter[str] = Counter()  # the guests that need each place
@@ -51,19 +60,28 @@ class Lobby:
     @property
     def room(self) -> int:
         """How many more sites to take from the site queue now."""
-        if self.stages["ready"] >= max(MIN_READY, self._slots):
-            return 0
         return max(0, min(LOOKAHEAD + self._slots, MAX_RESOLVING) - self.stages["resolving"])
+
+    def floors(self) -> dict[Kind, int]:
+        """For each kind of which enough are ready, the priority that another must exceed to be worth taking."""
+        floors: dict[Kind, int] = {}
+        ahead: Counter[Kind] = Counter()
+        for kind, priority in sorted(self._lines, key=lambda line: -line[1]):
+            if kind:
+                ahead[kind] += self._lines[kind, priority]
+                if ahead[kind] >= self._enough:
+                    floors.setdefault(kind, priority)
+        return floors
 
     def arrive(self, site: Site, recalled_by: str | None = None) -> bool:
         """True if the site stays, and is to be resolved."""
-        guest = self._guests[site.name] = Guest(site)
-        self.stages[guest.stage] += 1
+        guest = self._guests[site.name] = Guest(site, was_parked=bool(recalled_by))
+        self._count(guest, 1)
         return self._join_crowds(guest, [domain_place(site.domain), *filter(None, [recalled_by])])
 
-    def resolved(self, name: str, pins: list[Pin]) -> None:
+    def resolved(self, name: str, pins: list[Pin], now: float) -> None:
         guest = self._guests[name]
-        guest.pins = pins
+        guest.pins, guest.resolved_at = pins, now
         addresses = [address_place(address) for pin in pins for address in pin.addresses]
         sites = [site_place(site) for site in (name, guest.site.history.needs.other_site) if site]
         if self._join_crowds(guest, [domain_place(guest.site.domain), *addresses, *sites]):
@@ -72,19 +90,31 @@ class Lobby:
     def update(self, site: Site) -> None:
         """Takes note of a waiting site's new rank."""
         if guest := self._guests.get(site.name):
+            self._count(guest, -1)
             has_moved, guest.site = site.rank != guest.site.rank, site
+            self._count(guest, 1)
             if has_moved and guest.stage == "ready":
                 self._make_ready(guest)
 
     def remove(self, name: str) -> Guest:
         guest = self._guests.pop(name)
-        self.stages[guest.stage] -= 1
+        self._count(guest, -1)
         self._leave_crowds(guest)
         return guest
 
     def remove_all(self) -> list[Site]:
         self._blocked.clear()
         return [self.remove(name).site for name in list(self._guests)]
+
+    def remove_stale(self, now: float) -> list[Site]:
+        stale = [name for name, guest in self._guests.items() if now > guest.resolved_at + STALE_SECONDS]
+        sites = [self.remove(name).site for name in stale]
+        if sites:
+            for kind, heap in self._ready.items():
+                heap[:] = sorted(entry for entry in heap if self._is_current(kind, *entry))
+            for guests in self._blocked.values():
+                guests[:] = [guest for guest in guests if guest.site.name in self._guests]
+        return sites
 
     def admit(self, most: int, now: float) -> list[Guest]:
         """The best sites whose places are free. They hold them until `departed`."""
@@ -98,6 +128,7 @@ class Lobby:
                 self._blocked.setdefault(full, []).append(guest)
             else:
                 self._places.take(guest.places)
+                self._turns.took(guest.site.kind, (kind for kind, heap in self._ready.items() if heap))
                 admitted.append(self.remove(guest.site.name))
         return admitted
 
@@ -114,7 +145,7 @@ class Lobby:
         """Places with parked sites and a thin crowd, and how many sites each wants back."""
         wanted = {}
         for place in list(islice(self._parked_places, PLACES_FED_AT_ONCE)):
-            if most_sites <= 0:
+            if most_sites <= 0 or self._lines[None, 0] >= self._enough:
                 break
             self._parked_places[place] = self._parked_places.pop(place)
             if self._crowd[place] <= self._crowd_limit(place) // 2:
@@ -132,11 +163,22 @@ class Lobby:
         self._leave_crowds(guest)
         guest.places = list(dict.fromkeys(places))
         self._crowd.update(guest.places)
-        crowded = next((place for place in guest.places if self._crowd[place] > self._crowd_limit(place)), None)
+        crowded = next((place for place in guest.places if self._is_crowded(place, guest)), None)
         if crowded:
             self.remove(guest.site.name)
             self._to_park.append((guest.site.name, crowded))
         return not crowded
+
+    def _is_crowded(self, place: str, guest: Guest) -> bool:
+        """A newcomer may not pass the parked sites, or a steady stream of them would keep those out for good."""
+        return self._crowd[place] > self._crowd_limit(place) or (place in self._parked_places and not guest.was_parked)
+
+    def _count(self, guest: Guest, step: int) -> None:
+        self.stages[guest.stage] += step
+        if guest.stage == "ready":
+            self._lines[guest.line] += step
+            if not self._lines[guest.line]:
+                del self._lines[guest.line]
 
     def _leave_crowds(self, guest: Guest) -> None:
         for place in guest.places:
@@ -145,9 +187,9 @@ class Lobby:
                 del self._crowd[place]
 
     def _set_stage(self, guest: Guest, stage: Literal["ready", "blocked"]) -> None:
-        self.stages[guest.stage] -= 1
-        self.stages[stage] += 1
+        self._count(guest, -1)
         guest.stage = stage
+        self._count(guest, 1)
 
     def _make_ready(self, guest: Guest) -> None:
         self._set_stage(guest, "ready")
@@ -160,6 +202,6 @@ class Lobby:
         priorities = {kind: self._guests[heap[0][1]].site.priority for kind, heap in self._ready.items() if heap}
         return self._guests[heapq.heappop(self._ready[self._turns.choose(priorities)])[1]] if priorities else None
 
-    def _is_current(self, kind: Kind, rank: tuple[int, int, int], name: str) -> bool:
+    def _is_current(self, kind: Kind, rank: tuple[int, int], name: str) -> bool:
         guest = self._guests.get(name)
         return guest is not None and (guest.stage, guest.site.kind, guest.site.rank) == ("ready", kind, rank)

@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 from dnscache.client import Answer
 
-PROBE_SECONDS = 3
+PROBE_SECONDS = 3  # between probes, in the long run and in an outage
+BURST_PROBES = 20
 
 
 class OutageWatch:
@@ -15,31 +16,31 @@ class OutageWatch:
         self.is_down = False
         self._new_label = new_label
         self._probes: set[str] = set()
-        self._doubted: list[str] = []  # sites that await the next probe
-        self._on_trial: list[str] = []
         self._suffix = "com"
-        self._next_probe_at = 0.0
+        self._doubted_at = self._sent_at = self._known_at = self._paid_until = float("-inf")
 
-    def doubt(self, site: str, host: str) -> None:
-        self._doubted.append(site)
+    def doubt(self, host: str, at: float) -> None:
+        self._doubted_at = max(self._doubted_at, at)
         self._suffix = host.rpartition(".")[2]  # a private resolver may know only its own suffix
 
+    def knows_about(self, moment: float) -> bool:
+        """Whether `is_down` rests on a probe that left no earlier."""
+        return self._known_at >= moment
+
     def probes_to_send(self, now: float) -> set[str]:
-        if self._probes or now < self._next_probe_at or not (self._doubted or self.is_down):
+        if self.is_down:
+            is_due = now >= self._sent_at + PROBE_SECONDS
+        else:
+            is_due = not self.knows_about(self._doubted_at) and now >= self._paid_until - BURST_PROBES * PROBE_SECONDS
+        if self._probes or not is_due:
             return set()
-        self._on_trial, self._doubted = self._doubted, []
-        self._next_probe_at = now + PROBE_SECONDS
+        self._sent_at, self._paid_until = now, max(self._paid_until, now) + PROBE_SECONDS
         label = self._new_label()
         self._probes = {f"{label}.com", f"{label}.{self._suffix}"}
         return self._probes
 
-    def verdicts(self, answer: Answer) -> list[str]:
-        """The sites whose trial this answer ends. They are to blame unless `is_down`."""
-        if answer.host not in self._probes:
-            return []
-        self._probes = self._probes - {answer.host} if answer.failed else set()
-        if self._probes:
-            return []
-        self.is_down = answer.failed
-        judged, self._on_trial = self._on_trial, []
-        return judged
+    def answered(self, answer: Answer) -> None:
+        if answer.host in self._probes:
+            self._probes = self._probes - {answer.host} if answer.failed else set()
+            if not self._probes:
+                self.is_down, self._known_at = answer.failed, self._sent_at

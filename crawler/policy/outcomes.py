@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from crawler.policy import retries
 from crawler.policy.exchange import Request, Response, Trouble
+from crawler.policy.freshness import MAX_MISSES, Recheck
 from crawler.policy.frontier import Frontier
 from crawler.policy.gate import Gate
 from crawler.policy.harvest import Harvest, harvest, redirect_target
@@ -12,6 +13,7 @@ from crawler.policy.sitemaps import Sitemaps
 from crawler.settings.model import Settings
 from crawler.web.links import Links
 from crawler.web.sitemaps import Reader
+from storage.batch import Removal
 from storage.bodies import Undecodable
 from storage.lane import Queued
 from storage.ledger import Ledger
@@ -43,7 +45,11 @@ class Outcomes:
             tally.rechecks += not is_fresh
             tally.answered += response.is_partial or not response.is_error
 
-        attempts = entry.attempts + 1
+        recheck = Recheck(self.ledger, request, response, is_first=is_fresh or entry.is_sitemap)
+        if recheck.confirms_nothing:
+            self.ledger.put_back(Queued(queued.key, replace(entry, is_repeat=True)))
+            return
+        response, attempts = recheck.response, entry.attempts + 1
         if attempts < retries.attempts_allowed(response):
             tally.last_error = _error_of(entry.url, response)[1]
             rank = entry.depth + (attempts if self.settings.max_depth is None else 0)
@@ -60,14 +66,25 @@ class Outcomes:
         elif entry.is_sitemap:
             self.ledger.finish_sitemap(queued)
         else:
-            fetched = self.ledger.mark_fetched(queued, ends_redirects=response.is_good)
+            misses = entry.misses + 1 if response.is_missing else 0
+            fetched = self.ledger.mark_fetched(queued, ends_redirects=response.is_good, misses=misses)
 
         if request.sitemap:
             pages_before = self.ledger.state.queued
             self._read_sitemap(entry, request.sitemap, response)
             tally.idle_sitemaps += self.ledger.state.queued == pages_before
         elif not response.failure or response.is_partial:
-            self._read_page(queued, fetched, response, now)
+            self._read_page(queued, fetched, recheck)
+        if fetched.entry.misses >= MAX_MISSES:
+            self.ledger.forget(fetched)
+            self.ledger.revise(Removal(entry.url, f"http {response.status}"))
+
+    def put_aside(self, queued: Queued) -> None:
+        """Until the next visit."""
+        if queued.entry.is_sitemap:
+            self.ledger.finish_sitemap(queued)
+        else:
+            self.ledger.mark_fetched(queued)
 
     def _read_sitemap(self, entry: Entry, reader: Reader, response: Response) -> None:
         if target := redirect_target(entry.url, response):
@@ -78,16 +95,19 @@ class Outcomes:
                 self.note_error(Trouble.SITEMAP, f"{entry.url} is no sitemap, is damaged, or is too large")
             self._count_left_out(listed)
             self.sitemaps.take_in(entry, listed, reader.is_index)
+            self.sitemaps.take_hints(reader.modified)
 
-    def _read_page(self, asked: Queued, fetched: Queued, response: Response, now: float) -> None:
-        entry = asked.entry
+    def _read_page(self, asked: Queued, fetched: Queued, recheck: Recheck) -> None:
+        entry, response = asked.entry, recheck.response
+        signals = self.gate.permissions.refused_uses(entry.url)
         try:
-            reaped = harvest(entry.url, response, self.settings, self.gate.permissions.refused_uses(entry.url), now)
+            reaped = harvest(entry.url, response, self.settings, signals, recheck.confirmed)
         except Undecodable:
             self.note_error(Trouble.BAD_RESPONSE, f"damaged compression in {entry.url}")
             return
+        recheck.compare(reaped)
         if reaped.arrival:
-            self.ledger.store(reaped.arrival)
+            self.ledger.revise(reaped.arrival)
             self.pages += response.is_good
         else:
             self.ledger.count_skipped(Skip.MEDIA_TYPE)

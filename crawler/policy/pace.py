@@ -55,12 +55,13 @@ class Pace:
     def wait(self, seconds: float, now: float) -> None:
         self._state.next_request_at = max(self._state.next_request_at, now + min(seconds, MAX_WAIT_SECONDS))
 
-    def obey_crawl_delay(self, seconds: float) -> None:
-        """The origins of a site share one pace, so the longest that this visit has read counts."""
-        tally = self._state.tally
+    def obey_crawl_delay(self, seconds: float) -> bool:
+        """The origins of a site share one pace, so the longest that this visit has read counts. True if it grew."""
+        tally, before = self._state.tally, self.usual_gap
         self._state.crawl_delay = tally.crawl_delay = max(tally.crawl_delay, min(seconds, MAX_WAIT_SECONDS))
         if self._last_start:
             self.wait(seconds, self._last_start)
+        return self.usual_gap > before
 
     def server_struggled(self, now: float) -> None:
         self._state.strain = min(self._state.strain + 1, _MAX_STRAIN)

@@ -28,6 +28,10 @@ class Permissions:
         """None while they are unknown."""
         return self._rules.get(origin)
 
+    def texts(self) -> dict[str, bytes]:
+        """By origin, of all whose rules are known."""
+        return {origin: self._files[origin].text for origin in self._rules}
+
     def refused_uses(self, url: str) -> list[str]:
         rules = self._rules.get(origin_of(url).text)
         return rules.refused_uses(url) if rules else []

@@ -42,6 +42,9 @@ class Pins:
         if answer.failed and old and old.addresses:
             self._pins[answer.host] = replace(old, expires_at=now + MIN_PIN_SECONDS)
             return
+        if answer.failed and not old:  # only the supervisor can tell whether our own DNS is to blame
+            self.must_renew = True
+            return
         pin.addresses = [address for address in pin.addresses if address_place(address) in self._granted]
         if pin.addresses or pin.trouble:
             self._pins[answer.host] = pin

@@ -7,6 +7,7 @@ from crawler.policy.frontier import Frontier
 from crawler.policy.scope import Scope
 from crawler.web.decorations import undecorated
 from crawler.web.urls import origin_of
+from storage.batch import Removal
 from storage.lane import Queued
 from storage.ledger import Ledger
 from storage.records import Bounce, Entry
@@ -51,6 +52,7 @@ class Redirects:
         has_expired = is_recheck and target != entry.url != undecorated(entry.url) == undecorated(target)
         if has_expired and bounce in self._memory.bounces:
             self._forget(bounce)  # or each visit would add its session's spellings to those that are rechecked
+            self._ledger.revise(Removal(entry.url, "redirect"))
 
     def _come_back(self, bounce: Bounce, *, has_set_cookie: bool) -> None:
         """A gate sends us back to one URL, and others may have been sent to it."""

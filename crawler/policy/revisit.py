@@ -3,19 +3,25 @@
 from dataclasses import replace
 
 from crawler.policy.turn import TurnReport
-from storage.sites.records import History, Needs
+from storage.keys import hash_of
+from storage.records import Tally
+from storage.sites.records import History, Needs, Site
 
 FIRST_RETRY_SECONDS = 600  # four times as long after each further failure
 MAX_RETRY_SECONDS = 30 * 86_400
 MAX_REST_SECONDS = 6 * 3600  # within a visit
 MAX_POSTPONEMENTS = 3
-DNS_RETRY_SECONDS = 5
+OUTAGE_RETRY_SECONDS = 5
 MAX_DNS_STRIKES = 2
-MAX_CRASHES = 3
+MAX_CRASHES = 6  # more than it takes to put one URL aside
+CRASH_SPREAD_SECONDS = 2  # for each crash after the third
+
+MAX_DOUBLINGS = 3  # of the interval between visits, and halvings
+QUIET_SHARE, LIVELY_SHARE = 0.02, 0.2  # of the pages, changed or new
 
 
 def after_turn(history: History, report: TurnReport, revisit: float, now: float) -> History:
-    tally = report.tally
+    tally, goes_on = report.tally, report.ending in ("paused", "offline")
     history = replace(
         history,
         visit_seconds=tally.seconds,
@@ -23,13 +29,18 @@ def after_turn(history: History, report: TurnReport, revisit: float, now: float)
         last_error=tally.last_error,
         requests=tally.requests,
         unfinished=report.ending == "budget",
-        crashes=0,
+        crashes=history.crashes if goes_on and tally.progress == history.progress else 0,
         dns_strikes=0,
-        interrupted=False,
-        needs=report.needs if report.ending == "paused" else Needs(),
+        interrupted_at=0,
+        needs=report.needs if goes_on else Needs(),
     )
+    history.progress = history.progress if history.crashes else 0
     if report.ending == "paused":
         history = replace(history, state="waiting", due_at=now)
+    elif report.ending == "offline":
+        history = after_outage(history, now)
+    elif report.ending == "crashing":
+        history = failed(history, f"{tally.put_aside} of its URLs keep killing workers", now)
     elif (report.ending == "failing" and tally.answered) or (
         report.ending == "postponed" and history.failures < MAX_POSTPONEMENTS
     ):
@@ -38,7 +49,9 @@ def after_turn(history: History, report: TurnReport, revisit: float, now: float)
     elif not tally.answered and tally.last_error:
         history = failed(history, tally.last_error, now)
     else:
-        history = replace(history, state="done", due_at=now + revisit, revisit_at=now + revisit, failures=0)
+        doublings = _doublings(history.doublings, tally, has_seen_all=report.ending != "budget")
+        due_at = now + revisit * 2.0**doublings
+        history = replace(history, state="done", due_at=due_at, revisit_at=due_at, failures=0, doublings=doublings)
     history.due_at = max(history.due_at, report.next_request_at)
     return history
 
@@ -50,26 +63,47 @@ def failed(history: History, error: str, now: float) -> History:
         state="failed",
         due_at=retry_at,
         revisit_at=retry_at,
-        last_visit=history.last_visit if history.state == "visiting" else now,
+        last_visit=history.last_visit if history.state == "visiting" else int(now),
         last_error=error,
         failures=history.failures + 1,
         crashes=0,
+        progress=0,
         dns_strikes=0,
     )
 
 
-def after_dns_failure(history: History, error: str, is_our_outage: bool, now: float) -> History:
-    strikes = history.dns_strikes + (not is_our_outage)
-    if strikes >= MAX_DNS_STRIKES:
+def after_outage(history: History, now: float) -> History:
+    return replace(history, state="waiting", due_at=now + OUTAGE_RETRY_SECONDS)
+
+
+def after_dns_failure(history: History, error: str, now: float) -> History:
+    if history.dns_strikes + 1 >= MAX_DNS_STRIKES:
         return failed(history, error, now)
-    return replace(history, due_at=now + DNS_RETRY_SECONDS, dns_strikes=strikes)
+    return replace(after_outage(history, now), dns_strikes=history.dns_strikes + 1)
 
 
-def after_lost_worker(history: History, is_to_blame: bool, now: float) -> History:
-    history = replace(history, interrupted=True, crashes=history.crashes + is_to_blame)
-    if history.crashes >= MAX_CRASHES:
-        return failed(history, f"its worker died {MAX_CRASHES} times in a row", now)
-    return replace(history, state="waiting", due_at=now)
+def after_interruption(history: History, now: float) -> History:
+    """By a stop of the whole crawl."""
+    return replace(history, state="waiting", due_at=now, interrupted_at=now, crashes=0)
+
+
+def after_lost_worker(site: Site, progress: int, now: float) -> History:
+    """`progress` is that of the visit, as last committed."""
+    crashes = site.history.crashes + 1 if progress == site.history.progress else 1
+    history = replace(after_interruption(site.history, now), crashes=crashes, progress=progress)
+    if crashes >= MAX_CRASHES:
+        return failed(history, f"it keeps killing workers: {MAX_CRASHES} in a row died with it", now)
+    # Sites that shared the worker must not keep coming back together with the one that kills it.
+    chance = hash_of(f"{crashes} {site.name}")[0] / 256
+    return replace(history, due_at=now + chance * CRASH_SPREAD_SECONDS * max(0, crashes - 3))
+
+
+def _doublings(doublings: int, tally: Tally, *, has_seen_all: bool) -> int:
+    if not tally.compared:
+        return doublings
+    share = tally.changed / tally.compared
+    doublings += (share <= QUIET_SHARE) - (share >= LIVELY_SHARE)
+    return max(-MAX_DOUBLINGS, min(doublings, MAX_DOUBLINGS if has_seen_all else 0))
 
 
 def _retry_at(history: History, now: float) -> float:

@@ -14,6 +14,7 @@ MAX_QUEUED = 50_000
 MAX_NESTING = 5  # indexes and redirects, one within another
 MIN_REQUESTS = 100  # that a visit may spend on sitemaps that give it no new page, or:
 PAGES_PER_REQUEST = 10  # one for so many pages of its budget
+HASTENED_SHARE = 0.75  # of a visit's rechecks
 URL_DEPTH = 1  # as if an entry URL linked to them
 
 
@@ -25,9 +26,13 @@ class Sitemaps:
 
     @property
     def are_next(self) -> bool:
-        """They take turns with pages, for as long as the queue is too short to use up the visit's budget."""
+        """They take turns with pages, for as long as the queue is too short to use up the visit's budget.
+
+        A revisit reads them however long the queue is, since they say which pages to recheck first.
+        """
         state = self._ledger.state
-        return state.tally.sitemaps < state.tally.requests < self._budget - state.queued
+        backlog = 0 if state.recheck_before else state.queued
+        return state.tally.sitemaps < state.tally.requests < self._budget - backlog
 
     def take(self) -> Queued | None:
         state = self._ledger.state
@@ -61,3 +66,13 @@ class Sitemaps:
         pages = [Entry(url, URL_DEPTH) for url in listed.urls if origin_of(url).site == self._site]
         self._ledger.count_skipped(Skip.FOREIGN_IN_SITEMAP, len(listed.urls) - len(pages))
         self._frontier.offer_unseen(pages)
+
+    def take_hints(self, modified: dict[str, float]) -> None:
+        """A sitemap that calls every page new must not keep the others from their turn."""
+        state = self._ledger.state
+        rechecks = self._budget - min(state.queued, self._budget // 2)
+        for url, moment in modified.items() if state.recheck_before else ():
+            if state.tally.hastened >= HASTENED_SHARE * rechecks:
+                return
+            if (page := self._ledger.page_record(url)) and page.checked_at < moment:
+                state.tally.hastened += self._ledger.hasten(url)

@@ -12,6 +12,8 @@ Ending = Literal[
     "budget",
     "failing",  # the server keeps failing
     "postponed",  # all that is left are URLs whose server was unavailable
+    "crashing",  # one URL after another kills its worker
+    "offline",  # this machine is
     "paused",  # the visit goes on in another turn
 ]
 

@@ -1,12 +1,16 @@
 """One turn of a visit to one site, as a state machine: answers and the time go in, requests and records come out."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from crawler.policy import retries
-from crawler.policy.exchange import Request, Response, Trouble
+from crawler.policy.caution import MAX_PUT_ASIDE, WAIT_SECONDS, Caution, Quarantine
+from crawler.policy.exchange import Failure, Request, Response, Trouble
+from crawler.policy.freshness import conditions_for
 from crawler.policy.frontier import Frontier
 from crawler.policy.gate import NEVER, Closed, Gate, Refused, Wait
 from crawler.policy.guard import Guard
+from crawler.policy.new_rules import NewRules
 from crawler.policy.outcomes import Outcomes
 from crawler.policy.pace import Pace, Paces
 from crawler.policy.permissions import Permissions
@@ -29,26 +33,29 @@ MAX_WAIT_SECONDS = 60
 CHECKS_AT_A_TIME = 10  # then the worker sees to its other duties
 
 
+@dataclass(slots=True)
+class Surroundings:
+    """What the visits in one worker have in common."""
+
+    settings: Settings
+    guard: Guard
+    state_of: Callable[[str], SiteState | None]
+    quarantine: Quarantine = field(default_factory=Quarantine)
+
+
 class Visit:
     """Call `next_request` until it gives None after every event, and at `wake_at`."""
 
-    def __init__(
-        self,
-        assignment: Assignment,
-        ledger: Ledger,
-        settings: Settings,
-        guard: Guard,
-        state_of: Callable[[str], SiteState | None],
-        now: float,
-    ) -> None:
-        site = assignment.site
+    def __init__(self, assignment: Assignment, ledger: Ledger, around: Surroundings, now: float) -> None:
+        site, settings = assignment.site, around.settings
         self.site, self.ledger = site.name, ledger
-        self.pins = Pins(site, assignment.pins, guard, now)
+        self.pins = Pins(site, assignment.pins, around.guard, now)
         self.in_flight: set[Request] = set()
         self.wake_at = NEVER
-        self.must_commit = False  # a server asked for a pause, and no crash may lose that
+        self.must_commit = False  # before a request leaves: no crash may lose a pause or a strike
+        self.put_aside: list[str] = []  # URLs that the user has yet to be told of
         self._settings, self._began, self._tally = settings, now, ledger.state.tally
-        self.paces = Paces(site.name, ledger.state, settings.delay, state_of)
+        self.paces = Paces(site.name, ledger.state, settings.delay, around.state_of)
         self._permissions = Permissions(ledger, settings.agent, self.paces.own)
         scope = Scope(settings, site, [seed.url for seed in assignment.seeds] + ledger.state.moved_seeds)
         traps = Traps(ledger.memory)
@@ -57,6 +64,8 @@ class Visit:
         self._sitemaps = Sitemaps(site.name, ledger, self._frontier, scope, settings)
         redirects = Redirects(site.name, ledger, self._frontier, scope)
         self.outcomes = Outcomes(ledger, settings, self._gate, self._frontier, redirects, self._sitemaps)
+        self._new_rules = NewRules(site.name, ledger, self._permissions, settings.agent)
+        self._caution = Caution(self._tally, site.history, around.quarantine, now)
         self._frontier.offer_entries(assignment.seeds)
         self._ending: Ending | None = None
         self._next: Queued | None = None  # waits at the gate
@@ -64,8 +73,9 @@ class Visit:
         self._closed_origins: set[str] = set()
         self._patience = retries.Patience()
         self._lacked_dns = False
-        if site.history.interrupted:
-            self.paces.own.request_started(now)
+        if site.history.interrupted_at:
+            self.paces.own.request_started(min(now, site.history.interrupted_at))
+            ledger.memory.bounces.clear()  # they were saved before the queue's last changes
 
     @property
     def is_over(self) -> bool:
@@ -76,11 +86,14 @@ class Visit:
 
     def report(self, now: float) -> TurnReport:
         self._tally.seconds += now - self._began
-        self.ledger.end_turn(visit_goes_on=self._ending not in ("finished", "budget"))
+        self.ledger.end_turn(visit_goes_on=self._ending not in ("finished", "budget", "crashing"))
         return TurnReport(self.site, self._ending or "paused", self._tally, self.paces.own.ready_at, self.pins.needs)
 
     def next_request(self, now: float, is_contended: bool) -> Request | None:
         self.wake_at = NEVER
+        if not self._ending and self._new_rules.apply_to_some(now):
+            self.wake_at = now
+            return None
         for _ in range(CHECKS_AT_A_TIME):
             if not (queued := self._has_room() and self._next_in_line()):
                 return None
@@ -91,11 +104,16 @@ class Visit:
             elif isinstance(verdict, Wait):
                 self._wait(verdict.until, now, is_contended)
                 return None
-            elif isinstance(verdict, Request):
-                return self._issue(verdict)
-            else:
+            elif not isinstance(verdict, Request):
                 self._next = None
                 self._turn_away(queued, verdict)
+            elif self._caution.is_fatal(verdict):
+                self._put_aside(verdict, now)
+            elif self._caution.must_wait(verdict, now):
+                self.wake_at = now + WAIT_SECONDS
+                return None
+            else:
+                return self._issue(verdict, now)
         self.wake_at = now
         return None
 
@@ -109,9 +127,13 @@ class Visit:
 
     def finished(self, request: Request, response: Response, now: float) -> None:
         self.in_flight.remove(request)
+        self.must_commit |= self._caution.survived(request)
         pace = self.paces.of(request.origin.site)
         self._obey_retry_after(pace, response, now)
-        if response.trouble == Trouble.WITHDRAWN:
+        if response.trouble == Trouble.OFFLINE:
+            pace.server_struggled(now)  # in case it is the server after all
+            self.leave("offline")
+        if response.trouble in (Trouble.WITHDRAWN, Trouble.OFFLINE):
             if request is self._unstarted:
                 self._unstarted = None
             if request.queued:
@@ -169,14 +191,30 @@ class Visit:
         else:
             self.wake_at = until
 
-    def _issue(self, request: Request) -> Request:
+    def _issue(self, request: Request, now: float) -> Request:
         if request.queued:
             self._next = None
             if not request.sitemap:
                 self._frontier.requested(request.queued)
+                request.conditions = conditions_for(request.queued, self.ledger)
+        self.must_commit |= self._caution.sending(request, now)
         self._unstarted = request
         self.in_flight.add(request)
         return request
+
+    def _put_aside(self, request: Request, now: float) -> None:
+        failure = Failure(Trouble.CRASH, f"{request.url} keeps killing its worker")
+        self.put_aside.append(request.url)
+        self._tally.put_aside += 1
+        self.must_commit = True
+        if request.robots_of:
+            self._permissions.close(request.robots_of, failure, now)
+        elif request.queued:
+            self._next = None
+            self.outcomes.note_error(*failure)
+            self.outcomes.put_aside(request.queued)
+        if self._tally.put_aside >= MAX_PUT_ASIDE:
+            self._ending = "crashing"
 
     def _turn_away(self, queued: Queued, verdict: Refused | Closed) -> None:
         if isinstance(verdict, Refused):
@@ -199,7 +237,8 @@ class Visit:
     def _robots_answered(self, origin: str, url: str, response: Response, now: float) -> None:
         self._permissions.answered(origin, url, response, now)
         if (rules := self._permissions.rules(origin)) and origin_of(origin + "/").site == self.site:
-            self.paces.own.obey_crawl_delay(rules.crawl_delay)
+            self.must_commit |= self.paces.own.obey_crawl_delay(rules.crawl_delay)
+            self._new_rules.look_for_changes()
             self._sitemaps.offer_named(origin, rules.sitemaps)
 
     def _note_start(self, request: Request, now: float) -> None:
@@ -209,7 +248,7 @@ class Visit:
 
     def _obey_retry_after(self, pace: Pace, response: Response, now: float) -> None:
         for asked in response.fields.get("retry-after", ()) if not response.is_good else ():
-            if seconds := headers.retry_after(asked, now, response.header("date") or ""):
+            if seconds := headers.retry_after(asked, response.arrived_at, response.header("date") or ""):
                 pace.wait(seconds, now)
                 self.must_commit = True
 

@@ -1,6 +1,5 @@
 """The state of a crawl, from its stores, its live file and psutil."""
 
-import shutil
 import time
 from contextlib import suppress
 from typing import Any
@@ -32,8 +31,9 @@ def stored_status(
         "errors": _largest_first(counters.errors),
         "skipped": _largest_first(counters.skipped),
         "dns": {"queries": live.dns_queries, "hits": live.dns_hits, "outage": running and live.dns_is_down},
-        "disk": {"used_bytes": directory.used_bytes(), "free_bytes": shutil.disk_usage(directory.path).free},
+        "disk": {"used_bytes": directory.used_bytes(), "free_bytes": directory.free_bytes()},
         "limited_by": live.limited_by if running else None,
+        "waiting_for": live.waiting_for if running else None,
         "processes": [],
     }
 

@@ -19,6 +19,11 @@ _LIMITS = {
     "disk": "the workers are waiting for commits",
     "sites": "none is due",
 }
+WAITS = {
+    "dns": "DNS gives no answers, so sites are kept waiting; check the network, or see --dns-upstream.",
+    "network": "This machine seems to be offline, so sites are kept waiting; check its network.",
+    "disk": "The disk is nearly full, so the crawl waits for room; free some space, or see --min-free-disk.",
+}
 _SITE_ROW = "{:<32} {:<8} {:>8} {:>9} {:>8}  {:<20}  {}"
 SITE_HEADING = _SITE_ROW.format("SITE", "STATE", "PAGES", "STORED", "QUEUED", "NEXT VISIT", "LAST ERROR")
 _PROCESS_ROW = "{:<11} {:>7} {:>5} {:>9}  {}"
@@ -27,15 +32,15 @@ _PROCESS_ROW = "{:<11} {:>7} {:>5} {:>9}  {}"
 def status_lines(status: Status) -> list[str]:
     dns, disk, limit = status["dns"], status["disk"], status["limited_by"]
     rate = f", {status['pages_per_second']:,.1f} a second" if status["running"] else ""
-    outage = "; upstream gives no answers, so sites are kept waiting" if dns["outage"] else ""
     rows = {
         "Pages": f"{status['pages']:,} stored{rate}",
         "Sites": tally(status["sites"]),
         "Errors": reasons(status["errors"]),
         "Skipped": reasons(status["skipped"]),
-        "DNS": f"{dns['queries']:,} asked, {dns['hits']:,} answered from the cache{outage}",
+        "DNS": f"{dns['queries']:,} asked, {dns['hits']:,} answered from the cache",
         "Disk": f"{text.size(disk['used_bytes'])} used, {text.size(disk['free_bytes'])} free",
-        "Limited by": limit and f"{limit}: {_LIMITS[limit]}",
+        "Limited by": limit and not status["waiting_for"] and f"{limit}: {_LIMITS[limit]}",
+        "Waiting": WAITS.get(status["waiting_for"]),
     }
     return [line for label, value in rows.items() if value for line in _wrapped(label, value)]
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 from crawler.runtime.channel import Channel
 from crawler.runtime.messages import Boot, Fatal, Hello, Message
+from storage.errors import StorageError
 from storage.packing import pack
 
 SILENT_SECONDS = 30  # then a child is killed, and replaced
@@ -19,6 +20,7 @@ MAX_FAILED_BOOTS = 3  # for each child, in a row
 TEMPLATE_EXIT_SECONDS = 1
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _PAUSE_SECONDS = 5
+_STDERR_BYTES = 2**16
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +43,9 @@ class Children:
         self._poller = select.epoll()
         self._failed_boots = 0
         self._checked_at = 0.0
+        self._stderr, self._their_stderr = socket.socketpair()
+        self._stderr.setblocking(False)
+        self._last_words = "they exit without a word"
 
     @property
     def workers(self) -> list[Child]:
@@ -48,6 +53,9 @@ class Children:
         return [child for child in self.living if child.role == "worker" and child.pid]
 
     def fill_ranks(self, now: float) -> None:
+        if self.template is None or self.template.poll() is not None:
+            self._dismiss_template()
+            self._start_template()
         for role, wanted in ("dns", 1), ("worker", self._boot.settings.workers):
             for _ in range(wanted - sum(child.role == role for child in self.living)):
                 if not self._start(role, now):
@@ -60,6 +68,7 @@ class Children:
         """None says that the child is gone."""
         readable = {descriptor for descriptor, _ in self._poller.poll(0)}
         heard: list[tuple[Child, Message | None]] = []
+        self._log_stderr()
         for child in list(self.living):
             child.channel.flush()
             if child.channel.fileno() not in readable:
@@ -77,6 +86,8 @@ class Children:
         if child.pid:
             with suppress(ProcessLookupError):
                 os.kill(child.pid, signal.SIGKILL)
+        elif self.template:  # which has not forked it
+            self.template.kill()
         return self._bury(child)
 
     def close(self) -> None:
@@ -84,6 +95,15 @@ class Children:
             self.kill(child)
         self._dismiss_template()
         self._poller.close()
+        self._log_stderr()
+        self._stderr.close()
+        self._their_stderr.close()
+
+    def _log_stderr(self) -> None:
+        with suppress(BlockingIOError):
+            for line in self._stderr.recv(_STDERR_BYTES).decode(errors="replace").splitlines():
+                log.error("%s", line)
+                self._last_words = line.strip() or self._last_words
 
     def _end_the_silent(self, now: float) -> list[tuple[Child, Message | None]]:
         if now > self._checked_at + _PAUSE_SECONDS:  # we were suspended, and they most likely with us
@@ -102,17 +122,12 @@ class Children:
         child.channel.close()
         self._failed_boots += not child.pid
         if self._failed_boots > MAX_FAILED_BOOTS * (self._boot.settings.workers + 1):
-            sentence = (
-                "The crawl's processes cannot start; see crawl.log, and check the limits on memory and processes."
-            )
-            return [(child, None), (child, Fatal(sentence))]
+            return [(child, None), (child, Fatal(_cannot_start(self._last_words)))]
         return [(child, None)]
 
     def _start(self, role: str, now: float) -> bool:
         """False if the template must first catch up."""
-        if self._control is None or self.template is None or self.template.poll() is not None:
-            self._dismiss_template()
-            self._control = self._start_template()
+        assert self._control
         ours, theirs = socket.socketpair()
         with theirs:
             descriptors = [theirs.fileno(), *([self._dns_socket.fileno()] if role == "dns" else [])]
@@ -125,9 +140,9 @@ class Children:
         self._poller.register(ours, select.EPOLLIN)
         return True
 
-    def _start_template(self) -> socket.socket:
-        control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        control.setblocking(False)
+    def _start_template(self) -> None:
+        self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self._control.setblocking(False)
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)  # until it has set its handlers
         try:
             with theirs:
@@ -136,11 +151,13 @@ class Children:
                     [sys.executable, "-P", "-m", "crawler.runtime.template", str(theirs.fileno())],
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,
+                    stderr=self._their_stderr.fileno(),
                     pass_fds=(theirs.fileno(), self._lock),  # the directory stays locked while any child lives
                 )
+        except OSError as error:
+            raise StorageError(_cannot_start(str(error))) from error
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        return control
 
     def _dismiss_template(self) -> None:
         if self._control:
@@ -151,3 +168,10 @@ class Children:
             except subprocess.TimeoutExpired:
                 self.template.kill()
                 self.template.wait()
+
+
+def _cannot_start(cause: str) -> str:
+    return (
+        f"The crawl's processes cannot start ({cause[:300]}); check the installation and the limits on memory, "
+        "processes and open files, and see crawl.log."
+    )

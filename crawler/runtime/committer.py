@@ -2,21 +2,33 @@
 
 from collections import defaultdict
 
+from crawler import text
+from crawler.policy import room
 from crawler.runtime import clock
 from storage.batch import Batch
+from storage.directory import CrawlDirectory
+from storage.errors import DiskFull
 from storage.keys import SHARDS, shard_of
 from storage.pages import PageStore
 
 COMMIT_SECONDS = 1.0
 COMMIT_BYTES = 4 * 2**20
+_UNCHECKED_BYTES = 2**16  # so small a commit fits into what is kept spare
+
+
+def disk_is_low(directory: CrawlDirectory, floor: int) -> DiskFull:
+    return DiskFull(
+        f"The disk of {directory.path} has {text.size(directory.free_bytes())} free, too near --min-free-disk "
+        f"({text.size(floor)}); free some space or lower that, then run the command again."
+    )
 
 
 class Committer:
-    def __init__(self, pages: PageStore) -> None:
+    def __init__(self, pages: PageStore, min_free_disk: int) -> None:
         self.drained = [0] * SHARDS
         self.due_at = float("inf")
         self.seconds_spent = 0.0
-        self._pages = pages
+        self._pages, self._floor = pages, min_free_disk
         self._changed: dict[str, tuple[Batch, int]] = {}  # by site, with the size it was last seen at
         self._bytes = 0
 
@@ -30,6 +42,8 @@ class Committer:
 
     def commit(self, sites: list[str]) -> None:
         began = clock.now()
+        if self._bytes > _UNCHECKED_BYTES:
+            self._require_room()
         by_shard: dict[int, list[Batch]] = defaultdict(list)
         for site in self._changed.keys() & sites:
             batch, size = self._changed.pop(site)
@@ -40,3 +54,10 @@ class Committer:
         if not self._changed:
             self.due_at = float("inf")
         self.seconds_spent += clock.now() - began
+
+    def _require_room(self) -> None:
+        directory = self._pages.directory
+        if not room.fits(2 * self._bytes, directory.free_bytes(), self._floor):  # keys, and pages that are part empty
+            for site, (batch, _) in self._changed.items():
+                self._pages.put_off(site, batch.state.next_request_at)  # the pages will come again; a pause would not
+            raise disk_is_low(directory, self._floor)

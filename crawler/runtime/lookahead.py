@@ -1,7 +1,7 @@
 """Resolves the hosts of sites before they get a worker, so that a slow lookup holds none."""
 
 import secrets
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
 from crawler.policy.exchange import Failure, Trouble
@@ -21,6 +21,8 @@ class Resolution:
     site: Site
     missing: int
     pins: list[Pin] = field(default_factory=list)
+    doubted_at: float = 0  # when a lookup got no answer
+    is_held_up: bool = False  # by an outage of our DNS
 
     @property
     def failure(self) -> Failure | None:
@@ -30,20 +32,20 @@ class Resolution:
 
 
 class Lookahead:
-    def __init__(self, client: Client, guard: Guard) -> None:
+    def __init__(self, client: Client, guard: Guard, most_at_once: int) -> None:
         self.outage = OutageWatch(lambda: f"sitewalk-probe-{secrets.token_hex(8)}")
-        self._client, self._guard = client, guard
+        self._client, self._guard, self._most_at_once = client, guard, most_at_once
         self._waiting: dict[str, list[Resolution]] = defaultdict(list)  # by host
         self._literal: list[Answer] = []
-        self._doubted: dict[str, Resolution] = {}
+        self._doubted: deque[Resolution] = deque()
         self._allowance, self._allowance_at = 0.0, 0.0
 
-    def allowance(self, now: float) -> int:
-        """How many names may be asked for now."""
-        rate = NAMES_PER_SECOND_IN_OUTAGE if self.outage.is_down else NAMES_PER_SECOND
+    def allowance(self, now: float, is_offline: bool) -> int:
+        """How many sites may be looked up now."""
+        rate = NAMES_PER_SECOND_IN_OUTAGE if self.outage.is_down or is_offline else NAMES_PER_SECOND
         self._allowance = min(BURST_NAMES, self._allowance + rate * (now - self._allowance_at))
         self._allowance_at = now
-        return int(self._allowance)
+        return min(int(self._allowance), (self._most_at_once - len(self._waiting) + 1) // 2)  # with and without www.
 
     def start(self, site: Site, now: float) -> None:
         hosts = dict.fromkeys(site.hosts + site.history.needs.hosts)
@@ -60,17 +62,21 @@ class Lookahead:
         answers, self._literal = self._literal + self._client.collect(now), []
         complete = []
         for answer in answers:
-            complete += [self._doubted.pop(name) for name in self.outage.verdicts(answer)]
+            self.outage.answered(answer)
             for resolution in self._waiting.pop(answer.host, ()):
                 resolution.pins.append(self._guard.pin(answer, resolution.site, now))
                 resolution.missing -= 1
                 if resolution.missing:
                     continue
-                if (failure := resolution.failure) and failure.kind == Trouble.DNS:
-                    self._doubted[resolution.site.name] = resolution
-                    self.outage.doubt(resolution.site.name, answer.host)
+                if unanswered := [pin.host for pin in resolution.pins if pin.trouble == Trouble.DNS]:
+                    resolution.doubted_at = now
+                    self._doubted.append(resolution)
+                    self.outage.doubt(unanswered[0], now)
                 else:
                     complete.append(resolution)
+        while self._doubted and self.outage.knows_about(self._doubted[0].doubted_at):
+            complete.append(self._doubted.popleft())
+            complete[-1].is_held_up = self.outage.is_down
         for host in self.outage.probes_to_send(now):
             self._client.ask(host, now)
         return complete

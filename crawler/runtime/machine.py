@@ -1,12 +1,20 @@
 """What the crawl needs to know of this machine, and to ask of it."""
 
+import errno
 import os
 import resource
 import socket
+from contextlib import ExitStack
 
 import psutil
 
+from crawler.policy.connectivity import Route
+from dnscache.system import family_of, system_upstreams
+
+SPARE_FILES = 128  # that a process needs beside its sockets
 _MAX_OPEN_FILES = 2**20
+_SHORTAGES = (errno.EMFILE, errno.ENFILE)
+_FILES_FOR_A_REQUEST = 3
 
 
 def own_addresses() -> list[str]:
@@ -16,6 +24,34 @@ def own_addresses() -> list[str]:
         for address in addresses
         if address.family in (socket.AF_INET, socket.AF_INET6)
     ]
+
+
+def route_to(address: str) -> Route:
+    """Connecting a UDP socket asks the kernel's routes, and sends nothing."""
+    if ":" in address and not any(":" in own and not own.startswith(("::1", "fe80")) for own in own_addresses()):
+        return "barred"  # a site with only IPv6 says nothing about a machine with only IPv4
+    try:
+        with socket.socket(family_of((address, 1)), socket.SOCK_DGRAM) as udp:
+            udp.connect((address, 1))
+    except OSError as error:
+        return "none" if error.errno in (errno.ENETUNREACH, errno.ENETDOWN) else "barred"
+    return "open"
+
+
+def lacks_descriptors(curls_errno: int) -> bool:
+    try:
+        with ExitStack() as sockets:
+            for _ in range(_FILES_FOR_A_REQUEST):
+                sockets.enter_context(socket.socket())
+    except OSError as error:
+        return error.errno in _SHORTAGES
+    return curls_errno in _SHORTAGES
+
+
+def lookups_at_once(upstreams: list[str]) -> int:
+    """The DNS cache takes a socket for each question to each server, and a lookup is two questions."""
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    return max(1, (limit - SPARE_FILES) // (2 * len(upstreams or system_upstreams())))
 
 
 def cores() -> int:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from crawler.policy.connectivity import Doubt
 from crawler.policy.turn import Assignment, TurnReport
 from crawler.settings.model import Settings
 
@@ -12,6 +13,7 @@ class Boot:
     settings: Settings
     own_addresses: list[str]
     dns_port: int
+    booted_at: float  # by the crawl's time
 
 
 @dataclass(slots=True)
@@ -25,6 +27,14 @@ class Contended:
     """Whether other sites are waiting."""
 
     is_contended: bool
+
+
+@dataclass(slots=True)
+class Verdict:
+    """On a Doubt."""
+
+    case: int
+    is_our_fault: bool
 
 
 @dataclass(slots=True)
@@ -48,6 +58,13 @@ class Pulse:
     dns_hits: int = 0
     pacing: int = 0
     fetching: int = 0
+    heard_from: str = ""  # the address that answered last
+    heard_at: float = 0
+
+
+@dataclass(slots=True)
+class PutAside:
+    url: str
 
 
 @dataclass(slots=True)
@@ -60,6 +77,7 @@ class Fatal:
     """The crawl cannot go on."""
 
     sentence: str
+    lacks_room: bool = False
 
 
-Message = Boot | Assign | Contended | Stop | Hello | Pulse | TurnReport | Log | Fatal
+Message = Boot | Assign | Contended | Verdict | Stop | Hello | Pulse | Doubt | TurnReport | PutAside | Log | Fatal

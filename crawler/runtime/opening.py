@@ -8,12 +8,16 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from logging.handlers import RotatingFileHandler
 
+from crawler.runtime import clock
 from crawler.text import printable, timestamp
+from storage.compaction import remove_drafts
 from storage.directory import CrawlDirectory
 from storage.errors import StorageError
 from storage.live import Live, Process, write_live
+from storage.making import make_crawl
 from storage.pages import PageStore
 from storage.sites.local import LocalSiteQueue
+from storage.timeline import read_timeline
 
 LOCK_PATIENCE_SECONDS = 3  # the children of a killed crawl need a moment to exit
 LOG_BYTES = 10 * 2**20
@@ -21,35 +25,39 @@ LOG_BYTES = 10 * 2**20
 
 @dataclass(frozen=True, slots=True)
 class OpenDirectory:
+    directory: CrawlDirectory
     lock: int
     queue: LocalSiteQueue
     pages: PageStore
 
+    def clear_dead_readers(self) -> None:
+        for environment in self.queue.environment, *(shard.environment for shard in self.pages.all_shards()):
+            environment.clear_dead_readers()
+
 
 @contextmanager
 def open_for_crawling(directory: CrawlDirectory) -> Iterator[OpenDirectory]:
-    directory.holds_crawl()  # refuses a foreign directory before anything is put into it
+    make_crawl(directory)
     with ExitStack() as cleanup:
-        lock = _lock(directory)
+        lock = take_lock(directory, for_crawling=True)
         cleanup.callback(os.close, lock)
-        queue = LocalSiteQueue(directory.sites, writable=True)
-        cleanup.callback(queue.environment.close)
+        queue = cleanup.enter_context(closing(LocalSiteQueue(directory.sites, writable=True)))
         pages = cleanup.enter_context(closing(PageStore(directory, writable=True)))
-        for environment in queue.environment, *(shard.environment for shard in pages.all_shards()):
-            environment.clear_dead_readers()
-        if not directory.holds_crawl():
-            directory.mark_as_crawl()
-        write_live(directory, Live(time.time(), processes=[Process("supervisor", os.getpid())]))
-        queue.recover()
+        opened = OpenDirectory(directory, lock, queue, pages)
+        opened.clear_dead_readers()
+        remove_drafts(directory)
+        clock.resume(read_timeline(directory))
+        write_live(directory, Live(clock.now(), processes=[Process("supervisor", os.getpid())]))
         cleanup.enter_context(_logging_to(directory))
-        yield OpenDirectory(lock, queue, pages)
+        yield opened
 
 
-def _lock(directory: CrawlDirectory) -> int:
+def take_lock(directory: CrawlDirectory, *, for_crawling: bool) -> int:
     deadline = time.monotonic() + LOCK_PATIENCE_SECONDS
-    while (lock := directory.try_lock()) is None:
+    while (lock := directory.try_lock(for_crawling=for_crawling)) is None:
         if time.monotonic() > deadline:
-            raise StorageError(f"A crawl is already running in {directory.path}; stop it, or name another --dir.")
+            holder = "crawl" if directory.is_locked() else "compaction"
+            raise StorageError(f"A {holder} is already running in {directory.path}; stop it, or name another --dir.")
         time.sleep(0.05)
     return lock
 

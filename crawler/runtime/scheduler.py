@@ -1,13 +1,14 @@
 """Moves sites from the site queue, through DNS and the lobby, to the workers and back."""
 
 import logging
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from crawler.policy import revisit
 from crawler.policy.exchange import Failure, Trouble
 from crawler.policy.lobby import Guest, Lobby
 from crawler.policy.turn import Assignment, TurnReport
 from crawler.runtime.lookahead import Lookahead
+from crawler.runtime.results import Results
 from crawler.settings.model import Settings
 from storage.pages import PageStore
 from storage.records import Counters
@@ -16,44 +17,22 @@ from storage.sites.records import History, Site
 
 FOUND_PER_SHARD = 250  # in one step, so that a flood of links does not hold the supervisor
 DUE_SOON_SECONDS = 60
-NAMED_IN_SUMMARY = 5
+MAX_PAUSE_AFTER_CRASH_SECONDS = 60
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(slots=True)
-class Results:
-    """The visits that ended in this run."""
-
-    done: int = 0
-    failed: int = 0
-    out_of_budget: int = 0
-    any_answered: bool = False
-    first_failed: dict[str, str] = field(default_factory=dict)
-    resting: dict[str, str] = field(default_factory=dict)  # the first few sites that were left until later, and why
-    first_out_of_budget: list[str] = field(default_factory=list)
-
-    def note(self, site: str, history: History) -> None:
-        self.resting.pop(site, None)
-        if history.state == "waiting" and history.failures and history.last_error:
-            if len(self.resting) < NAMED_IN_SUMMARY:
-                self.resting[site] = history.last_error
-        elif history.state == "failed":
-            self.failed += 1
-            if len(self.first_failed) < NAMED_IN_SUMMARY:
-                self.first_failed[site] = history.last_error or ""
-        elif history.state == "done":
-            self.done += 1
-            self.out_of_budget += history.unfinished
-            if history.unfinished and len(self.first_out_of_budget) < NAMED_IN_SUMMARY:
-                self.first_out_of_budget.append(site)
-
-
 class Scheduler:
-    def __init__(self, settings: Settings, queue: SiteQueue, pages: PageStore, lookahead: Lookahead) -> None:
+    def __init__(
+        self, settings: Settings, queue: SiteQueue, pages: PageStore, lookahead: Lookahead, results: Results, now: float
+    ) -> None:
+        # The places that a dead crawl held are not known, so all of them rest.
+        self._opens_at = now + min(settings.delay, MAX_PAUSE_AFTER_CRASH_SECONDS) * queue.recover(now)
         self.lobby = Lobby(settings, queue.parked_places())
-        self.drained = queue.drained()
-        self.results = Results()
+        # A power cut may have undone a shard's last commit, whose sequence numbers will be given again.
+        self.drained = list(map(min, queue.drained(), (shard.sequence() for shard in pages.all_shards())))
+        queue.credit([], self.drained)
+        self.results = results
         self._settings, self._queue, self._pages, self._lookahead = settings, queue, pages, lookahead
         self._visiting: dict[str, Guest] = {}
         self._to_release: list[Site] = []
@@ -82,24 +61,33 @@ class Scheduler:
             self.lobby.update(site)
         return True
 
-    def look_ahead(self, now: float) -> None:
-        room = min(self.lobby.room, self._lookahead.allowance(now))
+    def renew(self, now: float) -> None:
+        for site in self._queue.renew(now):
+            self.lobby.update(site)
+        self._to_release += self.lobby.remove_stale(now)
+
+    def look_ahead(self, now: float, *, is_offline: bool) -> None:
+        room = min(self.lobby.room, self._lookahead.allowance(now, is_offline))
         wanted = self.lobby.hungry_places(room // 2 + room % 2)
         for place, sites in self._queue.recall(wanted).items():
-            room -= len(sites)
-            if len(sites) < wanted[place]:
+            if sites is None:
                 self.lobby.emptied(place)
-            self._receive(sites, now, place)
-        self._receive(self._queue.claim(room, now), now)
+            else:
+                room -= len(sites)
+                self._receive(sites, now, place)
+        self._receive(self._queue.claim(room, now, self.lobby.floors()), now)
         for resolution in self._lookahead.collect(now):
-            if failure := resolution.failure:
+            if resolution.is_held_up:
+                site = self.lobby.remove(resolution.site.name).site
+                self._release(site, revisit.after_outage(site.history, now))
+            elif failure := resolution.failure:
                 self._turn_away(self.lobby.remove(resolution.site.name).site, failure, now)
             else:
-                self.lobby.resolved(resolution.site.name, resolution.pins)
+                self.lobby.resolved(resolution.site.name, resolution.pins, now)
         self._queue.park(self.lobby.take_overflow())
 
     def assign(self, free_slots: int, now: float) -> list[Assignment]:
-        guests = self.lobby.admit(free_slots, now)
+        guests = self.lobby.admit(free_slots if now >= self._opens_at else 0, now)
         assignments = []
         for guest, (site, seeds) in zip(guests, self._queue.begin([it.site.name for it in guests], now), strict=True):
             guest.site, self._visiting[site.name] = site, guest
@@ -111,9 +99,12 @@ class Scheduler:
         self.results.any_answered |= report.tally.answered > 0
         self._release(site, revisit.after_turn(site.history, report, self._settings.revisit, now))
 
-    def worker_lost(self, name: str, now: float, *, is_to_blame: bool) -> None:
-        site = self._depart(name, now)
-        self._release(site, revisit.after_lost_worker(site.history, is_to_blame, now))
+    def worker_lost(self, name: str, now: float, *, is_crash: bool) -> None:
+        site, state = self._depart(name, now), self._pages.state(name)
+        if is_crash:
+            self._release(site, revisit.after_lost_worker(site, state.tally.progress if state else 0, now))
+        else:
+            self._release(site, revisit.after_interruption(site.history, now))
 
     def save(self) -> None:
         self._queue.release(self._to_release, self._counters)
@@ -130,7 +121,7 @@ class Scheduler:
 
     def _turn_away(self, site: Site, failure: Failure, now: float) -> None:
         if failure.kind == Trouble.DNS:
-            history = revisit.after_dns_failure(site.history, failure.words, self._lookahead.outage.is_down, now)
+            history = revisit.after_dns_failure(site.history, failure.words, now)
         else:
             history = revisit.failed(site.history, failure.words, now)
         if history.state == "failed":

@@ -3,27 +3,26 @@
 import logging
 import os
 import signal
-from collections.abc import Callable
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, suppress
 
 from crawler.policy.bottleneck import Load, limited_by
+from crawler.policy.connectivity import Connectivity, Doubt
 from crawler.policy.guard import Guard
+from crawler.policy.room import Room
 from crawler.policy.turn import TurnReport
 from crawler.runtime import clock, machine
 from crawler.runtime.children import STOP_SIGNALS, Child, Children
-from crawler.runtime.gauges import Gauges
+from crawler.runtime.committer import disk_is_low
 from crawler.runtime.lookahead import Lookahead
-from crawler.runtime.messages import Assign, Boot, Contended, Fatal, Hello, Log, Message, Pulse, Stop
-from crawler.runtime.scheduler import Results, Scheduler
-from crawler.settings.model import Settings
+from crawler.runtime.messages import Assign, Boot, Contended, Fatal, Hello, Log, Message, Pulse, PutAside, Stop, Verdict
+from crawler.runtime.results import NAMED_IN_SUMMARY
+from crawler.runtime.run import Run
+from crawler.runtime.scheduler import Scheduler
 from dnscache.client import Client
 from dnscache.system import bind_udp
-from storage.directory import CrawlDirectory
-from storage.errors import StorageError
-from storage.live import Live, Process, write_live
-from storage.pages import PageStore
-from storage.sites.interface import SiteQueue
+from storage.errors import DiskFull, StorageError
+from storage.live import Live, Process
+from storage.timeline import write_timeline
 
 TICK_SECONDS = 0.05
 LIVE_SECONDS = 1.0
@@ -33,70 +32,70 @@ LAST_INTAKE_SECONDS = 1.0
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    results: Results
-    pages: int
-    seconds: float
-    stopped_by: str | None  # None if the work ran out
-    error: str | None
+def supervise(run: Run) -> None:
+    for number in STOP_SIGNALS:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, run.on_signal)
+    while True:
+        pages_before = run.gauges.total.pages
+        try:
+            with ExitStack() as cleanup:
+                Supervisor(run, cleanup).work()
+        except StorageError as error:
+            run.error = run.error or error
+        if not run.waits_out_full_disk(pages_before):
+            break
+    with suppress(DiskFull):
+        write_timeline(run.opened.directory, clock.timeline())
 
 
 class Supervisor:
-    def __init__(
-        self, directory: CrawlDirectory, lock: int, settings: Settings, queue: SiteQueue, pages: PageStore
-    ) -> None:
-        self._directory, self._settings, self._queue, self._pages = directory, settings, queue, pages
-        self._cleanup = ExitStack()
+    def __init__(self, run: Run, cleanup: ExitStack) -> None:
+        self._run, self._settings, self._gauges = run, run.settings, run.gauges
+        self._opened = opened = run.opened
         # The socket is ours, so that a new DNS cache finds the port, and the queries, of a dead one.
-        dns_socket = self._cleanup.enter_context(bind_udp(("127.0.0.1", 0)))
-        boot = Boot(str(directory.path.absolute()), settings, machine.own_addresses(), dns_socket.getsockname()[1])
-        client = self._cleanup.enter_context(closing(Client(dns_socket.getsockname())))
-        self._lookahead = Lookahead(client, Guard(settings.allow_network, boot.own_addresses))
-        self._scheduler = Scheduler(settings, queue, pages, self._lookahead)
-        self._children = self._cleanup.enter_context(closing(Children(boot, lock, dns_socket)))
-        self._began = clock.now()
-        self._gauges = Gauges(self._began)
+        dns_socket = cleanup.enter_context(bind_udp(("127.0.0.1", 0)))
+        path, port = str(opened.directory.path.absolute()), dns_socket.getsockname()[1]
+        boot = Boot(path, run.settings, machine.own_addresses(), port, clock.booted_at)
+        client = cleanup.enter_context(closing(Client(dns_socket.getsockname())))
+        guard = Guard(run.settings.allow_network, boot.own_addresses)
+        self._lookahead = Lookahead(client, guard, machine.lookups_at_once(run.settings.dns_upstream))
+        self._connectivity = Connectivity(self._lookahead.outage, machine.route_to)
+        self._scheduler = Scheduler(run.settings, opened.queue, opened.pages, self._lookahead, run.results, clock.now())
+        self._children = cleanup.enter_context(closing(Children(boot, opened.lock, dns_socket)))
+        self._room = Room(run.settings.min_free_disk)
+        self._doubts: list[tuple[Child, Doubt]] = []
         self._is_contended = self._is_stopping = False
-        self._stopped_by: str | None = None
-        self._error: str | None = None
         self._live_at = self._intake_at = 0.0
 
-    def run(self, show: Callable[[Live], None]) -> Outcome:
-        for number in STOP_SIGNALS:
-            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-                signal.signal(number, self._on_signal)
-        with self._cleanup:
-            phases: list[Callable[[], None]] = [lambda: self._crawl(show), self._stop]
-            for phase in phases:
-                try:
-                    phase()
-                except StorageError as error:
-                    self._error = self._error or str(error)
-        seconds = clock.now() - self._began
-        return Outcome(self._scheduler.results, self._gauges.total.pages, seconds, self._stopped_by, self._error)
+    def work(self) -> None:
+        try:
+            self._crawl()
+        except StorageError as error:
+            self._run.error = self._run.error or error
+        self._stop()
 
-    def _on_signal(self, number: int, _: object) -> None:
-        self._stopped_by = self._stopped_by or signal.Signals(number).name
-
-    def _crawl(self, show: Callable[[Live], None]) -> None:
+    def _crawl(self) -> None:
         while True:
             now = clock.now()
             self._hear(self._children.hear(now), now)
-            self._check_limits(now)
-            if self._stopped_by or self._error:
+            if self._run.must_stop(now):
                 return
+            if self._room.is_running_out(self._opened.directory.free_bytes(), now):
+                raise disk_is_low(self._opened.directory, self._settings.min_free_disk)
             self._children.fill_ranks(now)
+            self._judge_doubts(now)
             if now >= self._intake_at:
                 self._intake_at = now + TICK_SECONDS
                 self._scheduler.take_in_found()
             self._scheduler.save()
-            self._scheduler.look_ahead(now)
+            self._scheduler.look_ahead(now, is_offline=self._connectivity.is_offline)
             self._assign(now)
             if now >= self._live_at:
                 self._live_at = now + LIVE_SECONDS
-                self._queue.renew(now)
-                show(self._publish(now))
+                self._scheduler.renew(now)
+                self._opened.clear_dead_readers()
+                self._run.publish(self._live(now))
             if not self._settings.forever and self._scheduler.is_finished(now):
                 return
             self._children.wait(TICK_SECONDS)
@@ -115,13 +114,7 @@ class Supervisor:
         deadline = clock.now() + LAST_INTAKE_SECONDS  # the rest stays in the outboxes for the next run
         while clock.now() < deadline and self._scheduler.take_in_found():
             pass
-        self._publish(clock.now())
-
-    def _check_limits(self, now: float) -> None:
-        if self._settings.duration and now >= self._began + self._settings.duration:
-            self._stopped_by = self._stopped_by or "--duration"
-        if self._settings.max_pages and self._gauges.total.pages >= self._settings.max_pages:
-            self._stopped_by = self._stopped_by or "--max-pages"
+        self._run.publish(self._live(clock.now()))
 
     def _hear(self, heard: list[tuple[Child, Message | None]], now: float) -> None:
         for child, message in heard:
@@ -131,31 +124,46 @@ class Supervisor:
                     child.channel.send(Contended(self._is_contended))
                 case Pulse():
                     self._gauges.add(child.pid, message)
+                    if message.heard_from:
+                        self._connectivity.heard_from(message.heard_from, message.heard_at)
+                case Doubt():
+                    self._doubts.append((child, message))
                 case TurnReport():
                     child.sites.remove(message.site)
                     self._scheduler.turn_ended(message, now)
+                case PutAside(url):
+                    log.warning("%s keeps killing its worker, and is put aside until the next visit", url)
+                    self._run.results.first_put_aside = [*self._run.results.first_put_aside, url][:NAMED_IN_SUMMARY]
                 case Log(text):
                     log.error("%s %d: %s", child.role, child.pid, text)
-                case Fatal(sentence):
-                    self._error = self._error or sentence
+                case Fatal(sentence, lacks_room):
+                    self._run.error = self._run.error or (DiskFull if lacks_room else StorageError)(sentence)
                 case None:
                     self._mourn(child, now)
 
     def _mourn(self, child: Child, now: float) -> None:
         self._live_at = now
         self._gauges.latest.pop(child.pid, None)
+        is_crash = not (self._run.error or self._is_stopping)
         for site in child.sites:
-            self._scheduler.worker_lost(site, now, is_to_blame=not (self._error or self._is_stopping))
-        if not self._is_stopping:
-            log.warning("%s %d is gone; it held %d sites", child.role, child.pid, len(child.sites))
-            for shard in self._pages.all_shards():
-                shard.environment.clear_dead_readers()
+            self._scheduler.worker_lost(site, now, is_crash=is_crash)
+        if is_crash and child.pid:
+            log.warning("%s %d is gone; it held %s", child.role, child.pid, ", ".join(sorted(child.sites)) or "no site")
+
+    def _judge_doubts(self, now: float) -> None:
+        doubts, self._doubts = self._doubts, []
+        for child, doubt in doubts:
+            if (is_our_fault := self._connectivity.is_our_fault(doubt, now)) is None:
+                self._doubts.append((child, doubt))
+            else:
+                child.channel.send(Verdict(doubt.case, is_our_fault))
 
     def _assign(self, now: float) -> None:
         workers = self._children.workers
         for assignment in self._scheduler.assign(self._free_slots(), now):
             worker = min(workers, key=lambda child: len(child.sites))
             worker.sites.add(assignment.site.name)
+            # The commit that began the turn has made these positions safe from a power cut.
             worker.channel.send(Assign(assignment, self._scheduler.drained))
         if self._scheduler.is_contended != self._is_contended:
             self._is_contended = not self._is_contended
@@ -165,7 +173,7 @@ class Supervisor:
     def _free_slots(self) -> int:
         return sum(self._settings.sites_per_worker - len(worker.sites) for worker in self._children.workers)
 
-    def _publish(self, now: float) -> Live:
+    def _live(self, now: float) -> Live:
         rates, total, stages = self._gauges.rates(now), self._gauges.total, self._scheduler.lobby.stages
         busy = max(1, sum(bool(worker.sites) for worker in self._children.workers))
         load = Load(
@@ -178,18 +186,18 @@ class Supervisor:
             pacing=sum(pulse.pacing for pulse in self._gauges.latest.values()),
             fetching=sum(pulse.fetching for pulse in self._gauges.latest.values()),
             dns_is_down=self._lookahead.outage.is_down,
+            is_offline=self._connectivity.is_offline,
         )
         processes = [Process("supervisor", os.getpid())]
         processes += [Process("template", template.pid) for template in filter(None, [self._children.template])]
         processes += [Process(it.role, it.pid, sorted(it.sites)) for it in self._children.living if it.pid]
-        live = Live(
-            self._began,
+        return Live(
+            self._run.began,
             rates.pages,
             total.dns_queries,
             total.dns_hits,
             load.dns_is_down,
+            "network" if load.is_offline else "dns" if load.dns_is_down else None,
             limited_by(load),
             processes,
         )
-        write_live(self._directory, live)
-        return live

@@ -4,6 +4,7 @@ It is a fresh interpreter that has imported what they need and opened nothing, s
 fork, and the children share its memory for as long as they live.
 """
 
+import faulthandler
 import gc
 import os
 import signal
@@ -16,11 +17,12 @@ from typing import NoReturn
 
 import msgpack
 
+from crawler.runtime import clock
 from crawler.runtime.channel import Channel
-from crawler.runtime.messages import Boot, Fatal, Log
+from crawler.runtime.messages import Boot, Fatal
 from crawler.runtime.worker import Worker
 from crawler.web.domains import suffix_list
-from storage.errors import StorageError
+from storage.errors import DiskFull, StorageError
 from storage.packing import build
 
 ORPHAN_SECONDS = 4  # that children get to save their work once the supervisor is gone
@@ -33,6 +35,7 @@ def main(control: socket.socket) -> None:
         signal.signal(number, signal.SIG_IGN)
     signal.signal(signal.SIGCHLD, lambda *_: _reap(children))
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    faulthandler.enable()  # stderr leads to crawl.log
     suffix_list()
     gc.freeze()  # a collection would write to every shared page
 
@@ -41,11 +44,13 @@ def main(control: socket.socket) -> None:
         if not order:
             break
         sockets = [socket.socket(fileno=descriptor) for descriptor in descriptors]
-        with suppress(OSError):  # the supervisor sees the channel close
+        try:
             if not (pid := os.fork()):
                 control.close()
                 _become_child(order, sockets)
             children.add(pid)
+        except OSError as error:  # the supervisor sees the channel close
+            print(f"fork failed: {error.strerror}", file=sys.stderr)
         for inherited in sockets:
             inherited.close()
 
@@ -73,16 +78,18 @@ def _become_child(order: bytes, sockets: list[socket.socket]) -> NoReturn:
     channel = Channel(sockets[0])
     try:
         role, values = msgpack.unpackb(order)
+        boot = build(Boot, values)
+        clock.booted_at = boot.booted_at
         if role == "dns":
             from crawler.runtime.dns_service import serve_crawl  # spares the workers asyncio
 
-            serve_crawl(channel, build(Boot, values), sockets[1])
+            serve_crawl(channel, boot, sockets[1])
         else:
-            Worker(channel, build(Boot, values)).run()
+            Worker(channel, boot).run()
     except StorageError as error:
-        channel.send(Fatal(str(error)))
+        channel.send(Fatal(str(error), lacks_room=isinstance(error, DiskFull)))
     except BaseException:
-        channel.send(Log(traceback.format_exc()))
+        traceback.print_exc()
     finally:
         channel.flush_before_exit(1)
         os._exit(0)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pycurl
 
 from crawler.policy.exchange import Failure, Request, Response, Trouble
+from crawler.runtime import clock
 from crawler.settings.model import Settings
 from crawler.web import headers, media
 from crawler.web.urls import is_address
@@ -80,7 +81,7 @@ class Transfer:
     def prepare(self, request: Request) -> None:
         self.request, self._limit = request, request.max_bytes
         self.curl.setopt(pycurl.URL, request.url)
-        self.curl.setopt(pycurl.HTTPHEADER, _SITEMAP_HEADERS if request.sitemap else _PAGE_HEADERS)
+        self.curl.setopt(pycurl.HTTPHEADER, _SITEMAP_HEADERS if request.sitemap else _PAGE_HEADERS + request.conditions)
         if not is_address(request.origin.host):
             addresses = ",".join(f"[{address}]" if ":" in address else address for address in request.addresses)
             self.curl.setopt(pycurl.RESOLVE, [f"{request.origin.host}:{request.origin.port}:{addresses}"])
@@ -97,9 +98,11 @@ class Transfer:
             response.failure = Failure(Trouble.BAD_RESPONSE, "the headers are too long")
         elif error and not response.failure and not response.is_cut:
             response.failure = Failure(_TROUBLES.get(error, Trouble.BAD_RESPONSE), words or f"curl error {error}")
+            response.errno = self.curl.getinfo(pycurl.OS_ERRNO)
         elif not response.failure and response.status < 200:
             response.failure = Failure(Trouble.BAD_RESPONSE, "the server sent no final status")
         response.data, response.size = b"".join(self._chunks), self._received
+        response.arrived_at = clock.wall()
         response.seconds = self.curl.getinfo(pycurl.TOTAL_TIME)
         response.waited = self.curl.getinfo(pycurl.STARTTRANSFER_TIME) - self.curl.getinfo(pycurl.PRETRANSFER_TIME)
         self._buffers.held -= len(response.data)

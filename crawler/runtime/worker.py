@@ -14,12 +14,13 @@ from crawler.policy.exchange import Trouble
 from crawler.policy.gate import NEVER
 from crawler.policy.guard import Guard
 from crawler.policy.turn import Assignment
-from crawler.policy.visit import Visit
+from crawler.policy.visit import Surroundings, Visit
 from crawler.runtime import clock
 from crawler.runtime.channel import Channel
 from crawler.runtime.committer import Committer
+from crawler.runtime.doubts import Doubts
 from crawler.runtime.fetcher import Fetcher, Finished, Session
-from crawler.runtime.messages import Assign, Boot, Contended, Hello, Log, Pulse, Stop
+from crawler.runtime.messages import Assign, Boot, Contended, Hello, Log, Pulse, PutAside, Stop, Verdict
 from dnscache.client import Client
 from storage.directory import CrawlDirectory
 from storage.errors import StorageError
@@ -43,9 +44,11 @@ class _Job:
 class Worker:
     def __init__(self, channel: Channel, boot: Boot) -> None:
         self._channel, self._settings = channel, boot.settings
-        self._guard = Guard(boot.settings.allow_network, boot.own_addresses)
         self._pages = PageStore(CrawlDirectory(Path(boot.directory)), writable=True)
-        self._committer = Committer(self._pages)
+        self._committer = Committer(self._pages, boot.settings.min_free_disk)
+        guard = Guard(boot.settings.allow_network, boot.own_addresses)
+        self._around = Surroundings(boot.settings, guard, self._pages.state)
+        self._doubts = Doubts(channel)
         self._dns = Client(("127.0.0.1", boot.dns_port))
         self._poller = select.epoll()
         self._fetcher = Fetcher(boot.settings, self._poller)
@@ -57,6 +60,7 @@ class Worker:
         self._stop_by = NEVER
         self._pulse_at = self._cpu_seconds = 0.0
         self._new_pages = 0
+        self._heard = "", 0.0
 
     def run(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: self._stop(STOP_GRACE_SECONDS))
@@ -66,8 +70,12 @@ class Worker:
         while self._jobs or self._stop_by == NEVER:
             self._wait_for_events()
             now = clock.now()
-            for finished in self._fetcher.finished() + (self._fetcher.withdraw_all() if now >= self._stop_by else []):
-                self._deliver(finished)
+            finished = self._fetcher.finished()
+            if now >= self._stop_by:
+                finished += self._fetcher.withdraw_all()
+                self._doubts.excuse_all()
+            for judged in self._doubts.sift(finished, now):
+                self._deliver(judged, now)
             self._advance_visits()
             if now >= self._committer.due_at:
                 self._committer.commit_all()
@@ -103,6 +111,8 @@ class Worker:
                 case Contended(is_contended):
                     self._is_contended = is_contended
                     self._stirred |= dict.fromkeys(self._jobs if is_contended else ())
+                case Verdict():
+                    self._doubts.judge(message)
                 case Stop():
                     self._stop(STOP_GRACE_SECONDS)
         if not self._channel.is_open:
@@ -114,7 +124,7 @@ class Worker:
     def _begin(self, assignment: Assignment) -> None:
         site = assignment.site.name
         ledger = Ledger(self._pages.shard(shard_of(site)), site, assignment.site.visit)
-        visit = Visit(assignment, ledger, self._settings, self._guard, self._pages.state, clock.now())
+        visit = Visit(assignment, ledger, self._around, clock.now())
 
         def started() -> bool:
             self._stirred[site] = None
@@ -129,7 +139,9 @@ class Worker:
                 self._jobs[site].visit.pins.resolved(answer, now)
                 self._stirred[site] = None
 
-    def _deliver(self, finished: Finished) -> None:
+    def _deliver(self, finished: Finished, now: float) -> None:
+        if finished.response.status and not finished.response.failure:
+            self._heard = finished.response.address, now
         visit = self._jobs[finished.site].visit
         self._stirred[finished.site] = None
         pages = visit.outcomes.pages
@@ -183,6 +195,8 @@ class Worker:
         self._committer.commit([job.visit.site for job in jobs])
         for job in jobs:
             job.visit.must_commit = False
+            while job.visit.put_aside:
+                self._channel.send(PutAside(job.visit.put_aside.pop()))
             for site, pace in job.visit.paces.borrowed.items():
                 self._pages.put_off(site, pace.ready_at)
         for report in reports:
@@ -200,6 +214,7 @@ class Worker:
         pacing = sum(job.visit.wake_at != NEVER for job in self._jobs.values())
         pulse = Pulse(self._new_pages, cpu_seconds - self._cpu_seconds, self._committer.seconds_spent)
         pulse.pacing, pulse.fetching = pacing, len(self._jobs) - pacing
+        (pulse.heard_from, pulse.heard_at), self._heard = self._heard, ("", 0.0)
         self._channel.send(pulse)
         self._new_pages, self._cpu_seconds, self._committer.seconds_spent = 0, cpu_seconds, 0
         self._pulse_at = now + (QUICK_PULSE_SECONDS if self._settings.max_pages else PULSE_SECONDS)

@@ -78,12 +78,20 @@ class Settings:
     sites_per_domain: int = _setting(
         values.count(MAX_SITES_AT_ONCE), "N", "Sites visited at once under one registered domain.", "2"
     )
+    max_subdomains: int = _setting(
+        values.count(10**9), "N", "Sites that links may add under one registered domain.", "1000"
+    )
     pages_per_visit: int = _setting(values.count(10**9), "N", "Page requests in one visit to a site.", "10000")
     max_page_size: int = _setting(
         values.size("1GiB"), "SIZE", "A longer page is cut here, after decompression, and marked.", "10MB"
     )
     timeout: float = _setting(values.duration("0.01", "1d"), "SECONDS", "For one whole request.", "60")
-    revisit: float = _setting(values.duration("1", "3650d"), "DURATION", "Time between visits to a site.", "7d")
+    revisit: float = _setting(
+        values.duration("1", "3650d"), "DURATION", "First time between visits; it then follows a site's changes.", "7d"
+    )
+    min_free_disk: int = _setting(
+        values.size("1000TB", least=0), "SIZE", "Stop, or under --forever wait, before the disk has less.", "1GB"
+    )
     dns_upstream: list[str] = _setting(
         values.endpoint, "ADDRESS[:PORT]", "A DNS server to ask in place of the system's.", repeatable=True
     )

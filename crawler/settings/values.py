@@ -44,9 +44,9 @@ def duration(least: str, most: str) -> Callable[[str], float]:
     return read
 
 
-def size(most: str) -> Callable[[str], int]:
+def size(most: str, least: int = 1) -> Callable[[str], int]:
     def read(text: str) -> int:
-        if 1 <= (value := _quantity(text, _BYTES)) <= _quantity(most, _BYTES):
+        if least <= (value := _quantity(text, _BYTES)) <= _quantity(most, _BYTES):
             return round(value)
         raise ValueError(f"a size up to {most}, such as 500000 or 10MB")
 

@@ -12,7 +12,7 @@ def registered_domain(host: str) -> str:
     if is_address(host):
         return host
     bare = without_www(host)
-    return suffix_list().privatesuffix(bare) or bare
+    return (bare.count(".") > 1 and suffix_list().privatesuffix(bare)) or bare
 
 
 @cache

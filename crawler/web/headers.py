@@ -9,6 +9,9 @@ from crawler.web.urls import escape_non_ascii
 Headers = list[list[str]]
 _REFRESH = re.compile(r"""\s*+[\d.]++\s*+[;,]?+\s*+(?>url\s*+=\s*+|)(?:"([^"]*)|'([^']*)|(.*))""", re.I | re.S)
 _SECONDS = re.compile(r"([0-9]++(?>\.[0-9]*+)?+)(?: ?s[a-z]*+|[,;].*)?")  # "120", and "120 seconds" or "120, 120"
+_VALIDATOR = re.compile(r"[!-~][ -~]{0,511}")
+_CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+_ABOUT_THE_BODY = re.compile(r"content-(?!signal).*|transfer-encoding|connection|keep-alive")
 
 
 def parse(lines: list[bytes]) -> tuple[int, Headers]:
@@ -35,6 +38,19 @@ def by_name(headers: Headers) -> dict[str, list[str]]:
     for name, value in headers:
         values.setdefault(name.lower(), []).append(value)
     return values
+
+
+def conditions(headers: Headers) -> list[str]:
+    """Header lines that ask for a page only if it is no longer the one with these headers (RFC 9110 section 13.1)."""
+    last = {name.lower(): value for name, value in headers}
+    return [f"{ask}: {last[name]}" for name, ask in _CONDITIONS.items() if _VALIDATOR.fullmatch(last.get(name, ""))]
+
+
+def freshened(stored: Headers, confirming: Headers) -> Headers:
+    """With those of a 304 in place of their namesakes, unless they describe the body (RFC 9111 section 3.2)."""
+    news = [pair for pair in confirming if not _ABOUT_THE_BODY.fullmatch(pair[0].lower())]
+    replaced = by_name(news)
+    return [pair for pair in stored if pair[0].lower() not in replaced] + news
 
 
 def as_reference(value: str) -> str:

@@ -4,6 +4,8 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, TextIO
 
 from crawler.web.urls import MAX_URL_CHARS, is_address, normalize, origin_of
 
@@ -13,15 +15,19 @@ _COLUMN_NAME = re.compile(
     r"(?:.*[ _-])?(url|uri|link|seed|domain|host|hostname|origin|site|website|address)s?(?: name)?"
 )
 _PREFERRED_COLUMNS = ("url", "uri", "link", "seed", "domain", "host", "hostname", "origin")
-_LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _BROKEN_RANK = re.compile(r"^#(?:N/A|[A-Z/0]+[!?])(?=[,;\t])")  # a spreadsheet's #REF! is no comment
 _RANKED = re.compile(r"""["']?[0-9]+(?:\.0|\.)?["']?\s*[,;|\s]\s*(.+)""")
 _HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:/", re.IGNORECASE)
+# A seed that is already spelled as it is stored, perhaps after its rank. Long lists hold little else.
+_NORMAL_LINE = re.compile(
+    r"([0-9]+,)?(https?://)?((?:(?!xn--)[a-z0-9-]{1,63}\.){1,8}[a-z]{1,63})(:[1-9][0-9]{3}|:[1-5][0-9]{4})?"
+    r"((?:/(?:[A-Za-z0-9_~-][A-Za-z0-9_~.-]*)?)*)\n"
+)
+_MAX_NORMAL_CHARS = 250  # below the limit of a host's name
 
 
-@dataclass(frozen=True, slots=True)
-class TypedSeed:
+class TypedSeed(NamedTuple):
     url: str
     try_http: bool
 
@@ -70,12 +76,21 @@ def site_named(text: str) -> str | None:
     return origin_of(url).site if url else None
 
 
-def parse_list(text: str) -> Iterator[TypedSeed | BadLine]:
+def parse_list(file: TextIO) -> Iterator[TypedSeed | BadLine]:
+    """The file must have universal newlines."""
     header: _Header | None = None
     has_begun = False
-    for number, match in enumerate(_LINE.finditer(text), 1):
-        line = _BROKEN_RANK.sub("0", match[1].replace("\ufeff", ""))
-        if len(line) > MAX_LINE_CHARS:
+    for number, raw in enumerate(iter(partial(file.readline, MAX_LINE_CHARS + 1), ""), 1):
+        normal = _NORMAL_LINE.fullmatch(raw) if len(raw) < _MAX_NORMAL_CHARS else None
+        if normal and (not normal[1] or header is None or header.separator != "," or header.column == 1):
+            has_begun = True
+            _, scheme, host, port, path = normal.groups("")
+            yield TypedSeed(f"{scheme or 'https://'}{host}{port}{path or '/'}", not scheme)
+            continue
+        line = _BROKEN_RANK.sub("0", raw.removesuffix("\n").replace("\ufeff", ""))
+        if len(raw.removesuffix("\n")) > MAX_LINE_CHARS:
+            while raw and not raw.endswith("\n"):
+                raw = file.readline(MAX_LINE_CHARS)
             yield BadLine(number, line)
         elif not _COMMENT.sub("", line).strip().strip(f'{_SEPARATORS}" ') or re.fullmatch(r"sep=.", line):
             continue

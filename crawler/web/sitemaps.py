@@ -1,11 +1,12 @@
 """Reads a sitemap or an index of sitemaps as it arrives: XML or text, gzipped or not.
 
-It scans for `loc` elements and is no XML parser. So it expands no entity, and one bad character costs one URL.
+It scans for `loc` and `lastmod` and is no XML parser. So it expands no entity, and one bad character costs one URL.
 """
 
 import re
 import zlib
 from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 
 import webencodings
 
@@ -21,7 +22,9 @@ _LONGEST_ENTRY = 2 * MAX_URL_CHARS
 _ROOT_WITHIN_CHARS = 2**20
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _ROOT = re.compile(r"<((?>[\w-]{1,40}+:)?+)(urlset|sitemapindex)[\s>]", re.IGNORECASE)
-_LINE = re.compile(r"[\r\n][ \t]*+()(https?://[^\r\n\t<]++)(?=[\r\n\t<])", re.IGNORECASE)
+_ELEMENT = r"<{0}(loc|lastmod|url)(?>\s[^<>]*+)?+>\s*+(<!\[CDATA\[)?+([^<]*+)(?=<)"
+_DAY_CHARS = len("2031-05-01")
+_LINE = re.compile(r"[\r\n][ \t]*+()()(https?://[^\r\n\t<]++)(?=[\r\n\t<])", re.IGNORECASE)
 
 
 class Reader:
@@ -30,6 +33,9 @@ class Reader:
     def __init__(self, url: str) -> None:
         self.is_index = False
         self.is_cut = False
+        self.modified: dict[str, float] = {}  # by URL, the latest moment that its lastmod may mean
+        self._open_url: str | None = None  # these two of the entry that is being read
+        self._open_lastmod: float | None = None
         self._base, self._links = Base(url), Links()
         self._layers = [_Gunzip(), _Gunzip()]  # a .gz file may come in a Content-Encoding as well
         self._decoder = webencodings.IncrementalDecoder(webencodings.UTF8)
@@ -66,16 +72,37 @@ class Reader:
         if self._entry is _LINE and self._scanned < _ROOT_WITHIN_CHARS and (root := _ROOT.search(text)):
             self.is_index = root[2].lower() == "sitemapindex"
             # Only in the root's namespace: <image:loc> names no page.
-            self._entry = re.compile(rf"<{root[1]}loc(?>\s[^<>]*+)?+>\s*+(<!\[CDATA\[)?+([^<]*+)(?=<)", re.IGNORECASE)
+            self._entry = re.compile(_ELEMENT.format(root[1]), re.IGNORECASE)
         end = max(0, len(text) - spared)
         for entry in self._entry.finditer(text):
             if entry.start() >= end:
                 break
-            is_escaped = self._entry is not _LINE and not entry[1]
-            reference = (markup.unescape(entry[2]) if is_escaped else entry[2].partition("]]>")[0]).strip()
-            is_url = reference[:4].lower() == "http" or reference.startswith("/")
-            self._links.add(self._base, reference if is_url else None)
+            is_escaped = self._entry is not _LINE and not entry[2]
+            value = markup.unescape(entry[3]) if is_escaped else entry[3].partition("]]>")[0]
+            self._take(entry[1].lower(), value.strip())
         self._text, self._scanned = text[end:], self._scanned + end
+
+    def _take(self, element: str, value: str) -> None:
+        if element == "url":
+            self._open_url = self._open_lastmod = None
+        elif element == "lastmod":
+            self._open_lastmod = _latest_moment(value)
+        else:
+            known = len(self._links.urls)
+            self._links.add(self._base, value if value[:4].lower() == "http" or value.startswith("/") else None)
+            self._open_url = self._links.urls[-1] if len(self._links.urls) > known else None
+        if self._open_url and self._open_lastmod is not None:
+            self.modified[self._open_url] = self._open_lastmod
+            self._open_url = self._open_lastmod = None
+
+
+def _latest_moment(lastmod: str) -> float | None:
+    """A day without a time means its end."""
+    try:
+        moment = datetime.fromisoformat(lastmod) + timedelta(days=len(lastmod) <= _DAY_CHARS)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return None
 
 
 class _Gunzip:

@@ -1,5 +1,8 @@
 """How seeds and found links enter the site queue. Taking one in twice changes no site."""
 
+from dataclasses import dataclass
+from typing import Literal
+
 from storage.keys import hash_of
 from storage.records import Found
 from storage.sites.records import LINKER_BYTES, SEED_PRIORITY, NewSeed, Seed, Site
@@ -8,40 +11,64 @@ from storage.skips import Skip
 
 MAX_ENTRY_URLS = 8
 MAX_LINKERS = 256
+SUBDOMAINS_PER_LINKER = 10  # that each other domain may still bring, once a domain has its fill
 
 
-def add_seed(tables: Tables, new: NewSeed, *, retry_failed: bool = False) -> Site:
+@dataclass(frozen=True, slots=True)
+class Seeding:
+    """What a seed does to a site that is known already."""
+
+    priority: int | None = None
+    wakes: Literal["never", "if new", "if new or failed"] = "if new"
+
+
+def add_seed(tables: Tables, new: NewSeed, seeding: Seeding, order: int | None = None) -> Site | None:
+    """Returns the site if it changed."""
     site = tables.get(new.site) or Site(new.site, new.domain, 0)
-    if not site.is_seed:
-        site.is_seed, site.in_scope, site.priority = True, True, SEED_PRIORITY
-        if not site.slot.startswith(HELD):
-            site.order = tables.next_order()
+    before = site.priority, site.hosts, site.typed_ports
+    if site.seed is None:
+        site.seed, site.in_scope, site.priority, is_new = new.seed, True, SEED_PRIORITY, True
+        site.order = order or tables.next_order()
+    else:
+        is_new = new.seed.url != site.seed.url and tables.add_further_seed(site.name, new.seed)
+    site.priority = site.priority if seeding.priority is None else seeding.priority
     site.hosts = _joined(site.hosts, [new.host])
     site.typed_ports = sorted({*site.typed_ports, *new.typed_ports})
-    is_new = tables.add_seed(site.name, new.seed)
-    if site.history.state == "failed" and (is_new or retry_failed):
-        site.history.revisit_at = 0
+    has_failed = site.history.state == "failed"
+    if (is_new and seeding.wakes != "never") or (has_failed and seeding.wakes == "if new or failed"):
+        site.history.revisit_at = 0 if has_failed else site.history.revisit_at
         wake(site)
-    elif is_new:
-        wake(site)
+    elif not is_new and before == (site.priority, site.hosts, site.typed_ports):
+        return None
+    if site.slot.startswith(HELD) and site.priority != before[0]:
+        tables.meta.reranked.append(site.name)
     tables.update(site)
-    if tables.add_seed_domain(site.domain) and tables.meta.reach == "domain":
-        for relative in tables.first(OUT_OF_SCOPE + hash_of(site.domain)):
+    open_domain(tables, site.name, site.domain)
+    return site
+
+
+def open_domain(tables: Tables, seed_site: str, domain: str) -> None:
+    """Brings a seed's relatives within the reach of --scope domain."""
+    if domain != seed_site:
+        tables.add_seed_domain(domain)
+    if tables.meta.reach == "domain":
+        for relative in tables.first(OUT_OF_SCOPE + hash_of(domain)):
             relative.in_scope = True
             tables.schedule(relative)
-    return site
 
 
 def credit(tables: Tables, found: Found) -> Site | None:
     """Returns the site if it changed."""
     if found.seed_hops:
-        return add_seed(
-            tables, NewSeed(found.site, found.domain, found.hosts[0], Seed(found.urls[0], hops=found.seed_hops))
-        )
+        seed = Seed(found.urls[0], hops=found.seed_hops)
+        return add_seed(tables, NewSeed(found.site, found.domain, found.hosts[0], seed), Seeding())
     site = tables.get(found.site)
     if site is None:
+        if not _has_room_for(tables, found):
+            tables.meta.counters.count_skipped(Skip.SUBDOMAINS, len(found.urls))
+            return None
         site = Site(found.site, found.domain, tables.next_order())
-        site.in_scope = tables.is_in_reach(site, tables.meta.reach)
+        site.in_scope = tables.is_in_reach(site)
     before = site.hosts, site.entry_urls, site.linkers
     site.hosts = _joined(site.hosts, found.hosts)
     entry_urls = _joined(site.entry_urls, found.urls)
@@ -65,6 +92,15 @@ def wake(site: Site) -> None:
         site.woken = True
     else:
         site.history.state, site.history.due_at = "waiting", 0
+
+
+def _has_room_for(tables: Tables, found: Found) -> bool:
+    """One wildcard name can make up sites without end. A real host of blogs is linked to from many domains."""
+    domain = hash_of(found.domain)
+    if found.site == found.domain or tables.count_subdomain(domain, tables.meta.max_subdomains):
+        return True
+    is_stranger = found.from_domain != found.domain
+    return is_stranger and tables.count_subdomain(domain + hash_of(found.from_domain), SUBDOMAINS_PER_LINKER)
 
 
 def _joined(known: list[str], more: list[str]) -> list[str]:

@@ -1,21 +1,24 @@
 """All that the supervisor asks of a site queue. Each call is one transaction, however long its list."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 from storage.records import Counters, Found
-from storage.sites.records import Seed, Site, State
+from storage.sites.records import Kind, Seed, Site, State
 
 
 class SiteQueue(Protocol):
-    def claim(self, most: int, now: float) -> list[Site]:
-        """The best due sites. Each is held by the caller until it is released or parked."""
+    def claim(self, most: int, now: float, above: Mapping[Kind, int]) -> list[Site]:
+        """The best due sites, held until released or parked. Of a kind in `above`, only those of higher priority."""
 
     def begin(self, names: list[str], now: float) -> list[tuple[Site, list[Seed]]]:
         """Marks held sites as being visited, and returns them as they are now."""
 
-    def renew(self, now: float) -> None:
-        """Says that the holder is alive."""
+    def renew(self, now: float) -> list[Site]:
+        """Says that the holder is alive. Returns sites whose priority was changed while they were held."""
+
+    def recover(self, now: float) -> bool:
+        """Frees the sites that the caller held when it last failed. False if there were none."""
 
     def release(self, sites: list[Site], counters: Counters) -> None:
         """Takes held sites back, each with its new history."""
@@ -23,8 +26,8 @@ class SiteQueue(Protocol):
     def park(self, names_and_places: list[tuple[str, str]]) -> None:
         """Sets held sites aside until their crowded address or domain asks for more."""
 
-    def recall(self, wanted_by_place: dict[str, int]) -> dict[str, list[Site]]:
-        """The best parked sites of each place, held again."""
+    def recall(self, wanted_by_place: dict[str, int]) -> dict[str, list[Site] | None]:
+        """The best parked sites of each place, held again. None for a place at which no site was parked."""
 
     def parked_places(self) -> Iterable[str]: ...
 

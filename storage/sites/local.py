@@ -1,22 +1,21 @@
 """The site queue in the crawl directory's own LMDB environment."""
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import TypeVar
 
 from storage.environment import Environment, Transaction
 from storage.keys import number
-from storage.packing import unpack
 from storage.records import Counters, Found
-from storage.sites import intake
-from storage.sites.records import KINDS, STATES, NewSeed, Reach, Seed, Site, State, Turns
-from storage.sites.tables import HELD, PARKED, READY, TABLES, TIMED, Meta, Tables, parked_prefix, ranked, ready_prefix
+from storage.sites import bulk, intake, rows, terms
+from storage.sites.records import KINDS, STATES, Kind, NewSeed, Seed, Site, State, Turns
+from storage.sites.tables import HELD, PARKED, READY, TABLES, TIMED, Meta, Tables, of_kind, parked_prefix
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-CHANGES_PER_TRANSACTION = 20_000
-PROMOTIONS_PER_CLAIM = 2000
+MOVES_PER_CLAIM = 2000  # of sites that have come due, or have left the scope
 
 
 class LocalSiteQueue:
@@ -26,38 +25,39 @@ class LocalSiteQueue:
         self.environment = Environment(path, TABLES, writable=writable, lock=lock)
         self._turns = Turns()
 
-    def claim(self, most: int, now: float) -> list[Site]:
-        def apply(tables: Tables) -> list[Site]:
-            for slot, name in list(islice(tables.slots(TIMED), PROMOTIONS_PER_CLAIM)):
-                if slot[1:9] <= number(int(now * 1000)):
-                    tables.make_ready(tables[name.decode()])
-            heads = {kind: head[0] for kind in KINDS if (head := tables.first(ready_prefix(kind), 1))}
-            claimed: list[Site] = []
-            while heads and len(claimed) < most:
-                kind = self._turns.choose({kind: site.priority for kind, site in heads.items()})
-                claimed.append(heads.pop(kind))
-                tables.hold(claimed[-1])
-                if head := tables.first(ready_prefix(kind), 1):
-                    heads[kind] = head[0]
-            return claimed
+    def close(self) -> None:
+        self.environment.close()
 
-        due = self.next_due() if most > 0 else None
-        return self._write(apply) if due is not None and due <= now else []
+    def claim(self, most: int, now: float, above: Mapping[Kind, int]) -> list[Site]:
+        def apply(tables: Tables) -> list[Site]:
+            terms.review_some(tables)
+            due = takewhile(lambda row: row[0][1:9] <= number(int(now * 1000)), tables.slots(TIMED))
+            for _, name in list(islice(due, MOVES_PER_CLAIM)):
+                tables.make_ready(tables[name.decode()])
+            return self._hold_best(tables, READY, most, above)
+
+        return self._write(apply) if most > 0 else []
 
     def begin(self, names: list[str], now: float) -> list[tuple[Site, list[Seed]]]:
         def begin_one(tables: Tables, name: str) -> tuple[Site, list[Seed]]:
             site = tables[name]
             history = site.history
             if history.revisit_at is not None and history.revisit_at <= now:
-                site.visit, history.last_visit = site.visit + 1, now
+                site.visit, history.last_visit = site.visit + 1, int(now)
             history.state, history.revisit_at, site.woken = "visiting", None, False
             tables.hold(site)
-            return site, tables.seeds(name)
+            return site, tables.seeds(site)
 
         return self._write_each(names, begin_one)
 
-    def renew(self, now: float) -> None:
+    def renew(self, now: float) -> list[Site]:
         """The directory's lock is the lease here: `recover` frees what a dead holder left."""
+
+        def apply(tables: Tables) -> list[Site]:
+            names, tables.meta.reranked = tables.meta.reranked, []
+            return [tables[name] for name in names]
+
+        return self._write(apply)
 
     def release(self, sites: list[Site], counters: Counters) -> None:
         def apply(tables: Tables) -> None:
@@ -74,18 +74,14 @@ class LocalSiteQueue:
             self._write(apply)
 
     def park(self, names_and_places: list[tuple[str, str]]) -> None:
-        def park_one(tables: Tables, name_and_place: tuple[str, str]) -> None:
-            site = tables[name_and_place[0]]
-            tables.save(site, ranked(parked_prefix(name_and_place[1]), site))
+        self._write_each(names_and_places, lambda tables, it: tables.line_up(tables[it[0]], parked_prefix(it[1])))
 
-        self._write_each(names_and_places, park_one)
-
-    def recall(self, wanted_by_place: dict[str, int]) -> dict[str, list[Site]]:
-        def recall_one(tables: Tables, place: str) -> tuple[str, list[Site]]:
-            sites = tables.first(parked_prefix(place), wanted_by_place[place])
-            for site in sites:
-                tables.hold(site)
-            return place, sites
+    def recall(self, wanted_by_place: dict[str, int]) -> dict[str, list[Site] | None]:
+        def recall_one(tables: Tables, place: str) -> tuple[str, list[Site] | None]:
+            prefix = parked_prefix(place)
+            return place, self._hold_best(tables, prefix, wanted_by_place[place], {}) if any(
+                tables.slots(prefix)
+            ) else None
 
         return dict(self._write_each(wanted_by_place, recall_one))
 
@@ -113,11 +109,22 @@ class LocalSiteQueue:
 
     def next_due(self) -> float | None:
         def find(tables: Tables) -> float | None:
-            if any(tables.slots(READY)):
+            if any(tables.slots(READY)) or tables.meta.review_from is not None:
                 return 0
             return next((int.from_bytes(slot[1:9]) / 1000 for slot, _ in tables.slots(TIMED)), None)
 
         return self._read(find)
+
+    def recover(self, now: float) -> bool:
+        def apply(tables: Tables) -> bool:
+            held = tables.first(HELD)
+            for site in held:
+                # A power cut may have undone the commit that began its turn, so each counts as interrupted.
+                site.history.interrupted_at, site.history.crashes = now, 0
+                tables.make_ready(site)
+            return bool(held)
+
+        return self._write(apply)
 
     def counts(self) -> dict[State, int]:
         return dict.fromkeys(STATES, 0) | self._meta().counts
@@ -129,60 +136,44 @@ class LocalSiteQueue:
         return self._read(lambda tables: tables.get(name))
 
     def __iter__(self) -> Iterator[Site]:
-        return (unpack(Site, value) for _, value in self.environment.scan(self.environment.tables["sites"]))
+        stored = self.environment.scan(self.environment.tables["sites"])
+        return (rows.site_from(name.decode(), value) for name, value in stored)
 
-    def add_seeds(self, seeds: Iterable[NewSeed], *, retry_failed: bool = False) -> None:
-        self._write_in_parts(iter(seeds), lambda tables, seed: intake.add_seed(tables, seed, retry_failed=retry_failed))
+    def adopt(self, new_terms: terms.Terms) -> None:
+        self._write(lambda tables: terms.adopt(tables, new_terms))
 
-    def recover(self) -> None:
-        """Frees the sites that a crawl held when it died."""
+    def add_seeds(self, seeds: Iterable[NewSeed], seeding: intake.Seeding) -> bulk.Added:
+        added, rest = bulk.Added(), iter(seeds)
+        while lot := bulk.next_lot(rest, seeding):
+            added.seeds += len(lot)
+            first_order = self._write(partial(Tables.next_order, count=len(lot)))
+            while part := lot[: bulk.SEEDS_PER_PART]:
+                del lot[: len(part)]
+                added.new_sites += self._write(
+                    partial(bulk.add_part, part=part, first_order=first_order, seeding=seeding)
+                )
+        return added
 
-        def apply(tables: Tables) -> None:
-            for site in tables.first(HELD):
-                # A power cut may have undone the commit that began its turn, so each counts as interrupted.
-                site.history.interrupted = True
-                tables.make_ready(site)
+    def _hold_best(self, tables: Tables, prefix: bytes, most: int, above: Mapping[Kind, int]) -> list[Site]:
+        def head_of(kind: Kind) -> dict[Kind, Site]:
+            sites = tables.first(of_kind(prefix, kind), 1)
+            return {kind: sites[0]} if sites and (kind not in above or sites[0].priority > above[kind]) else {}
 
-        self._write(apply)
-
-    def set_reach(self, reach: Reach) -> None:
-        def rescope(tables: Tables, site: Site) -> bool:
-            was_in_scope, site.in_scope = site.in_scope, tables.is_in_reach(site, reach)
-            return site.in_scope != was_in_scope
-
-        if self._meta().reach != reach:
-            self._revise_all(rescope)
-            self._write(lambda tables: setattr(tables.meta, "reach", reach))
-
-    def set_budget(self, budget: int) -> None:
-        def wake_unfinished(_: Tables, site: Site) -> bool:
-            if site.history.unfinished and site.history.requests < budget:
-                intake.wake(site)
-                return True
-            return False
-
-        if budget > self._meta().budget > 0:
-            self._revise_all(wake_unfinished)
-        self._write(lambda tables: setattr(tables.meta, "budget", budget))
-
-    def make_all_due(self) -> None:
-        def make_due(_: Tables, site: Site) -> bool:
-            if site.history.last_visit is None:
-                return False
-            site.history.revisit_at = 0
-            intake.wake(site)
-            return True
-
-        self._revise_all(make_due)
-
-    def _revise_all(self, revise: Callable[[Tables, Site], bool]) -> None:
-        def revise_one(tables: Tables, name: bytes) -> None:
-            site = tables[name.decode()]
-            if revise(tables, site):
-                tables.update(site)
-
-        names = (name for name, _ in self.environment.scan(self.environment.tables["sites"]))
-        self._write_in_parts(names, revise_one)
+        held: list[Site] = []
+        heads = {kind: site for each in KINDS for kind, site in head_of(each).items()}
+        for _ in range(most + MOVES_PER_CLAIM):
+            if not heads or len(held) == most:
+                break
+            kind = self._turns.choose({kind: site.priority for kind, site in heads.items()})
+            self._turns.took(kind, heads)
+            terms.review(tables, site := heads.pop(kind))
+            if site.in_scope:
+                tables.hold(site)
+                held.append(site)
+            else:
+                tables.schedule(site)
+            heads |= head_of(kind)
+        return held
 
     def _meta(self) -> Meta:
         return self._read(lambda tables: tables.meta)
@@ -202,7 +193,3 @@ class LocalSiteQueue:
 
     def _write_each(self, items: Iterable[Item], change: Callable[[Tables, Item], Result]) -> list[Result]:
         return self._write(lambda tables: [change(tables, item) for item in items]) if items else []
-
-    def _write_in_parts(self, items: Iterator[Item], change: Callable[[Tables, Item], object]) -> None:
-        while part := list(islice(items, CHANGES_PER_TRANSACTION)):
-            self._write_each(part, change)

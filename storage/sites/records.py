@@ -1,5 +1,6 @@
 """What the site queue holds. Records are packed by position: add fields at the end, with a default."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -10,7 +11,10 @@ Kind = Literal["first", "continued", "revisit"]
 STATES: tuple[State, ...] = ("waiting", "visiting", "done", "failed", "blocked", "found")
 KINDS: tuple[Kind, ...] = ("first", "continued", "revisit")
 SEED_PRIORITY = 100
+MAX_PRIORITY = 10**9  # and its negative
 LINKER_BYTES = 4
+HEAD_START_SECONDS = 3600  # for each point of priority
+MAX_PASSED_OVER = 4
 
 
 @dataclass(slots=True)
@@ -49,16 +53,18 @@ class History:
     state: State = "waiting"
     due_at: float = 0
     revisit_at: float | None = 0  # when a new visit begins; None while one is under way
-    last_visit: float | None = None
+    last_visit: int | None = None
     visit_seconds: float | None = None
     mean_response_seconds: float | None = None
-    last_error: str | None = None
     requests: int = 0  # spent of the last visit's budget
-    unfinished: bool = False  # that budget ran out
+    doublings: int = 0  # of --revisit; below zero they are halvings
+    last_error: str | None = None
     failures: int = 0  # turns that failed since the last finished visit
-    crashes: int = 0
+    unfinished: bool = False  # the budget ran out
     dns_strikes: int = 0
-    interrupted: bool = False  # its last request may have gone unrecorded
+    interrupted_at: float = 0  # a crash or an outage cut its last turn short, and a request may have gone unrecorded
+    crashes: int = 0  # workers in a row that died with it before it got any further
+    progress: int = 0  # how far it had got by then
     needs: Needs = field(default_factory=Needs)
 
 
@@ -68,13 +74,14 @@ class Site:
     domain: str
     order: int  # of arrival
     priority: int = 0
-    is_seed: bool = False
+    seed: Seed | None = None  # its first
     in_scope: bool = True
     hosts: list[str] = field(default_factory=list)
     typed_ports: list[int] = field(default_factory=list)
     entry_urls: list[str] = field(default_factory=list)
     linkers: bytes = b""  # hashes of the domains that link here
     visit: int = 0  # the number of the latest
+    recrawl: int = 0  # the number of the latest --recrawl that has reached it
     woken: bool = False  # it gained a seed while it was held
     history: History = field(default_factory=History)
     slot: bytes = b""  # its key in the schedule
@@ -94,21 +101,32 @@ class Site:
         return "continued" if self.history.revisit_at is None else "revisit"
 
     @property
-    def rank(self) -> tuple[int, int, int]:
+    def rank(self) -> tuple[int, int]:
         """Among due sites of one kind, the lowest goes first."""
-        if self.kind != "first":
-            return -self.priority, int(self.history.due_at * 1000), self.order
-        return -self.priority, -(2**31) if self.is_seed else -self.linked_from, self.order
+        if self.kind == "first":
+            return first_rank(self.priority, None if self.seed else self.linked_from), self.order
+        # Sites that come due again and again would starve all of a lower priority, so it is only a head start.
+        return int((self.history.due_at - self.priority * HEAD_START_SECONDS) * 1000), self.order
+
+
+def first_rank(priority: int, linked_from: int | None) -> int:
+    """Within a priority, seeds (None) stand before found sites."""
+    return -(priority * 2**16 + (2**16 - 1 if linked_from is None else linked_from))
 
 
 class Turns:
-    """Chooses a kind of visit: the highest priority first, and among equals each in turn, so that none starves."""
+    """Chooses a kind of visit: by priority, and among equals each in turn. None is passed over for long."""
 
     def __init__(self) -> None:
-        self._kinds = list(KINDS)
+        self._passed_over = dict.fromkeys(KINDS, 0)
 
     def choose(self, best_priority: dict[Kind, int]) -> Kind:
-        kind = max((kind for kind in self._kinds if kind in best_priority), key=best_priority.__getitem__)
-        self._kinds.remove(kind)
-        self._kinds.append(kind)
-        return kind
+        longest = max(best_priority, key=self._passed_over.__getitem__)
+        if self._passed_over[longest] >= MAX_PASSED_OVER:
+            return longest
+        return max(best_priority, key=lambda kind: (best_priority[kind], self._passed_over[kind]))
+
+    def took(self, kind: Kind, waiting: Iterable[Kind]) -> None:
+        for other in waiting:
+            self._passed_over[other] += 1
+        self._passed_over[kind] = 0

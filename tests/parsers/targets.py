@@ -1,6 +1,7 @@
 """Each parser of bytes from strangers, with what must hold for any input, and a sample to start from."""
 
 import gzip
+import io
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
@@ -38,7 +39,7 @@ def read_response(content):
     for value in response.fields.get("retry-after", ()):
         assert (headers.retry_after(value, 1e9, response.header("date") or "") or 0) >= 0
     with suppress(Undecodable):
-        reaped = harvest(URL, response, SETTINGS, [], 0)
+        reaped = harvest(URL, response, SETTINGS, [], None)
         assert_fetchable([*reaped.links.urls, *filter(None, [reaped.leads_to])])
         links = [Entry(url) for url in reaped.links.urls]
         assert len(Traps(Memory(1)).weigh(Entry(URL, depth=len(content) % 40), reaped.text, links)) == len(links)
@@ -83,7 +84,7 @@ def read_dns(content):
 
 
 def read_seeds(content):
-    found = seeds.parse_list(content.decode(errors="replace"))
+    found = seeds.parse_list(io.TextIOWrapper(io.BytesIO(content), "utf-8", "replace"))
     assert_fetchable(seed.url for seed in found if isinstance(seed, seeds.TypedSeed))
 
 
@@ -102,6 +103,7 @@ _ROBOTS = (
     b"Content-Signal: /dir search=no, ai-train=yes\nSitemap: http://a.example/\xe9.xml\nDisallow: http://a.example/x\n"
 )
 _SITEMAP = b"<s:urlset><!-- c --><s:loc>http://a.example/?a&amp;b</s:loc><s:loc><![CDATA[/x]]></s:loc></s:urlset>"
+_SITEMAP += b"<s:url><s:lastmod>2031-05-01T10:00:00+02:00</s:lastmod><s:loc>/y</s:loc></s:url>"
 _QUERY = DNSRecord.question("www.a.example")
 _ANSWER = _QUERY.reply()
 _ANSWER.add_answer(*RR.fromZone("www.a.example. 60 IN CNAME a.example.\na.example. 60 IN A 192.0.2.1"))

@@ -9,7 +9,7 @@ from crawler.policy.exchange import Failure, Response
 from crawler.policy.gate import NEVER
 from crawler.policy.guard import Guard
 from crawler.policy.turn import Assignment
-from crawler.policy.visit import Visit
+from crawler.policy.visit import Surroundings, Visit
 from crawler.runtime.transfer import WITHDRAWN
 from crawler.settings.model import Settings
 from crawler.web import headers
@@ -65,7 +65,7 @@ class Driver:
         hosts = self.site.hosts + self.site.history.needs.hosts
         pins = [guard.pin(self._look_up(host), self.site, self.now - self.lobby_seconds) for host in hosts]
         assignment = Assignment(self.site, self.seeds, pins)
-        visit = Visit(assignment, ledger, self.settings, guard, self.store.state, self.now)
+        visit = Visit(assignment, ledger, Surroundings(self.settings, guard, self.store.state), self.now)
         events, order = [], itertools.count()
         while True:
             if request := visit.next_request(self.now, contended):
@@ -98,13 +98,19 @@ class Driver:
         return Answer(host, (address,) if address else (), 300, failed=address is None)
 
     def _respond(self, request):
-        reply = self.answer(Hit(self.now, ADDRESS, request.origin.host, target_of(request.url), {"url": request.url}))
-        if isinstance(reply, Failure):
-            return Response(failure=reply)
-        reply = reply or Reply(b"", 404)
-        pairs = [list(pair) for pair in reply.headers.items()]
-        response = Response(reply.status, pairs, headers.by_name(pairs), reply.body, ADDRESS)
-        response.waited = self.sent[-1].answered_at - self.now
-        if request.sitemap and response.is_good:
-            response.data, response.is_cut = b"", not request.sitemap.feed(reply.body)
-        return response
+        return respond(self.answer, request, self.now, self.sent[-1].answered_at)
+
+
+def respond(answer, request, now, answered_at):
+    conditions = {name.lower(): value for name, value in (line.split(": ", 1) for line in request.conditions)}
+    address = request.addresses[0]
+    reply = answer(Hit(now, address, request.origin.host, target_of(request.url), {"url": request.url} | conditions))
+    if isinstance(reply, Failure):
+        return Response(failure=reply)
+    reply = reply or Reply(b"", 404)
+    pairs = [list(pair) for pair in reply.headers.items()]
+    response = Response(reply.status, pairs, headers.by_name(pairs), reply.body, address)
+    response.waited, response.arrived_at = answered_at - now, answered_at
+    if request.sitemap and response.is_good:
+        response.data, response.is_cut = b"", not request.sitemap.feed(reply.body)
+    return response

@@ -19,7 +19,7 @@ from storage.sites.records import History, Needs, Site
 def enter(lobby, number, addresses, domain=None):
     site = Site(f"s{number}", domain or f"d{number}", number)
     if lobby.arrive(site):
-        lobby.resolved(site.name, [Pin(site.name, list(addresses), 0)])
+        lobby.resolved(site.name, [Pin(site.name, list(addresses), 0)], 0)
 
 
 @given(st.lists(st.tuples(st.sets(st.sampled_from("123"), min_size=1), st.sampled_from("abc"), st.integers(0, 3))))
@@ -53,10 +53,9 @@ def test_a_crowded_address_is_parked_and_hides_no_other_site():
 
 def test_a_place_that_empties_and_overflows_in_one_step_is_not_forgotten():
     lobby = Lobby(Settings(), ["domain farm"])
-    for number in range(17):
-        enter(lobby, number, [f"192.0.2.{number}"], "farm")
+    enter(lobby, 0, ["192.0.2.1"], "farm")  # and may not pass those that are parked
     lobby.emptied("domain farm")
-    assert lobby.take_overflow() == [("s16", "domain farm")]
+    assert lobby.take_overflow() == [("s0", "domain farm")]
     lobby.remove_all()
     assert "domain farm" in lobby.hungry_places(100)
 
@@ -101,19 +100,21 @@ def test_a_dead_site_is_tried_ever_more_rarely():
 
 
 def test_a_site_that_keeps_killing_workers_is_put_aside():
-    history, states = History(), []
-    for _ in range(3):
-        history = revisit.after_lost_worker(history, True, 0)
-        states.append(history.state)
-    assert states == ["waiting", "waiting", "failed"]
+    site, states = Site("a", "a", 1), []
+    for progress in [*range(1, 20), *[20] * revisit.MAX_CRASHES]:
+        site.history = revisit.after_lost_worker(site, progress, 0)
+        states.append(site.history.state)
+    assert set(states[:-1]) == {"waiting"} and states[-1] == "failed"
 
 
 @pytest.mark.parametrize("probe_fails", [True, False])
 def test_dns_is_down_only_if_it_cannot_deny_an_unknown_name(probe_fails):
     watch = OutageWatch(lambda: "probe")
-    watch.doubt("a.example", "a.example")
-    judged = [site for host in watch.probes_to_send(0) for site in watch.verdicts(Answer(host, failed=probe_fails))]
-    assert (judged, watch.is_down) == (["a.example"], probe_fails)
+    watch.doubt("a.example", 0)
+    assert not watch.knows_about(0)
+    for host in watch.probes_to_send(0):
+        watch.answered(Answer(host, failed=probe_fails))
+    assert watch.knows_about(0) and not watch.knows_about(1) and watch.is_down == probe_fails
     assert bool(watch.probes_to_send(10)) == probe_fails
 
 

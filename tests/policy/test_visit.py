@@ -97,7 +97,7 @@ def test_an_outage_costs_no_page(store, trouble):
     driver, is_down = Driver(store, answer), True
     www = f"www.{driver.site.name}"
     address, driver.dns[www] = driver.dns[www], None if trouble == "dns" else driver.dns[www]
-    assert driver.turn().ending == "postponed"
+    assert driver.visit().ending == "postponed"
     is_down, driver.dns[www], driver.now = False, address, driver.now + revisit.FIRST_RETRY_SECONDS
     assert driver.turn().ending == "finished" and store.state(driver.site.name).pages == 20
 

@@ -25,7 +25,7 @@ def put(store, path, content, status=200, at=1, stored_content=None, **traits):
     shard = store.shard(shard_of(SITE))
     ledger = Ledger(shard, SITE, visit=1)
     page = Page(f"http://{SITE}{path}", status, "text/html", "192.0.2.1", [], at, at, bodies.digest_of(content))
-    ledger.store(Arrival(page, bodies.compress(stored_content or content), **traits))
+    ledger.revise(Arrival(page, bodies.compress(stored_content or content), **traits))
     shard.commit([ledger.batch])
 
 

@@ -1,9 +1,16 @@
+import io
+
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.web.seeds import BadLine, TypedSeed, parse_list, parse_seed
+from crawler.web import seeds
+from crawler.web.seeds import BadLine, TypedSeed, parse_seed
 from crawler.web.urls import normalize
+
+
+def parse_list(text):
+    return seeds.parse_list(io.StringIO(text, newline=None))
 
 
 @pytest.mark.parametrize(
@@ -65,3 +72,22 @@ def test_bad_lines_keep_their_numbers():
 @given(st.lists(st.sampled_from([*',;\t"\n\r #\0/:1', "a.org", "url", "http://"])).map("".join) | st.text())
 def test_any_text_gives_seeds_or_bad_lines(text):
     assert all(isinstance(row, BadLine) or normalize(row.url) == row.url for row in parse_list(text))
+
+
+def test_a_line_that_is_too_long_costs_only_itself():
+    rows = list(parse_list("a.org/" + "x" * 100_000 + "\nb.org\nno"))
+    assert [getattr(row, "number", row) for row in rows] == [1, TypedSeed("https://b.org/", True), 3]
+
+
+@settings(max_examples=500)
+@given(
+    st.sampled_from(["", "url\n", "rank,domain\n", "domain,rank\n", "rank;url\n"]),
+    st.sampled_from(["", "7,"]),
+    st.sampled_from(["", "http://", "https://"]),
+    st.lists(st.sampled_from(["a", "1", "-", "www", "xn--a", "0x1", "org", "x" * 63]), min_size=1, max_size=5),
+    st.sampled_from(["", ":80", ":443", ":8080", ":59999", ":65536", ":0800"]),
+    st.lists(st.sampled_from(["/", ".", "..", "A", "~", "_"]), max_size=5),
+)
+def test_the_short_cut_for_plain_lines_changes_no_result(header, rank, scheme, labels, port, path):
+    line = header + rank + scheme + ".".join(labels) + port + "".join(path)
+    assert list(parse_list(line + "\n")) == list(parse_list(line))  # only a whole line takes the short cut

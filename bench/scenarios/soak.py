@@ -1,0 +1,156 @@
+"""A long crawl with a process killed every few seconds: is anything lost, pressed harder, or growing?
+
+A replaced process would hide a leak, so the supervisor and one worker are spared for the first two thirds.
+"""
+
+import os
+import random
+import signal
+import time
+from bisect import bisect_right
+from collections import defaultdict
+from contextlib import closing, suppress
+from itertools import pairwise
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import psutil
+
+from bench.measure import anonymous_bytes, family, most_within, run_command, start
+from bench.report import Target, print_table
+from bench.web import content
+from bench.web.hosting import nth_address
+from bench.web.http import Hit
+from bench.web.process import WebProcess
+from crawler import open_crawl
+from storage.directory import CrawlDirectory
+from storage.live import read_live
+from storage.reader import Reader
+
+DELAY = 0.5
+SITE_PAGES = 100
+SITES_PER_SECOND = 1.2  # a little more than the crawl takes
+WINDOW_SECONDS = 10
+FLAT = 1.1
+
+
+class Sample(NamedTuple):
+    memory: float  # MB, of all processes
+    elders_memory: float  # of the two that are spared, with what they share
+    descriptors: float  # of those two
+    disk_per_page: float  # kB
+
+
+def run(folder: Path, seconds: float, seed: int) -> list[Target]:
+    chance = random.Random(seed)
+    hosts = [f"site{number}.example" for number in range(round(seconds * SITES_PER_SECOND))]
+    plans = [
+        # Each is linked to from one other, so a found site that is lost stays lost.
+        content.Plan(
+            host, nth_address(n), SITE_PAGES, chance.uniform(0.05, 0.5), 0, tuple(hosts[4 * n + 1 : 4 * n + 5])
+        )
+        for n, host in enumerate(hosts)
+    ]
+    print(
+        f"Soak: {len(plans):,} sites of {SITE_PAGES} pages, with a kill every 1 to 5 s for {seconds:.0f} s.", flush=True
+    )
+    with WebProcess(plans) as web:
+        flags = [*web.crawl_flags, "--delay", str(DELAY), "--sites-per-worker", "4"]
+        run_command(folder, "add", web.urls[0])
+        kills, samples = _crawl_and_kill(folder, flags, seconds, chance)
+        run_command(folder, "crawl")
+        hits = web.log().hits
+    lost = _count_lost(folder, plans, dict(zip(hosts, web.urls, strict=True)))
+    faults = start(folder, "check").wait()
+
+    fifth = len(samples) // 5  # the first is left out, as the crawl is still filling its workers
+    early, late = (
+        Sample(*map(median, zip(*part, strict=True))) for part in (samples[fifth : 2 * fifth], samples[-fifth:])
+    )
+    names = "memory, MB", "memory of the spared two, MB", "descriptors of the spared two", "disk a page, kB"
+    rows = list(zip(names, early, late, strict=True))
+    print_table([["", "early", "late"], *([name, f"{before:,.1f}", f"{after:,.1f}"] for name, before, after in rows)])
+    by_site, by_page = defaultdict(list), defaultdict(list)
+    for hit in hits:
+        by_site[hit.host].append(hit.at)
+        by_page[hit.host, hit.target].append(hit)
+    print(f"{len(kills)} kills; {len(hits) - len(by_page):,} of {len(hits):,} requests were repeats.")
+    busiest = max(most_within(moments, WINDOW_SECONDS) for moments in by_site.values())
+    return [
+        Target("pages lost or wrong", lost, "at most", 0),
+        Target("exit status of check", faults, "at most", 0),
+        Target(
+            "seconds of work undone by a kill", _most_undone(list(by_page.values()), kills), "at most", 2, decimals=2
+        ),
+        Target(f"requests to a site in {WINDOW_SECONDS} s", busiest, "at most", round(WINDOW_SECONDS / DELAY) + 1),
+        *(
+            Target(f"{name}, late over early", after / before, "at most", FLAT, decimals=2)
+            for name, before, after in rows
+        ),
+    ]
+
+
+def _crawl_and_kill(
+    folder: Path, flags: list[str], seconds: float, chance: random.Random
+) -> tuple[list[float], list[Sample]]:
+    directory, began = CrawlDirectory(folder / "crawl"), time.time()
+    crawl = start(folder, "crawl", *flags, "--forever")
+    kills: list[float] = []
+    samples: list[Sample] = []
+    elders: list[int] = []
+    try:
+        while time.time() < began + seconds:
+            time.sleep(chance.uniform(1, 5))
+            if crawl.poll() is not None:
+                raise RuntimeError(f"The crawl ended by itself:\n{(folder / 'output.txt').read_text()[-2000:]}")
+            members = family(crawl.pid)
+            if time.time() < began + seconds * 2 / 3:
+                elders = elders or [it.pid for it in read_live(directory).processes if it.role == "worker"][:1]
+                samples.append(_sample(directory, members, [crawl.pid, *elders]))
+                victim = chance.choice([it.pid for it in members if it.pid not in (crawl.pid, *elders)])
+            else:  # the negative number is all of them
+                victim = chance.choice([crawl.pid, -crawl.pid, *(chance.choice(members).pid for _ in range(4))])
+            with suppress(ProcessLookupError):
+                os.kill(victim, signal.SIGKILL)
+            kills.append(time.time())
+            if abs(victim) == crawl.pid:
+                crawl.wait()
+                crawl = start(folder, "crawl", "--forever")
+    finally:
+        time.sleep(1)
+        crawl.terminate()
+        crawl.wait()
+    return kills, samples
+
+
+def _sample(directory: CrawlDirectory, members: list[psutil.Process], spared: list[int]) -> Sample:
+    elders = [process for process in members if process.pid in spared]
+    with closing(Reader.open(directory.path)) as reader:
+        pages = reader.pages.counters().pages
+    return Sample(
+        sum(map(anonymous_bytes, members)) / 1e6,
+        sum(anonymous_bytes(process, "Anonymous:") for process in elders) / 1e6,
+        sum(process.num_fds() for process in elders),
+        directory.used_bytes() / max(1, pages) / 1e3,
+    )
+
+
+def _count_lost(folder: Path, plans: list[content.Plan], urls: dict[str, str]) -> int:
+    lost = 0
+    with open_crawl(folder / "crawl") as crawl:
+        for plan in plans:
+            for number in range(plan.pages):
+                page = crawl.get(urls[plan.host] + (f"article/{number}" if number else ""))
+                expected = content.page(plan, number, [urls[host] for host in plan.neighbours]).encode()
+                lost += page is None or page.body != expected
+    return lost
+
+
+def _most_undone(askings: list[list[Hit]], kills: list[float]) -> float:
+    """For each answer that was asked for again, the time until the next kill: it was not yet committed then."""
+    waits = [0.0]
+    for first, again in (pair for hits in askings for pair in pairwise(hits)):
+        between = kills[bisect_right(kills, first.answered_at) : bisect_right(kills, again.at)]
+        waits += [kill - first.answered_at for kill in between[:1]]
+    return max(waits)

@@ -1,0 +1,72 @@
+"""Tells a server that cannot be reached from this machine's being offline, for which no site is to blame.
+
+No server is asked for this. The evidence is the answers that other visits get, the machine's routes, and DNS.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from crawler.policy.exchange import Response, Trouble
+from crawler.policy.outage import OutageWatch
+
+Route = Literal["open", "none", "barred"]  # a route that says "unreachable" may be meant for that server alone
+WITNESSES = 8  # the addresses that answered last
+BARRED_ADDRESSES = 3  # with none open, show that all are
+
+
+@dataclass(slots=True)
+class Doubt:
+    """A request that got no answer, or no whole one. Its worker keeps it back until it is judged."""
+
+    case: int
+    host: str | None  # None if upstream DNS had no part in finding it
+    addresses: list[str]
+    began_at: float
+    ended_at: float
+
+
+def is_doubtful(response: Response) -> bool:
+    return response.trouble in (Trouble.CONNECT, Trouble.TIMEOUT) and (not response.status or response.is_good)
+
+
+class Connectivity:
+    def __init__(self, outage: OutageWatch, route_to: Callable[[str], Route]) -> None:
+        self._outage, self._route_to = outage, route_to
+        self._witnesses: dict[str, None] = {}
+        self._heard_at = self._offline_at = self._online_at = float("-inf")
+
+    @property
+    def is_offline(self) -> bool:
+        return self._offline_at > max(self._heard_at, self._online_at)
+
+    def heard_from(self, address: str, at: float) -> None:
+        self._heard_at = max(self._heard_at, at)
+        self._witnesses.pop(address, None)
+        self._witnesses[address] = None
+        if len(self._witnesses) > WITNESSES:
+            del self._witnesses[next(iter(self._witnesses))]
+
+    def is_our_fault(self, doubt: Doubt, now: float) -> bool | None:
+        """None until there is evidence."""
+        if doubt.began_at <= self._offline_at:
+            return True
+        if self._heard_at > doubt.ended_at:
+            return False
+        is_offline = self._lacks_routes(doubt.addresses)
+        if not is_offline and doubt.host:
+            if not self._outage.knows_about(doubt.ended_at):
+                self._outage.doubt(doubt.host, doubt.ended_at)
+                return None
+            is_offline = self._outage.is_down
+        if is_offline:
+            self._offline_at = now
+        else:
+            self._online_at = now
+        return is_offline
+
+    def _lacks_routes(self, addresses: list[str]) -> bool:
+        if any(self._route_to(address) == "open" for address in addresses):
+            return False
+        routes = [self._route_to(address) for address in {*addresses, *self._witnesses}]
+        return "open" not in routes and ("barred" not in routes or len(routes) >= BARRED_ADDRESSES)

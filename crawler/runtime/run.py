@@ -1,0 +1,80 @@
+"""One run of `crawl`: its limits, signals and totals. A supervisor does the work, and a new one after a full disk."""
+
+import logging
+import os
+import signal
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from crawler.policy import room
+from crawler.runtime import clock
+from crawler.runtime.gauges import Gauges
+from crawler.runtime.opening import OpenDirectory
+from crawler.runtime.results import Results
+from crawler.settings.model import Settings
+from storage.errors import DiskFull, StorageError
+from storage.live import Live, Process, write_live
+from storage.timeline import Timeline, write_timeline
+
+TIMELINE_SECONDS = 60
+ROOM_CHECK_SECONDS = 0.5
+MAX_RESTART_SECONDS = 600
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class Run:
+    opened: OpenDirectory
+    settings: Settings
+    show: Callable[[Live], None]
+    began: float = field(default_factory=clock.now)
+    gauges: Gauges = field(default_factory=lambda: Gauges(clock.now()))
+    results: Results = field(default_factory=Results)
+    stopped_by: str | None = None  # None if the work ran out
+    error: StorageError | None = None
+    _timeline: Timeline = field(default_factory=Timeline)
+    _restart_seconds: float = 1
+
+    def on_signal(self, number: int, _: object) -> None:
+        self.stopped_by = self.stopped_by or signal.Signals(number).name
+
+    def must_stop(self, now: float) -> bool:
+        if self.settings.duration and now >= self.began + self.settings.duration:
+            self.stopped_by = self.stopped_by or "--duration"
+        if self.settings.max_pages and self.gauges.total.pages >= self.settings.max_pages:
+            self.stopped_by = self.stopped_by or "--max-pages"
+        return bool(self.stopped_by or self.error)
+
+    def publish(self, live: Live) -> None:
+        self.show(live)
+        write_live(self.opened.directory, live)
+        timeline, last = clock.timeline(), self._timeline
+        if timeline.reached > last.reached + TIMELINE_SECONDS or abs(timeline.ahead - last.ahead) > 1:
+            if last.reached and abs(timeline.ahead - last.ahead) > 1:
+                log.warning("the clock was set by %+.0f s; delays and due times hold", last.ahead - timeline.ahead)
+            self._timeline = timeline
+            write_timeline(self.opened.directory, timeline)
+
+    def waits_out_full_disk(self, pages_before: int) -> bool:
+        """True once there is room again."""
+        if not (isinstance(self.error, DiskFull) and self.settings.forever):
+            return False
+        log.warning("waiting for room: %s", self.error)
+        # One page that never fits must not be fetched over and over.
+        is_stuck = self.gauges.total.pages <= pages_before + self.settings.slots * self.settings.connections
+        self._restart_seconds = min(2 * self._restart_seconds, MAX_RESTART_SECONDS) if is_stuck else 1
+        restart_at, self.error = clock.now() + self._restart_seconds, None
+        directory, live = self.opened.directory, Live(self.began, limited_by="disk", waiting_for="disk")
+        live.processes = [Process("supervisor", os.getpid())]
+        least_free = directory.free_bytes()
+        while not self.must_stop(now := clock.now()):
+            least_free = min(least_free, free := directory.free_bytes())
+            if now >= restart_at and room.has_come_back(free, least_free, self.settings.min_free_disk):
+                return True
+            with suppress(DiskFull):
+                self.publish(live)
+            time.sleep(ROOM_CHECK_SECONDS)
+        return False

@@ -1,0 +1,45 @@
+"""The tables of one shard of the page store."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from storage.environment import Table, Transaction, load
+from storage.keys import number
+from storage.records import Counters, Page
+
+META = b"meta"
+GOOD, OTHER = b"\0", b"\1"
+FRESH, FETCHED, SITEMAPS, END_OF_LANES = b"\0", b"\1", b"\2", b"\3"
+MEMORY = b"memory"
+
+
+class ShardTables(NamedTuple):
+    pages: Table  # site, URL: Page
+    gone: Table  # site, URL: Gone
+    changes: Table  # sequence: the key of a Page or a Gone
+    bodies: Table  # site, digest: Body
+    sharers: Table  # site, digest, 2xx or not, sequence: URL. A body lives while it has one.
+    queue: Table  # site, lane, position: Entry
+    seen: Table  # site, URL: nothing, a mark of doubt, its position among the fetched, or the visit that read a sitemap
+    states: Table  # site: SiteState; site, "memory": Memory
+    robots: Table  # site, origin: RobotsFile
+    outbox: Table  # sequence: Found
+    meta: Table
+
+
+@dataclass(slots=True)
+class Meta:
+    counters: Counters = field(default_factory=Counters)
+    sequence: int = 0
+
+    def next_sequence(self) -> int:
+        self.sequence += 1
+        return self.sequence
+
+
+def load_meta(transaction: Transaction, tables: ShardTables) -> Meta:
+    return load(transaction, tables.meta, META, Meta) or Meta()
+
+
+def sharer_key(site: bytes, page: Page) -> bytes:
+    return site + page.digest + (GOOD if page.is_good else OTHER) + number(page.sharing_since)

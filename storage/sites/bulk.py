@@ -1,0 +1,58 @@
+"""Adding a long list of seeds.
+
+A commit writes each disk page that it touches, and names in the order of a ranking would each touch another.
+So seeds are packed beforehand and sorted by name in large lots, then written in parts that hold the lock briefly.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from operator import itemgetter
+
+import msgpack
+
+from storage.sites import intake, rows
+from storage.sites.records import SEED_PRIORITY, NewSeed, first_rank
+from storage.sites.tables import READY, Tables, ranked
+
+SEEDS_PER_LOT = 400_000
+SEEDS_PER_PART = 10_000
+
+Packed = tuple[str, int, str | None, bytes]  # the site, its place in the lot, its domain if that differs, its row
+
+
+@dataclass(slots=True)
+class Added:
+    seeds: int = 0
+    new_sites: int = 0
+
+
+def next_lot(seeds: Iterator[NewSeed], seeding: intake.Seeding) -> list[Packed]:
+    priority, packer = _priority(seeding), msgpack.Packer()
+    lot = [
+        (new.site, place, None if new.domain == new.site else new.domain, rows.row_of_new(new, priority, packer))
+        for place, new in enumerate(islice(seeds, SEEDS_PER_LOT))
+    ]
+    lot.sort(key=itemgetter(0))
+    return lot
+
+
+def add_part(tables: Tables, part: list[Packed], first_order: int, seeding: intake.Seeding) -> int:
+    """Returns the number of new sites."""
+    position, new_sites = ranked(READY, "first", first_rank(_priority(seeding), None)), 0
+    has_strangers = bool(tables.meta.counts.get("found"))
+    for name, place, domain, row in part:
+        if tables.insert(name.encode(), position + (first_order + place).to_bytes(rows.ORDER_BYTES), row):
+            new_sites += 1
+            if domain or has_strangers:
+                intake.open_domain(tables, name, domain or name)
+        else:
+            site = rows.site_from(name, rows.with_slot(b"", row))
+            assert site.seed
+            new = NewSeed(name, site.domain, site.hosts[0], site.seed, site.typed_ports)
+            intake.add_seed(tables, new, seeding, first_order + place)
+    return new_sites
+
+
+def _priority(seeding: intake.Seeding) -> int:
+    return SEED_PRIORITY if seeding.priority is None else seeding.priority

@@ -1,0 +1,51 @@
+"""The settings that bear on every site. A change reaches the sites bit by bit, and each before it is claimed."""
+
+from dataclasses import dataclass
+
+from storage.sites.intake import wake
+from storage.sites.records import Reach, Site
+from storage.sites.tables import Tables
+
+REVIEWED_AT_ONCE = 20_000  # which is all of a small crawl
+REVIEWED_PER_STEP = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    reach: Reach
+    budget: int
+    max_subdomains: int
+    recrawl: bool = False
+
+
+def adopt(tables: Tables, terms: Terms) -> None:
+    meta = tables.meta
+    if terms.reach != meta.reach or terms.budget > meta.budget > 0 or terms.recrawl:
+        meta.review_from = b""
+    meta.reach, meta.budget, meta.max_subdomains = terms.reach, terms.budget, terms.max_subdomains
+    meta.recrawl += terms.recrawl
+    review_some(tables, REVIEWED_AT_ONCE)
+
+
+def review_some(tables: Tables, most: int = REVIEWED_PER_STEP) -> None:
+    if tables.meta.review_from is None:
+        return
+    names = tables.names(tables.meta.review_from, most + 1)
+    tables.meta.review_from = names.pop() if len(names) > most else None
+    for name in names:
+        if review(tables, site := tables[name.decode()]):
+            tables.update(site)
+
+
+def review(tables: Tables, site: Site) -> bool:
+    """True if the site has changed in a way that must be saved."""
+    meta, history = tables.meta, site.history
+    is_recrawled = site.recrawl < meta.recrawl and history.last_visit is not None
+    has_more_budget = history.unfinished and history.requests < meta.budget
+    was_in_scope, site.in_scope, site.recrawl = site.in_scope, tables.is_in_reach(site), meta.recrawl
+    if is_recrawled:
+        history.revisit_at = 0
+    if is_recrawled or has_more_budget:
+        history.unfinished = False
+        wake(site)
+    return is_recrawled or has_more_budget or site.in_scope != was_in_scope
