@@ -13,7 +13,7 @@ from storage.keys import HASH_BYTES, SHARDS, hash_of, number
 from storage.packing import unpack
 from storage.records import Entry, Found, Gone, Memory, Page, RobotsFile, SiteState
 from storage.shard import Shard, whole_body
-from storage.shard_tables import FETCHED, FRESH, MEMORY, SITEMAPS, load_meta, sharer_key
+from storage.shard_tables import DOUBTED, FETCHED, FRESH, MEMORY, READ_IN, SITEMAPS, UNREAD, load_meta, sharer_key
 
 
 class ShardAudit:
@@ -55,6 +55,7 @@ class ShardAudit:
             ("bodies", self._body),
             ("sharers", self._sharer),
             ("queue", self._entry),
+            ("seen", self._seen),
             ("robots", lambda _, __, value: unpack(RobotsFile, value)),
         ):
             self.inspection.each(table, check, site)
@@ -108,6 +109,11 @@ class ShardAudit:
         seen = b"" if lane == SITEMAPS else transaction.get(site + hash_of(entry.url), db=self._tables.seen)
         require(seen is not None, f"{entry.url} is queued but not marked as seen")
         require(lane != FETCHED or seen == position, f"{entry.url} is queued twice")
+
+    def _seen(self, transaction: Transaction, key: bytes, value: bytes) -> None:
+        if value not in (UNREAD, DOUBTED) and not value.startswith(READ_IN):
+            entry = load(transaction, self._tables.queue, key[:HASH_BYTES] + FETCHED + value, Entry)
+            require(entry and hash_of(entry.url) == key[HASH_BYTES:], "a fetched URL is not queued for its recheck")
 
     def _change(self, transaction: Transaction, key: bytes, value: bytes) -> None:
         tables, sequence = self._tables, int.from_bytes(key)

@@ -7,9 +7,8 @@ from storage.keys import hash_of, number
 from storage.lane import Lane, Queued
 from storage.records import Entry, Found, Memory, Page, RobotsFile, SiteState, Tally
 from storage.shard import Shard, StoredPage
-from storage.shard_tables import END_OF_LANES, FETCHED, FRESH, MEMORY, SITEMAPS
+from storage.shard_tables import DOUBTED, END_OF_LANES, FETCHED, FRESH, MEMORY, READ_IN, SITEMAPS, UNREAD
 
-_UNREAD, _DOUBTED = b"", b"?"  # in the seen set
 _MAX_RANK = 0xFFFF
 _HASTENED = number(0)  # before a position, it sorts before all others
 _RECORD_OVERHEAD = 300
@@ -40,14 +39,14 @@ class Ledger:
 
     def is_settled(self, url: str) -> bool:
         """Seen, and not in doubt: a URL is, while it is queued only on the word of a barren page."""
-        return self._seen(self._site + hash_of(url)) not in (None, _DOUBTED)
+        return self._seen(self._site + hash_of(url)) not in (None, DOUBTED)
 
     def mark_seen(self, url: str, is_seen: bool) -> None:
         self.batch.seen[self._site + hash_of(url)] = b"" if is_seen else None
 
     def enqueue(self, entry: Entry, rank: int | None = None) -> None:
         """Behind all of the same rank, which is the depth unless one is given."""
-        self.batch.seen[self._site + hash_of(entry.url)] = _DOUBTED if entry.source else b""
+        self.batch.seen[self._site + hash_of(entry.url)] = DOUBTED if entry.source else b""
         self.batch.size += _RECORD_OVERHEAD + len(entry.url)
         self.state.queued += 1
         place = min(entry.depth if rank is None else rank, _MAX_RANK).to_bytes(2) + self._next_position()
@@ -56,14 +55,14 @@ class Ledger:
     def enqueue_sitemap(self, entry: Entry) -> None:
         """Unless it is queued, or this visit has read it."""
         key = self._sitemap_key(entry.url)
-        if self._seen(key) not in (_UNREAD, number(self.state.tally.visit)):
-            self.batch.seen[key] = _UNREAD
+        if self._seen(key) not in (UNREAD, READ_IN + number(self.state.tally.visit)):
+            self.batch.seen[key] = UNREAD
             self.batch.size += _RECORD_OVERHEAD + len(entry.url)
             self.state.queued_sitemaps += 1
             self.sitemaps.put(Queued(self._site + SITEMAPS + self._next_position(), entry))
 
     def finish_sitemap(self, queued: Queued) -> None:
-        self.batch.seen[self._sitemap_key(queued.entry.url)] = number(self.state.tally.visit)
+        self.batch.seen[self._sitemap_key(queued.entry.url)] = READ_IN + number(self.state.tally.visit)
         self.state.queued_sitemaps -= 1
         self.sitemaps.remove(queued)
 

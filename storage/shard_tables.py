@@ -11,6 +11,7 @@ META = b"meta"
 GOOD, OTHER = b"\0", b"\1"
 FRESH, FETCHED, SITEMAPS, END_OF_LANES = b"\0", b"\1", b"\2", b"\3"
 MEMORY = b"memory"
+UNREAD, DOUBTED, READ_IN = b"", b"?", b"v"  # in the seen set; the last stands before the number of a visit
 
 
 class ShardTables(NamedTuple):

@@ -49,22 +49,30 @@ class Sitewalk:
         self.dir = directory
         # Set in the environment, so that no command of any test can ask the machine's own DNS server.
         self.environment = clean_environment() | {"SITEWALK_DNS_UPSTREAM": web.dns_endpoint}
-        self._runs = []
+        self.prefix = []  # of each command line
+        self._logs, self._runs = directory.parent, []
 
     def start(self, *seeds, **flags):
         """Flags are named as in settings.toml; None leaves one out."""
-        line = [SITEWALK, "crawl", "--dir", str(self.dir), *(getattr(seed, "url", seed) for seed in seeds)]
+        line = [
+            *self.prefix,
+            SITEWALK,
+            "crawl",
+            "--dir",
+            str(self.dir),
+            *(getattr(seed, "url", seed) for seed in seeds),
+        ]
         for name, value in ({"delay": 0, "workers": 2, "allow_network": NETWORK} | flags).items():
             flag = "--" + name.replace("_", "-")
             line += [] if value is None else [flag] if value is True else [flag, str(value)]
-        self._runs.append(Run(line, self.dir.parent / f"run{len(self._runs)}.log", self.environment))
+        self._runs.append(Run(line, self._logs / f"run{len(self._runs)}.log", self.environment))
         return self._runs[-1]
 
     def crawl(self, *seeds, status=0, **flags):
         return self.start(*seeds, **flags).wait(status)
 
     def __call__(self, command, *arguments, status=0, stdin=b""):
-        line = [SITEWALK, command, "--dir", str(self.dir), *map(str, arguments)]
+        line = [*self.prefix, SITEWALK, command, "--dir", str(self.dir), *map(str, arguments)]
         done = subprocess.run(line, capture_output=True, input=stdin, env=self.environment, timeout=60)
         assert done.returncode == status, done.stderr
         assert b"Traceback" not in done.stderr

@@ -38,6 +38,8 @@ def run(folder: Path, pages: int) -> list[Target]:
         Target("pages stored", stored, "at least", pages),
         Target("visits", sum(hit.target == "/robots.txt" for hit in hits), "at most", 1),
         Target("CPU of a page in the last fifth, over the first", micros[-1] / micros[0], "at most", 1, decimals=2),
+        # The first fifth also queues all the links, which would hide a slow growth.
+        Target("the same over the second", micros[-1] / micros[1], "at most", 1.1, decimals=2),
     ]
 
 

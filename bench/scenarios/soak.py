@@ -33,6 +33,7 @@ SITE_PAGES = 100
 SITES_PER_SECOND = 1.2  # a little more than the crawl takes
 WINDOW_SECONDS = 10
 FLAT = 1.1
+SERVER_LAG_SECONDS = 0.1  # it may log a request after the kill that followed it
 
 
 class Sample(NamedTuple):
@@ -151,6 +152,6 @@ def _most_undone(askings: list[list[Hit]], kills: list[float]) -> float:
     """For each answer that was asked for again, the time until the next kill: it was not yet committed then."""
     waits = [0.0]
     for first, again in (pair for hits in askings for pair in pairwise(hits)):
-        between = kills[bisect_right(kills, first.answered_at) : bisect_right(kills, again.at)]
+        between = kills[bisect_right(kills, first.at - SERVER_LAG_SECONDS) : bisect_right(kills, again.at)]
         waits += [kill - first.answered_at for kill in between[:1]]
     return max(waits)

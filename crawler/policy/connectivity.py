@@ -32,16 +32,15 @@ def is_doubtful(response: Response) -> bool:
 
 class Connectivity:
     def __init__(self, outage: OutageWatch, route_to: Callable[[str], Route]) -> None:
+        self.is_offline = False
         self._outage, self._route_to = outage, route_to
         self._witnesses: dict[str, None] = {}
-        self._heard_at = self._offline_at = self._online_at = float("-inf")
-
-    @property
-    def is_offline(self) -> bool:
-        return self._offline_at > max(self._heard_at, self._online_at)
+        self._heard_at = self._offline_at = float("-inf")  # the latter is the last moment at which we may have been
 
     def heard_from(self, address: str, at: float) -> None:
         self._heard_at = max(self._heard_at, at)
+        if self.is_offline and at > self._offline_at:
+            self.is_offline, self._offline_at = False, at
         self._witnesses.pop(address, None)
         self._witnesses[address] = None
         if len(self._witnesses) > WITNESSES:
@@ -59,11 +58,10 @@ class Connectivity:
                 self._outage.doubt(doubt.host, doubt.ended_at)
                 return None
             is_offline = self._outage.is_down
-        if is_offline:
-            self._offline_at = now
-        else:
-            self._online_at = now
-        return is_offline
+        if not (is_offline or self.is_offline):
+            return False
+        self.is_offline, self._offline_at = is_offline, now  # if it is over, this request may still have met its end
+        return True
 
     def _lacks_routes(self, addresses: list[str]) -> bool:
         if any(self._route_to(address) == "open" for address in addresses):

@@ -14,6 +14,7 @@ MAX_QUEUED = 50_000
 MAX_NESTING = 5  # indexes and redirects, one within another
 MIN_REQUESTS = 100  # that a visit may spend on sitemaps that give it no new page, or:
 PAGES_PER_REQUEST = 10  # one for so many pages of its budget
+LEADING = 4
 HASTENED_SHARE = 0.75  # of a visit's rechecks
 URL_DEPTH = 1  # as if an entry URL linked to them
 
@@ -32,7 +33,12 @@ class Sitemaps:
         """
         state = self._ledger.state
         backlog = 0 if state.recheck_before else state.queued
-        return state.tally.sitemaps < state.tally.requests < self._budget - backlog
+        return self.lead_the_way or state.tally.sitemaps < state.tally.requests < self._budget - backlog
+
+    @property
+    def lead_the_way(self) -> bool:
+        """Rechecks wait for a revisit's first few, whose hints would otherwise come too late for a small budget."""
+        return bool(self._ledger.state.recheck_before) and self._ledger.state.tally.sitemaps < LEADING
 
     def take(self) -> Queued | None:
         state = self._ledger.state

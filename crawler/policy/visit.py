@@ -173,6 +173,8 @@ class Visit:
         return None
 
     def _take(self) -> Queued | None:
+        if self._sitemaps.lead_the_way and any(request.sitemap for request in self.in_flight):
+            return None
         if self._sitemaps.are_next:
             return self._sitemaps.take() or self._frontier.take()
         # A page in flight may yet fill the queue.

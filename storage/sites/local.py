@@ -30,7 +30,7 @@ class LocalSiteQueue:
 
     def claim(self, most: int, now: float, above: Mapping[Kind, int]) -> list[Site]:
         def apply(tables: Tables) -> list[Site]:
-            terms.review_some(tables)
+            terms.review_some(tables, terms.REVIEWED_PER_STEP)
             due = takewhile(lambda row: row[0][1:9] <= number(int(now * 1000)), tables.slots(TIMED))
             for _, name in list(islice(due, MOVES_PER_CLAIM)):
                 tables.make_ready(tables[name.decode()])

@@ -27,7 +27,7 @@ def adopt(tables: Tables, terms: Terms) -> None:
     review_some(tables, REVIEWED_AT_ONCE)
 
 
-def review_some(tables: Tables, most: int = REVIEWED_PER_STEP) -> None:
+def review_some(tables: Tables, most: int) -> None:
     if tables.meta.review_from is None:
         return
     names = tables.names(tables.meta.review_from, most + 1)

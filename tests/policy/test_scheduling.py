@@ -6,14 +6,16 @@ from hypothesis import strategies as st
 
 from crawler.policy import revisit
 from crawler.policy.bottleneck import Load, limited_by
+from crawler.policy.connectivity import Connectivity, Doubt
 from crawler.policy.guard import Pin
 from crawler.policy.lobby import Lobby
 from crawler.policy.outage import OutageWatch
+from crawler.policy.room import Room
 from crawler.policy.turn import TurnReport
 from crawler.settings.model import Settings
 from dnscache.client import Answer
 from storage.records import Tally
-from storage.sites.records import History, Needs, Site
+from storage.sites.records import History, Needs, Site, Turns
 
 
 def enter(lobby, number, addresses, domain=None):
@@ -134,3 +136,55 @@ def test_dns_is_down_only_if_it_cannot_deny_an_unknown_name(probe_fails):
 def test_limited_by(changes, limit):
     idle = dict.fromkeys(Load.__slots__, 0) | {"free_slots": 1}
     assert limited_by(Load(**idle | changes)) == limit
+
+
+def test_a_kind_of_visit_with_a_low_priority_still_gets_turns():
+    turns, waiting, taken = Turns(), {"first": 0, "revisit": 100}, []
+    for _ in range(10):
+        turns.took(kind := turns.choose(waiting), waiting)
+        taken.append(kind)
+    assert taken == (["revisit"] * 4 + ["first"]) * 2
+
+
+def test_a_lobby_full_of_one_kind_has_room_for_the_others_and_lets_stale_addresses_go():
+    lobby = Lobby(Settings(), [])
+    for number in range(16):
+        assert lobby.floors() == {}
+        enter(lobby, number, [f"192.0.2.{number}"])
+    assert lobby.floors() == {"first": 0} and lobby.remove_stale(3600) == []
+    assert len(lobby.remove_stale(3601)) == 16 and lobby.is_empty and lobby.admit(1, 3601) == []
+
+
+@pytest.mark.parametrize(
+    ("routes", "witnesses", "host", "probe_fails", "is_ours"),
+    [
+        ({}, "", "a.example", True, True),
+        ({}, "", "a.example", False, False),
+        ({}, "", None, True, False),
+        ({"a": "none"}, "", None, False, True),
+        ({"a": "none"}, "b", None, False, False),
+        ({"a": "barred"}, "a", "a.example", False, False),
+        (dict.fromkeys("abc", "barred"), "bc", "a.example", False, True),
+    ],
+)
+def test_who_is_to_blame_for_a_failed_connection(routes, witnesses, host, probe_fails, is_ours):
+    watch = OutageWatch(lambda: "probe")
+    connectivity, doubt = Connectivity(watch, lambda address: routes.get(address, "open")), Doubt(0, host, ["a"], 5, 6)
+    for witness in witnesses:
+        connectivity.heard_from(witness, 1)
+    connectivity.is_our_fault(doubt, 6)
+    for probe in watch.probes_to_send(6):
+        watch.answered(Answer(probe, failed=probe_fails))
+    assert connectivity.is_our_fault(doubt, 7) is connectivity.is_offline is is_ours
+    connectivity.heard_from("b", 20)
+    assert not connectivity.is_offline
+    connectivity.heard_from("b", 60)
+    assert connectivity.is_our_fault(Doubt(2, host, ["a"], 10, 40), 60) is is_ours
+    assert connectivity.is_our_fault(Doubt(3, host, ["a"], 21, 51), 60) is False
+
+
+def test_the_disk_runs_out_sooner_the_faster_it_fills():
+    slow, fast, floor = Room(10**9), Room(10**9), 10**9
+    assert not slow.is_running_out(floor + 6 * 10**6, 0) and not slow.is_running_out(floor + 5 * 10**6, 1)
+    assert not fast.is_running_out(floor + 20 * 10**6, 0) and fast.is_running_out(floor + 5 * 10**6, 1)
+    assert not Room(0).is_running_out(0, 0)

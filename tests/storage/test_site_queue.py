@@ -1,11 +1,15 @@
 from collections import Counter
 
+import msgpack
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from storage.records import Counters, Found
-from storage.sites.intake import MAX_ENTRY_URLS, Seeding
+from storage.sites import bulk, rows, terms
+from storage.sites.intake import MAX_ENTRY_URLS, SUBDOMAINS_PER_LINKER, Seeding
 from storage.sites.local import LocalSiteQueue
-from storage.sites.records import History, NewSeed, Seed
+from storage.sites.records import History, Needs, NewSeed, Seed, Site
 from storage.sites.terms import Terms
 
 DRAINED = [0] * 16
@@ -124,3 +128,91 @@ def test_a_higher_budget_wakes_only_unfinished_sites(queue):
     assert claim(queue) == []
     queue.adopt(Terms("web", 11, 1000))
     assert claim(queue) == ["big.org"]
+
+
+NAMES = st.sampled_from(["a.org", "www.a.org", "b.a.org", "a.org:81", "org"])
+TEXTS = st.lists(NAMES | st.sampled_from(["https://", "/", " "])).map("".join)
+SEEDS = st.builds(Seed, TEXTS | st.just("https://a.org/"), st.booleans(), st.integers(0, 2))
+TIMES = st.sampled_from([0, 1, 2e9 + 0.5])
+HISTORIES = st.builds(
+    History,
+    due_at=TIMES,
+    revisit_at=TIMES | st.none(),
+    last_error=TEXTS | st.none(),
+    needs=st.builds(Needs, NAMES | st.none()),
+)
+
+
+@given(
+    st.builds(
+        Site,
+        NAMES,
+        NAMES,
+        st.just(0),
+        st.integers(-9, 9),
+        SEEDS | st.none(),
+        st.booleans(),
+        st.lists(NAMES),
+        entry_urls=st.lists(TEXTS),
+        history=HISTORIES,
+    )
+)
+def test_a_site_reads_back_from_its_row(site):
+    assert rows.site_from(site.name, rows.with_slot(b"", rows.row_of(site))) == site
+
+
+@given(st.builds(NewSeed, NAMES, NAMES, NAMES, SEEDS, st.lists(st.just(80), max_size=1)))
+def test_the_quick_row_of_a_seed_is_the_usual_one(new):
+    site = Site(new.site, new.domain, 0, 5, new.seed, hosts=[new.host], typed_ports=new.typed_ports)
+    assert rows.row_of_new(new, 5, msgpack.Packer()) == rows.row_of(site)
+
+
+def test_a_long_list_keeps_its_order_across_lots_and_parts(queue, monkeypatch):
+    monkeypatch.setattr(bulk, "SEEDS_PER_LOT", 20)
+    monkeypatch.setattr(bulk, "SEEDS_PER_PART", 7)
+    names = [f"s{number * 37 % 50}.org" for number in range(50)]
+    added = queue.add_seeds([seed(name, path) for name in names for path in ("/b", "/a", "/b")], Seeding())
+    assert (added.seeds, added.new_sites) == (150, 50) and claim(queue) == names
+    assert all([it.url[-2:] for it in seeds] == ["/b", "/a"] for _, seeds in queue.begin(names, 1))
+
+
+def test_add_leaves_a_schedule_alone_and_changes_a_priority_only_if_told(queue):
+    queue.add_seeds([seed("done.org"), seed("held.org")], Seeding(7))
+    claim(queue)
+    visit(queue, "done.org", state="done", due_at=100, revisit_at=100)
+    queue.add_seeds([seed("done.org", "/new")], Seeding(wakes="never"))
+    assert (queue.get("done.org").priority, claim(queue), queue.renew(0)) == (7, [], [])
+    queue.add_seeds([seed("done.org"), seed("held.org")], Seeding(-3, wakes="never"))
+    assert (queue.get("done.org").priority, queue.get("done.org").history.due_at) == (-3, 100)
+    assert [(site.name, site.priority) for site in queue.renew(0)] == [("held.org", -3)]
+
+
+def test_a_full_lobby_takes_only_higher_priorities(queue):
+    queue.add_seeds([seed("usual.org")], Seeding())
+    queue.add_seeds([seed("urgent.org")], Seeding(101))
+    assert [site.name for site in queue.claim(9, 0, {"first": 100})] == ["urgent.org"]
+
+
+def test_a_subdomain_farm_neither_floods_nor_lifts(queue):
+    queue.adopt(Terms("web", 10, max_subdomains=50))
+    queue.credit([link(f"u{number}.farm.org", "farm.org") for number in range(500)], DRAINED)
+    assert sum(queue.counts().values()) == 50 and queue.counters().skipped == {"too many subdomains": 450}
+    queue.credit([link(f"v{number}.farm.org", "friend.org") for number in range(500)], DRAINED)
+    queue.credit([link("farm.org", "farm.org"), link("blog.farm.org", "reader.org")], DRAINED)
+    assert sum(queue.counts().values()) == 50 + SUBDOMAINS_PER_LINKER + 2
+    assert queue.get("u0.farm.org").linked_from == 0
+
+
+def test_new_terms_hold_for_a_site_that_their_review_has_yet_to_reach(queue, monkeypatch):
+    monkeypatch.setattr(terms, "REVIEWED_AT_ONCE", 1)
+    monkeypatch.setattr(terms, "REVIEWED_PER_STEP", 1)
+    queue.add_seeds([seed(f"s{number}.org") for number in range(5)], Seeding())
+    for name in claim(queue):
+        visit(queue, name, state="done", due_at=100, revisit_at=100)
+    queue.credit([link("z.org", "s0.org")], DRAINED)
+    queue.adopt(Terms("seeds", 10, 1000, recrawl=True))
+    steps = []
+    while queue.next_due() == 0:
+        steps.append(claim(queue))
+    assert len(steps) > 2 and [name for step in steps for name in step] == [f"s{number}.org" for number in range(5)]
+    assert {site.kind for site in queue if site.seed} == {"revisit"} and queue.get("z.org").state == "found"

@@ -79,3 +79,14 @@ def test_a_bomb_is_read_to_the_limit_in_little_memory():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (listed.urls, reader.is_cut) == ([B], True) and peak < 2**21
+
+
+@pytest.mark.parametrize("step", [1, 2**14])
+def test_a_lastmod_belongs_to_its_own_entry(step):
+    reader, _ = read(
+        b"<urlset><url><loc>/none</loc></url><url><lastmod>1970-01-02T01:00+01:00</lastmod><loc>/before</loc></url>"
+        b"<url><loc>/day</loc><lastmod> 1970-01-02 </lastmod></url><url><loc>/bad</loc><lastmod>May</lastmod></url>"
+        b"<url><loc>/edge</loc><lastmod>9999-12-31</lastmod></url></urlset>",
+        step,
+    )
+    assert reader.modified == {"http://a.example/before": 86_400, "http://a.example/day": 2 * 86_400}

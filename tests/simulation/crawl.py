@@ -1,0 +1,134 @@
+"""Plays the supervisor's loop and one worker's on a clock of its own. The scheduler, visits and stores are real."""
+
+import heapq
+from dataclasses import dataclass
+from itertools import count
+
+from crawler.policy.connectivity import Connectivity, Doubt, is_doubtful
+from crawler.policy.exchange import Failure, Response, Trouble
+from crawler.policy.gate import NEVER
+from crawler.policy.guard import Guard
+from crawler.policy.visit import Surroundings, Visit
+from crawler.runtime.committer import COMMIT_SECONDS
+from crawler.runtime.lookahead import Lookahead
+from crawler.runtime.results import Results
+from crawler.runtime.scheduler import Scheduler
+from crawler.web.urls import target_of
+from storage.keys import shard_of
+from storage.ledger import Ledger
+from tests.policy.driver import respond
+
+TICK_SECONDS = 0.5
+
+
+@dataclass
+class Job:
+    visit: Visit
+    commit_at: float = NEVER
+
+
+class SimulatedCrawl:
+    def __init__(self, world, settings, queue, pages, now):
+        self.world, self.settings, self.queue, self.pages, self.now = world, settings, queue, pages, now
+        self.failed, self.put_aside, self.crashes = set(), set(), 0
+        self._guard, self._order = Guard(["203.0.113.0/24"], []), count()
+        self.restart()
+
+    def restart(self):
+        """As after kill -9 of everything: all that was not committed is lost."""
+        self.world.collect(self.now)
+        lookahead = Lookahead(self.world, self._guard, 1000)
+        self._connectivity = Connectivity(lookahead.outage, self.world.route_to)
+        self._scheduler = Scheduler(self.settings, self.queue, self.pages, lookahead, Results(), self.now)
+        self._new_worker()
+
+    def kill_worker(self):
+        self.crashes += 1
+        for site in self._jobs:
+            self._scheduler.worker_lost(site, self.now, is_crash=True)
+        self._new_worker()
+
+    @property
+    def is_busy(self):
+        return bool(self._jobs)
+
+    def run_until(self, end):
+        while self.now < end:
+            self._deliver()
+            self._supervise()
+            for job in list(self._jobs.values()):
+                self._advance(job)
+            self._scheduler.save()
+            self.now = min(end, self._next_moment())
+
+    def _new_worker(self):
+        self._around = Surroundings(self.settings, self._guard, self.pages.state)
+        self._jobs, self._answers, self._doubts, self._has_committed = {}, [], [], True
+
+    def _supervise(self):
+        scheduler = self._scheduler
+        if self._has_committed:
+            self._has_committed = scheduler.take_in_found()
+        scheduler.save()
+        scheduler.renew(self.now)
+        scheduler.look_ahead(self.now, is_offline=self._connectivity.is_offline)
+        self.failed |= scheduler.results.first_failed.keys()
+        scheduler.results.first_failed.clear()
+        for assignment in scheduler.assign(self.settings.slots - len(self._jobs), self.now):
+            site = assignment.site
+            ledger = Ledger(self.pages.shard(shard_of(site.name)), site.name, site.visit)
+            self._jobs[site.name] = Job(Visit(assignment, ledger, self._around, self.now))
+
+    def _deliver(self):
+        while self._answers and self._answers[0][0] <= self.now:
+            _, _, job, request, response, sent_at = heapq.heappop(self._answers)
+            if is_doubtful(response):
+                doubt = Doubt(0, request.origin.host, request.addresses, sent_at, self.now)
+                self._doubts.append((doubt, job, request, response))
+            elif target_of(request.url) == self.world.places[request.origin.host].poison:
+                self.kill_worker()
+            else:
+                self._connectivity.heard_from(response.address, self.now)
+                self._finish(job, request, response)
+        for held in list(self._doubts):
+            doubt, job, request, response = held
+            if (is_ours := self._connectivity.is_our_fault(doubt, self.now)) is not None:
+                self._doubts.remove(held)
+                self._finish(job, request, Response(failure=Failure(Trouble.OFFLINE, "")) if is_ours else response)
+
+    def _finish(self, job, request, response):
+        job.visit.finished(request, response, self.now)
+        job.commit_at = min(job.commit_at, self.now + COMMIT_SECONDS)
+
+    def _advance(self, job):
+        visit = job.visit
+        while True:
+            if request := visit.next_request(self.now, self._scheduler.is_contended):
+                assert visit.started(self.now)
+                latency = 30 if self.world.outage == "silence" else self.world.places[request.origin.host].latency
+                response = respond(self.world.answer, request, self.now, self.now + latency)
+                heapq.heappush(self._answers, (self.now + latency, next(self._order), job, request, response, self.now))
+            elif visit.pins.to_look_up:
+                visit.pins.resolved(self.world.look_up(visit.pins.to_look_up.pop()), self.now)
+            elif visit.wake_at > self.now:
+                break
+        report = visit.is_over and visit.report(self.now)
+        if report or visit.must_commit or self.now >= job.commit_at:
+            index = shard_of(visit.site)
+            self._has_committed |= bool(visit.ledger.batch.found)
+            self.pages.shard(index).commit([visit.ledger.batch], self._scheduler.drained[index])
+            visit.must_commit, job.commit_at = False, NEVER
+            self.put_aside.update(visit.put_aside)
+        if report:
+            del self._jobs[visit.site]
+            self._scheduler.turn_ended(report, self.now)
+
+    def _next_moment(self):
+        moments = [moment for job in self._jobs.values() for moment in (job.visit.wake_at, job.commit_at)]
+        moments += [answer[0] for answer in self._answers[:1]]
+        has_free_slot = len(self._jobs) < self.settings.slots
+        if self._doubts or self._has_committed or (has_free_slot and not self._scheduler.lobby.is_empty):
+            moments.append(self.now + TICK_SECONDS)
+        if has_free_slot and (due := self.queue.next_due()) is not None:
+            moments.append(max(due + 0.001, self.now + TICK_SECONDS))
+        return min(moments, default=NEVER)

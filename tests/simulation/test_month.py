@@ -1,0 +1,185 @@
+"""A month of crawling in virtual time."""
+
+import random
+from collections import defaultdict
+from contextlib import closing
+from itertools import pairwise
+
+import pytest
+
+from crawler.policy.revisit import MAX_DOUBLINGS
+from crawler.report import feed
+from crawler.settings.model import Settings
+from crawler.web.domains import registered_domain
+from storage.audit import ShardAudit
+from storage.sites.audit import QueueAudit
+from storage.sites.intake import Seeding
+from storage.sites.local import LocalSiteQueue
+from storage.sites.records import HEAD_START_SECONDS, SEED_PRIORITY, NewSeed, Seed
+from storage.sites.terms import Terms
+from tests.simulation.crawl import SimulatedCrawl
+from tests.simulation.world import DAY, Place, World
+
+START = 2_000_000_000
+END = START + 30 * DAY
+LATENCY = 590  # so that a month of overload is few requests, two to a turn
+
+
+@pytest.fixture
+def queue(tmp_path):
+    with closing(LocalSiteQueue(tmp_path / "sites", writable=True)) as opened:
+        yield opened
+
+
+def place(host, address, pages=5, **traits):
+    return Place(host, address and f"203.0.113.{address}", {"/": 1} | {f"/{n}/": 1 for n in range(1, pages)}, **traits)
+
+
+def add(queue, places):
+    seeds = [NewSeed(it.host, registered_domain(it.host), it.host, Seed(f"http://{it.host}/")) for it in places]
+    queue.add_seeds(seeds, Seeding())
+
+
+def changing_world(chance):
+    places = [
+        *(place(f"quiet{n}.example", 10 + n) for n in range(3)),
+        *(place(f"lively{n}.example", 20 + n, changes_per_day=8) for n in range(2)),
+        *(place(f"shared{n}.example", 30, changes_per_day=n % 2, latency=chance.uniform(0.1, 3)) for n in range(5)),
+        *(place(f"u{n}.farm.example", 40 + n, pages=3) for n in range(4)),
+        place("slow.example", 50, crawl_delay=20, changes_per_day=1),
+        place("poisoned.example", 51, poison="/2/"),
+        place("dead.example", None),
+        Place("private.example", "10.0.0.1", {"/": 1}),
+    ]
+    for index, it in enumerate(places[3:]):  # each found site is linked to from a single other
+        places[index // 2].neighbours.append(it.host)
+    return World(places), places[:3]
+
+
+def live_through_a_month(crawl, chance, each_day):
+    world = crawl.world
+    living = [it for it in world.places.values() if it.changes_per_day]
+    for day in range(30):
+        for hour in range(0, 24, 3):
+            for it in living:
+                if chance.random() < it.changes_per_day / 8:
+                    it.change(chance)
+            end = START + day * DAY + (hour + 3) * 3600
+            crawl.run_until(min(end, max(crawl.now, crawl.queue.next_due()) + chance.uniform(0.5, 5)))
+            if crawl.is_busy:  # faults come in the midst of a visit
+                befall(crawl, chance, living)
+            crawl.run_until(end)
+        each_day()
+
+
+def befall(crawl, chance, living):
+    fault = chance.choice(["restart", "restart", "worker", "worker", "busy", "robots", "dns", "routes", "silence"])
+    crawl.world.faults.append(fault)
+    if fault == "restart":
+        crawl.restart()
+    elif fault == "worker":
+        crawl.kill_worker()
+    elif fault == "busy":
+        for it in living:
+            it.busy_until = crawl.now + 60
+    elif fault == "robots":
+        it = chance.choice(living)
+        it.closed = {chance.choice(sorted(set(it.versions) - {"/"}))}
+    else:
+        crawl.world.outage, failed = fault, set(crawl.failed)
+        crawl.run_until(crawl.now + chance.uniform(60, 200))
+        crawl.world.outage = None
+        crawl.run_until(crawl.now + 60)
+        assert crawl.failed == failed, "a site was blamed for our outage"
+
+
+def assert_polite(world, settings):
+    by_place = defaultdict(list)
+    for it in world.places.values():
+        gap = max(settings.delay, it.crawl_delay)
+        # Until the first robots.txt is read and committed, only --delay is known.
+        assert all(
+            b.at - a.at >= (gap if b.target != "/robots.txt" or b.at > START + 60 else settings.delay) - 1e-6
+            for a, b in pairwise(it.log)
+        ), it.host
+        assert not any(since < asked.at < until for since, until in it.pauses for asked in it.log), it.host
+        by_place[it.address] += it.log
+        by_place[registered_domain(it.host)] += it.log
+    for name, log in by_place.items():
+        moments = sorted(asked.at for asked in log)
+        assert all(c - a >= settings.delay - 1e-6 for a, c in zip(moments, moments[2:], strict=False)), name
+
+
+def assert_whole(queue, store):
+    faults = []
+    QueueAudit(queue, faults.append).run()
+    for index, shard in enumerate(store.all_shards()):
+        ShardAudit(shard, index, faults.append).run()
+    assert faults == []
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_month_of_changes_outages_and_crashes(queue, store, seed):
+    chance, settings = random.Random(seed), Settings(workers=1, sites_per_worker=4, revisit=2 * DAY, delay=0.5)
+    world, seeds = changing_world(chance)
+    add(queue, seeds)
+    crawl, index, cursor = SimulatedCrawl(world, settings, queue, store, START), {}, None
+
+    def feed_the_index():
+        nonlocal cursor
+        until = [shard.sequence() for shard in store.all_shards()]
+        for record in feed.change_records(store, feed.Selection(), cursor, until):
+            if record["change"] == "deleted":
+                index.pop(record["url"], None)
+            else:
+                assert (record["url"] in index) == (record["change"] == "changed")
+                index[record["url"]] = record["body"].encode()
+        cursor = until
+
+    live_through_a_month(crawl, chance, feed_the_index)
+    places = world.places
+    assert len(set(world.faults)) == 7 and crawl.put_aside == {"http://poisoned.example/2/"}
+    assert_polite(world, settings)
+    assert not places["private.example"].log and {"dead.example", "private.example"} <= crawl.failed
+    assert crawl.failed <= {"dead.example", "private.example", *(it.host for it in places.values() if it.pauses)}
+
+    reachable = [it for it in places.values() if it.host not in ("dead.example", "private.example")]
+    longest = settings.revisit * 2**MAX_DOUBLINGS + 3600
+    assert all(b - a <= longest for it in reachable for a, b in pairwise([START, *it.visits, END])), "a site starved"
+    assert len(places["lively0.example"].visits) > 5 * len(places["quiet2.example"].visits)
+    assert {asked.status for asked in places["quiet2.example"].log[-4:]} == {304}
+    waits = [b - a for a, b in pairwise(world.lookups["dead.example"]) if b - a > 300]
+    assert len(waits) >= 5 and all(b > 2 * a for a, b in pairwise(waits))
+
+    queue.adopt(Terms("web", settings.pages_per_visit, settings.max_subdomains, recrawl=True))
+    crawl.run_until(END + 3 * 3600)
+    feed_the_index()
+    assert index == {
+        f"http://{it.host}{path}": it.body(path)
+        for it in reachable
+        for path in it.versions
+        if path not in it.closed and path != it.poison
+    }
+    assert index == {stored.page.url: stored.content for stored in store.scan(None, lambda page: page.is_good)}
+    assert_whole(queue, store)
+
+
+def test_no_site_starves_in_a_month_with_far_too_much_to_do(queue, store):
+    """Seeds that are always due again, sites that take many turns, found sites, and a crowded address."""
+    settings = Settings(workers=1, connections=1, revisit=60, delay=0, timeout=3600, sites_per_address=1)
+    seeds = [place(f"seed{n}.example", 1 if n % 2 else 100 + n, pages=1, latency=LATENCY) for n in range(40)]
+    long = [place(f"long{n}.example", 10 + n, pages=12, latency=LATENCY) for n in range(2)]
+    found = [place(f"found{n}.example", 1 if n % 2 else 20 + n, pages=1, latency=LATENCY) for n in range(6)]
+    seeds[0].neighbours = [it.host for it in found]
+    add(queue, seeds + long)
+    crawl = SimulatedCrawl(World(seeds + long + found), settings, queue, store, START)
+    crawl.run_until(END)
+
+    assert sum(len(it.log) for it in seeds + long + found) * LATENCY > 0.95 * (END - START), (
+        "the worker had time to spare"
+    )
+    for places, longest in (seeds + long, 2 * DAY), (found, SEED_PRIORITY * HEAD_START_SECONDS + 2 * DAY):
+        for it in places:
+            assert max(b - a for a, b in pairwise([START, *it.visits, END])) < longest, it.host
+    assert min(len(it.visits) for it in seeds) > 2 * max(len(it.visits) for it in found)
+    assert_whole(queue, store)
