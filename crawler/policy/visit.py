@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from crawler.policy import retries
+from crawler.policy import retries, strain
 from crawler.policy.caution import MAX_PUT_ASIDE, WAIT_SECONDS, Caution, Quarantine
 from crawler.policy.exchange import Failure, Request, Response, Trouble
 from crawler.policy.freshness import conditions_for
@@ -12,7 +12,7 @@ from crawler.policy.gate import NEVER, Closed, Gate, Refused, Wait
 from crawler.policy.guard import Guard
 from crawler.policy.new_rules import NewRules
 from crawler.policy.outcomes import Outcomes
-from crawler.policy.pace import Pace, Paces
+from crawler.policy.pace import Paces
 from crawler.policy.permissions import Permissions
 from crawler.policy.pins import Pins
 from crawler.policy.redirects import Redirects
@@ -21,7 +21,6 @@ from crawler.policy.sitemaps import Sitemaps
 from crawler.policy.traps import Traps
 from crawler.policy.turn import Assignment, Ending, TurnReport
 from crawler.settings.model import Settings
-from crawler.web import headers
 from crawler.web.urls import origin_of
 from storage.lane import Queued
 from storage.ledger import Ledger
@@ -129,7 +128,7 @@ class Visit:
         self.in_flight.remove(request)
         self.must_commit |= self._caution.survived(request)
         pace = self.paces.of(request.origin.site)
-        self._obey_retry_after(pace, response, now)
+        self.must_commit |= strain.obey_retry_after(pace, response, now)
         if response.trouble == Trouble.OFFLINE:
             pace.server_struggled(now)  # in case it is the server after all
             self.leave("offline")
@@ -144,7 +143,10 @@ class Visit:
         if response.status:
             self._tally.responses += 1
             self._tally.response_seconds += response.seconds
-        self._adjust_pace(pace, request.queued, response, now)
+        entry, is_fresh = (
+            (request.queued.entry, self.ledger.is_fresh(request.queued)) if request.queued else (None, False)
+        )
+        strain.adjust_pace(pace, entry, response, now, is_fresh=is_fresh)
         if response.cookies is not None:
             self.ledger.memory.cookies = response.cookies
         if request.robots_of:
@@ -247,23 +249,3 @@ class Visit:
         self._unstarted = None
         for pace in {self.paces.own, self.paces.of(request.origin.site)}:
             pace.request_started(now)
-
-    def _obey_retry_after(self, pace: Pace, response: Response, now: float) -> None:
-        for asked in response.fields.get("retry-after", ()) if not response.is_good else ():
-            if seconds := headers.retry_after(asked, response.arrived_at, response.header("date") or ""):
-                pace.wait(seconds, now)
-                self.must_commit = True
-
-    def _adjust_pace(self, pace: Pace, queued: Queued | None, response: Response, now: float) -> None:
-        if queued and not queued.entry.is_sitemap and not response.is_error:
-            pace.page_took(response.waited)
-        if queued is None:
-            is_strained = retries.is_robots_worth_repeating(response)
-        else:
-            # Other pages came between the tries of a new one, so its second 500 says that the page is broken.
-            is_broken_page = response.status == 500 and queued.entry.attempts and self.ledger.is_fresh(queued)
-            is_strained = retries.shows_strain(response) and not is_broken_page
-        if is_strained:
-            pace.server_struggled(now)
-        elif not response.failure:
-            pace.server_coped()

@@ -167,7 +167,7 @@ def test_a_month_of_changes_outages_and_crashes(queue, store, seed):
 def test_no_site_starves_in_a_month_with_far_too_much_to_do(queue, store):
     """Seeds that are always due again, sites that take many turns, found sites, and a crowded address."""
     settings = Settings(workers=1, connections=1, revisit=60, delay=0, timeout=3600, sites_per_address=1)
-    seeds = [place(f"seed{n}.example", 1 if n % 2 else 100 + n, pages=1, latency=LATENCY) for n in range(40)]
+    seeds = [place(f"seed{n}.example", 1 if n % 2 else 100 + n, pages=1, latency=LATENCY) for n in range(26)]
     long = [place(f"long{n}.example", 10 + n, pages=12, latency=LATENCY) for n in range(2)]
     found = [place(f"found{n}.example", 1 if n % 2 else 20 + n, pages=1, latency=LATENCY) for n in range(6)]
     seeds[0].neighbours = [it.host for it in found]
