@@ -28,7 +28,7 @@ class Forwarder:
         self.queries = 0
         self.hits = 0  # queries that cost no question upstream
         self._loop = asyncio.get_running_loop()
-        self._upstreams = Upstreams(upstreams)
+        self.upstreams = Upstreams(upstreams)
         self._hosts = hosts
         self._cache = Cache()
         self._askers: dict[Question, list[Asker]] = {}
@@ -99,7 +99,7 @@ class Forwarder:
 
     async def _refresh(self, question: Question) -> None:
         try:
-            reply = await self._upstreams.ask(question)
+            reply = await self.upstreams.ask(question)
         finally:
             askers = self._askers.pop(question)
         now = self._loop.time()

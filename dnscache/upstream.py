@@ -16,6 +16,10 @@ class Upstreams:
     def __init__(self, servers: list[Endpoint]) -> None:
         self._servers = list(dict.fromkeys(servers))  # the one that answered last stands first
 
+    def use(self, servers: list[Endpoint]) -> None:
+        if set(servers) != set(self._servers):
+            self._servers = list(dict.fromkeys(servers))
+
     async def ask(self, question: Question) -> Reply:
         """The first definite reply of any server, else SERVFAIL."""
         loop = asyncio.get_running_loop()

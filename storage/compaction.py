@@ -7,8 +7,8 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-from storage.directory import CrawlDirectory, flocked, sync
-from storage.environment import DATA_FILE, Environment
+from storage.directory import DATA_FILE, CrawlDirectory, flocked, sync
+from storage.environment import Environment
 from storage.errors import StorageError
 
 DRAFT_FILE = "compacted.mdb"

@@ -3,7 +3,6 @@
 import errno
 import fcntl
 import os
-import secrets
 import shutil
 import struct
 from collections.abc import Iterator
@@ -13,12 +12,14 @@ from pathlib import Path
 from storage.errors import DiskFull, StorageError
 from storage.keys import SHARDS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+OLDEST_FORMAT = 2  # that a release has written
+DATA_FILE = "data.mdb"  # of an LMDB environment
 _FORMAT_WORDS = "sitewalk crawl directory, format "
 _F_OFD_GETLK, _F_OFD_SETLK = 36, 37  # Linux's numbers; a Python built against old headers lacks the names
 _RANGE = struct.Struct("hhqqi4x")  # struct flock. A crawl locks the first two bytes, and a compaction the first.
 _HARMLESS = {"settings.toml", "lost+found"}
-_MADE_BEFORE_FORMAT = {"lock", "sites", "pages", "identity", "identity.new", "FORMAT.new"}
+_MADE_BEFORE_FORMAT = {"lock", "sites", "pages", "FORMAT.new"}
 
 
 class CrawlDirectory:
@@ -29,7 +30,7 @@ class CrawlDirectory:
         self.live = path / "live.json"
         self.log = path / "crawl.log"
         self.clock = path / "clock.json"
-        self._identity = path / "identity"
+        self.runs = path / "runs"
         self._format = path / "FORMAT"
         self._lock = path / "lock"
 
@@ -40,9 +41,11 @@ class CrawlDirectory:
     def environments(self) -> list[Path]:
         return [self.sites, *map(self.shard, range(SHARDS))]
 
-    def identity(self) -> str:
-        """Tells this crawl, and its copies, from any other."""
-        return self._identity.read_text(errors="replace").strip()
+    def require_stores(self) -> None:
+        """LMDB would silently make a lost one anew."""
+        for file in (environment / DATA_FILE for environment in self.environments):
+            if not (file.exists() and file.stat().st_size):
+                raise StorageError(f"{file} is missing or empty; restore {self.path} from a copy.")
 
     def holds_crawl(self) -> bool:
         """False if a crawl could begin here. Raises if the directory is something else, or of a newer format."""
@@ -60,6 +63,8 @@ class CrawlDirectory:
                     f"{self.path} has format {int(version)} and this sitewalk reads up to {FORMAT_VERSION}; "
                     "upgrade sitewalk to open it."
                 )
+            if int(version) < OLDEST_FORMAT:
+                raise StorageError(f"{self.path} has a format that no release has used; name a new --dir.")
             return True
         if names - _HARMLESS - (_MADE_BEFORE_FORMAT if self._lock.name in names else set()):
             raise StorageError(
@@ -87,7 +92,6 @@ class CrawlDirectory:
         """The last step of making it."""
         for folder in *self.environments, self.shard(0).parent:
             sync(folder)
-        replace_file(self._identity, f"{secrets.token_hex(16)}\n".encode())
         replace_file(self._format, f"{_FORMAT_WORDS}{FORMAT_VERSION}\n".encode())
 
     def try_lock(self, *, for_crawling: bool) -> int | None:

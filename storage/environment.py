@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 import lmdb
 
-from storage.directory import disk_full, flocked, sync
+from storage.directory import DATA_FILE, disk_full, flocked, sync
 from storage.errors import StorageError
 from storage.packing import unpack
 
@@ -29,7 +29,6 @@ Result = TypeVar("Result")
 FIRST_MAP_BYTES = 2**28
 MAX_READERS = 2048
 SCAN_BATCH = 256
-DATA_FILE = "data.mdb"
 _FULL_BELOW_BYTES = 2**20
 _LOCK_FILE_BYTES = 192 + 64 * MAX_READERS
 

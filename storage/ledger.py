@@ -41,6 +41,14 @@ class Ledger:
         """Seen, and not in doubt: a URL is, while it is queued only on the word of a barren page."""
         return self._seen(self._site + hash_of(url)) not in (None, DOUBTED)
 
+    def is_awaited(self, url: str) -> bool:
+        """Queued among the new URLs."""
+        return self._seen(self._site + hash_of(url)) in (UNREAD, DOUBTED)
+
+    def is_left_over(self, queued: Queued) -> bool:
+        """A new URL that an earlier visit queued."""
+        return self.is_fresh(queued) and int.from_bytes(queued.key[-8:]) <= self.state.recheck_before
+
     def mark_seen(self, url: str, is_seen: bool) -> None:
         self.batch.seen[self._site + hash_of(url)] = b"" if is_seen else None
 

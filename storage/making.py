@@ -8,8 +8,9 @@ from storage.sites.local import LocalSiteQueue
 
 
 def make_crawl(directory: CrawlDirectory) -> None:
-    """Unless it holds one. Raises if it holds something else."""
+    """Unless it holds one. Raises if it holds something else, or has lost a store."""
     if directory.holds_crawl():
+        directory.require_stores()
         return
     with directory.being_made():
         if directory.holds_crawl():  # another command was quicker

@@ -42,6 +42,9 @@ class PageStore:
         """Moves the next request to a site, which nobody may be visiting."""
         self.shard(shard_of(site)).put_off(hash_of(site), until)
 
+    def positions(self) -> list[int]:
+        return [shard.sequence() for shard in self.all_shards()]
+
     def counters(self) -> Counters:
         total = Counters()
         for shard in self.all_shards():

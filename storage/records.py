@@ -91,6 +91,8 @@ class Bounce:
     key: bytes  # in the queue, among the fetched
     entry: Entry
     target: str
+    page: Page | None = None  # with its body, to replace a good page unless the redirect proves to be a gate
+    body: Body | None = None
 
 
 @dataclass(slots=True)
@@ -140,6 +142,10 @@ class Tally:
     hastened: int = 0  # rechecks that a sitemap's lastmod moved to the front
     strikes: dict[str, int] = field(default_factory=dict)  # by URL: workers that died while they asked for it
     put_aside: int = 0  # URLs, for their strikes
+
+    def count_compared(self, *, has_changed: bool) -> None:
+        self.compared += 1
+        self.changed += has_changed
 
     @property
     def progress(self) -> int:

@@ -46,7 +46,9 @@ def add(typed: tuple[str, ...], files: tuple[str, ...], priority: int | None, pa
             added = queue.add_seeds(new_seeds, Seeding(priority, wakes="never"))
     except KeyboardInterrupt:
         raise Refusal(seeds.UNFINISHED) from None
-    known = f"; {counted(added.seeds - added.new_sites, 'seed')} named a known one" * (added.seeds > added.new_sites)
+    known = f"; {counted(added.seeds - added.new_sites, 'seed')} named a known one, which keeps its schedule" * (
+        added.seeds > added.new_sites
+    )
     say(f"Added {counted(added.new_sites, 'site')}{known}.")
     if not directory.is_locked():
         say(f"No crawl is running; {command_for('crawl', path)} starts it.")

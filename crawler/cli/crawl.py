@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -10,14 +11,17 @@ import click
 
 from crawler.cli import narration, seeds
 from crawler.cli.shared import FAILED, WRONG_USAGE, Refusal, directory_option, say
+from crawler.policy import room
 from crawler.policy.scope import REACH
+from crawler.report.tables import WAITS
 from crawler.runtime import machine
 from crawler.runtime.opening import open_for_crawling
-from crawler.runtime.run import Run
+from crawler.runtime.run import ROOM_CHECK_SECONDS, Run
 from crawler.runtime.supervisor import supervise
 from crawler.settings.model import SPECS, Settings, flag_of
 from crawler.settings.sources import choose
 from storage.directory import CrawlDirectory, replace_file
+from storage.runs import begin_run
 from storage.sites.intake import Seeding
 from storage.sites.local import LocalSiteQueue
 from storage.sites.records import NewSeed
@@ -61,12 +65,15 @@ def crawl(typed: tuple[str, ...], files: tuple[str, ...], path: Path, **flags: t
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with open_for_crawling(directory) as opened:
-        if chosen.new_file:
-            replace_file(directory.settings, chosen.new_file)
         try:
+            if settings.forever:
+                _wait_for_room_to_start(directory)
+            begin_run(directory, opened.pages.positions())
+            if chosen.new_file:
+                replace_file(directory.settings, chosen.new_file)
             _prepare(opened.queue, settings, named, listed)
         except KeyboardInterrupt:
-            say(seeds.UNFINISHED)
+            say(seeds.UNFINISHED if typed or files else "Stopped before the crawl began.")
             return 0
         narrator = narration.Narrator(opened, settings)
         narrator.introduce(chosen.spelled)
@@ -77,6 +84,13 @@ def crawl(typed: tuple[str, ...], files: tuple[str, ...], path: Path, **flags: t
         raise run.error
     results = run.results
     return FAILED if results.failed and not (results.done or results.any_answered or run.stopped_by) else 0
+
+
+def _wait_for_room_to_start(directory: CrawlDirectory) -> None:
+    if not room.is_worth_starting(directory.free_bytes(), 0):
+        say(WAITS["disk"])
+    while not room.is_worth_starting(directory.free_bytes(), 0):
+        time.sleep(ROOM_CHECK_SECONDS)
 
 
 def _prepare(queue: LocalSiteQueue, settings: Settings, named: list[NewSeed], listed: Iterator[NewSeed]) -> None:

@@ -10,20 +10,25 @@ from pathlib import Path
 
 from crawler.cli.shared import WRONG_USAGE, Refusal
 from crawler.report.feed import Selection
-from storage.directory import sync
+from storage import runs
+from storage.directory import CrawlDirectory, sync
 from storage.keys import SHARDS
 
 _MAX_BYTES = 2**16
 _ANEW = "or name a new file and build the index anew"
 
 
+def draft_of(path: Path) -> Path:
+    return path.with_name(path.name + ".next")
+
+
 @contextmanager
-def advancing(path: Path, crawl: str, selection: Selection, until: list[int]) -> Iterator[list[int] | None]:
+def advancing(path: Path, crawl: CrawlDirectory, selection: Selection, until: list[int]) -> Iterator[list[int] | None]:
     """Gives the positions that the file holds, and moves them on if the block ends well.
 
     The new ones are written to a draft first. So a draft that is found says that an export was cut short.
     """
-    draft = path.with_name(path.name + ".next")
+    draft = draft_of(path)
     with ExitStack() as cleanup:
         _read(path, crawl, selection, until)  # to refuse before a draft is left
         try:
@@ -33,7 +38,8 @@ def advancing(path: Path, crawl: str, selection: Selection, until: list[int]) ->
             if not (draft.exists() and os.path.samestat(draft.stat(), os.fstat(file.fileno()))):
                 raise BlockingIOError  # the other has just made it the cursor
             file.truncate(0)
-            file.write(json.dumps({"crawl": crawl, "of": asdict(selection), "positions": until}).encode() + b"\n")
+            kept = {"run": runs.last_run(crawl), "of": asdict(selection), "positions": until}
+            file.write(json.dumps(kept).encode() + b"\n")
             os.fsync(file.fileno())
             sync(path.parent)
         except BlockingIOError:
@@ -45,14 +51,14 @@ def advancing(path: Path, crawl: str, selection: Selection, until: list[int]) ->
         sync(path.parent)
 
 
-def _read(path: Path, crawl: str, selection: Selection, until: list[int]) -> list[int] | None:
+def _read(path: Path, crawl: CrawlDirectory, selection: Selection, until: list[int]) -> list[int] | None:
     try:
         with path.open("rb") as file:
             content = file.read(_MAX_BYTES)
         if not content.strip():  # as from touch or mktemp
             return None
         kept = json.loads(content)
-        its_crawl, its_selection, since = kept["crawl"], Selection(**kept["of"]), kept["positions"]
+        run, its_selection, since = str(kept["run"]), Selection(**kept["of"]), kept["positions"]
         if len(since) != SHARDS or any(type(position) is not int or position < 0 for position in since):
             raise ValueError(since)
     except FileNotFoundError:
@@ -61,10 +67,9 @@ def _read(path: Path, crawl: str, selection: Selection, until: list[int]) -> lis
         raise Refusal(f"Cannot read the cursor {path} ({error.strerror}); name a file, which need not exist.") from None
     except (ValueError, TypeError, KeyError, RecursionError):
         raise Refusal(f"{path} is not a cursor; name one that an earlier export wrote, or a new file.") from None
-    if its_crawl != crawl:
-        raise Refusal(f"{path} is the cursor of another crawl; name that crawl with --dir, {_ANEW}.")
-    if any(old > new for old, new in zip(since, until, strict=True)):
-        raise Refusal(f"{path} is ahead of the crawl, as after a restore; use the cursor of that time, {_ANEW}.")
+    if not runs.has_passed(crawl, run, since, until):
+        cause = "belongs to another crawl, or is newer than the copy that this one was restored from"
+        raise Refusal(f"{path} {cause}; check --dir, {_ANEW}.")
     if its_selection != selection:
         raise Refusal(f"{path} was made with {_flags(its_selection)}; give the same again, {_ANEW}.", WRONG_USAGE)
     return list(since)

@@ -69,11 +69,8 @@ def _pages(crawl: Crawl, selection: feed.Selection, counts: Counter[str]) -> Ite
 
 def _cursor_path(name: str, output: str | None) -> Path:
     path = Path(os.path.realpath(os.path.expanduser(name)))
-    if (
-        name in ("", "-")
-        or (path.exists() and not path.is_file())
-        or (output and os.path.realpath(output) == str(path))
-    ):
+    is_special = name in ("", "-") or (path.exists() and not path.is_file())
+    if is_special or (output and Path(os.path.realpath(output)) in (path, cursor.draft_of(path))):
         raise Refusal(
             "--changes takes a file of its own to keep its position in; name one, such as index.cursor.", WRONG_USAGE
         )
@@ -87,7 +84,7 @@ def _feed(path: Path, selection: feed.Selection, cursor_path: Path, output: str 
 
     with closing(Reader.open(path)) as reader:
         until = feed.positions(reader.pages)
-        with cursor.advancing(cursor_path, reader.directory.identity(), selection, until) as since:
+        with cursor.advancing(cursor_path, reader.directory, selection, until) as since:
             _write(map(counted, feed.change_records(reader.pages, selection, since, until)), output, durable=True)
 
 

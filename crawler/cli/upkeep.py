@@ -52,6 +52,7 @@ def compact(path: Path) -> None:
     """Give free space back to the file system, a shard at a time. No crawl may be running. It is safe to kill."""
     directory = CrawlDirectory(path)
     directory.require_crawl()
+    directory.require_stores()
     lock = take_lock(directory, for_crawling=False)
     try:
         compaction.remove_drafts(directory)

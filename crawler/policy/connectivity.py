@@ -20,7 +20,7 @@ class Doubt:
     """A request that got no answer, or no whole one. Its worker keeps it back until it is judged."""
 
     case: int
-    host: str | None  # None if upstream DNS had no part in finding it
+    host: str | None  # None if the state of DNS says nothing about it
     addresses: list[str]
     began_at: float
     ended_at: float
@@ -54,8 +54,8 @@ class Connectivity:
             return False
         is_offline = self._lacks_routes(doubt.addresses)
         if not is_offline and doubt.host:
-            if not self._outage.knows_about(doubt.ended_at):
-                self._outage.doubt(doubt.host, doubt.ended_at)
+            self._outage.doubt(doubt.host, doubt.ended_at)
+            if not (self._outage.knows_about(doubt.ended_at) or self._outage.was_up_just_now(now)):
                 return None
             is_offline = self._outage.is_down
         if not (is_offline or self.is_offline):
@@ -67,4 +67,4 @@ class Connectivity:
         if any(self._route_to(address) == "open" for address in addresses):
             return False
         routes = [self._route_to(address) for address in {*addresses, *self._witnesses}]
-        return "open" not in routes and ("barred" not in routes or len(routes) >= BARRED_ADDRESSES)
+        return "open" not in routes and ("none" in routes or len(routes) >= BARRED_ADDRESSES)

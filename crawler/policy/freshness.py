@@ -14,6 +14,7 @@ from storage.shard import StoredPage
 from storage.skips import Skip
 
 MAX_MISSES = 3  # then a URL is forgotten, until a link names it again
+MAX_GATE_BYTES = 2**15
 
 
 def conditions_for(queued: Queued, ledger: Ledger) -> list[str]:
@@ -28,14 +29,14 @@ class Recheck:
     again, and what a new filter or a new robots.txt admits is found.
     """
 
-    def __init__(self, ledger: Ledger, request: Request, response: Response, *, is_first: bool) -> None:
+    def __init__(self, ledger: Ledger, request: Request, response: Response) -> None:
         self.response = response
         self.confirmed: Content | None = None
         self._ledger, self._url = ledger, request.url
         self._stored: StoredPage | None = None
         self._is_damaged = False
         try:
-            self._stored = None if is_first else ledger.page(request.url)
+            self._stored = ledger.page(request.url) if ledger.state.recheck_before else None
         except DamagedBody:
             self._is_damaged = True
         is_confirmation = response.status == 304 and bool(request.conditions) and not response.failure
@@ -44,6 +45,13 @@ class Recheck:
             pairs = headers.freshened(stored.page.headers, response.headers)
             self.response = replace(response, status=stored.page.status, headers=pairs, fields=headers.by_name(pairs))
             self.confirmed = Content(stored.content, True, stored.body)
+
+    def may_be_gate(self, reaped: Harvest) -> bool:
+        """Whether a short answer that only leads elsewhere would replace a good page."""
+        new, old = reaped.arrival, self._stored and self._stored.page
+        if not (reaped.leads_to and new and old and old.is_good) or new.spares_good_page:
+            return False
+        return (old.digest != new.page.digest or not new.page.is_good) and len(new.body.data) <= MAX_GATE_BYTES
 
     def compare(self, reaped: Harvest) -> None:
         """Counts the page towards how much its site changes."""
@@ -57,12 +65,10 @@ class Recheck:
         if arrival.spares_good_page or self._is_damaged:
             return
         if old:
-            state.tally.compared += 1
             is_same = arrival.page.digest == old.page.digest or _reads_the_same(old, reaped.text)
-            state.tally.changed += not (arrival.page.is_good and is_same)
+            state.tally.count_compared(has_changed=not (arrival.page.is_good and is_same))
         elif arrival.page.is_good and state.recheck_before and not state.tally.has_backlog:  # a new page
-            state.tally.compared += 1
-            state.tally.changed += 1
+            state.tally.count_compared(has_changed=True)
 
 
 def _kind(stored: StoredPage) -> str | None:

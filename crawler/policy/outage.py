@@ -27,6 +27,11 @@ class OutageWatch:
         """Whether `is_down` rests on a probe that left no earlier."""
         return self._known_at >= moment
 
+    def was_up_just_now(self, now: float) -> bool:
+        """Only once probes have become scarce, so that a run of dead sites does not wait for one each."""
+        is_scarce = now < self._paid_until - (BURST_PROBES - 1) * PROBE_SECONDS
+        return is_scarce and not self.is_down and self.knows_about(now - 2 * PROBE_SECONDS)
+
     def probes_to_send(self, now: float) -> set[str]:
         if self.is_down:
             is_due = now >= self._sent_at + PROBE_SECONDS

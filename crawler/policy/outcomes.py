@@ -13,7 +13,7 @@ from crawler.policy.sitemaps import Sitemaps
 from crawler.settings.model import Settings
 from crawler.web.links import Links
 from crawler.web.sitemaps import Reader
-from storage.batch import Removal
+from storage.batch import Arrival, Removal
 from storage.bodies import Undecodable
 from storage.lane import Queued
 from storage.ledger import Ledger
@@ -37,6 +37,8 @@ class Outcomes:
         self.ledger.state.tally.last_error = words
 
     def answered(self, request: Request, queued: Queued, response: Response, now: float) -> None:
+        if queued.entry.is_repeat and self.ledger.is_left_over(queued):  # the cookie it waited for is gone
+            queued = Queued(queued.key, replace(queued.entry, is_repeat=False))
         entry, tally, is_fresh = queued.entry, self.ledger.state.tally, self.ledger.is_fresh(queued)
         if entry.is_sitemap:
             tally.sitemaps += 1
@@ -45,7 +47,7 @@ class Outcomes:
             tally.rechecks += not is_fresh
             tally.answered += response.is_partial or not response.is_error
 
-        recheck = Recheck(self.ledger, request, response, is_first=is_fresh or entry.is_sitemap)
+        recheck = Recheck(self.ledger, request, response)
         if recheck.confirms_nothing:
             self.ledger.put_back(Queued(queued.key, replace(entry, is_repeat=True)))
             return
@@ -75,6 +77,7 @@ class Outcomes:
             tally.idle_sitemaps += self.ledger.state.queued == pages_before
         elif not response.failure or response.is_partial:
             self._read_page(queued, fetched, recheck)
+        self.redirects.release_settled()
         if fetched.entry.misses >= MAX_MISSES:
             self.ledger.forget(fetched)
             self.ledger.revise(Removal(entry.url, f"http {response.status}"))
@@ -105,17 +108,22 @@ class Outcomes:
         except Undecodable:
             self.note_error(Trouble.BAD_RESPONSE, f"damaged compression in {entry.url}")
             return
-        recheck.compare(reaped)
-        if reaped.arrival:
-            self.ledger.revise(reaped.arrival)
-            self.pages += response.is_good
-        else:
-            self.ledger.count_skipped(Skip.MEDIA_TYPE)
+        held = reaped.arrival if recheck.may_be_gate(reaped) else None
+        if not held:
+            recheck.compare(reaped)
+            self._store(reaped.arrival)
         self._count_left_out(reaped.links)
         if reaped.leads_to:
-            self.redirects.follow(asked, fetched, reaped.leads_to, response)
+            self.redirects.follow(asked, fetched, reaped.leads_to, response, held)
         elif response.is_good:
             self._follow_links(entry, reaped)
+
+    def _store(self, arrival: Arrival | None) -> None:
+        if arrival:
+            self.ledger.revise(arrival)
+            self.pages += arrival.page.is_good
+        else:
+            self.ledger.count_skipped(Skip.MEDIA_TYPE)
 
     def _follow_links(self, entry: Entry, reaped: Harvest) -> None:
         links = self.frontier.sort_links(reaped.links.urls, entry.depth + 1)

@@ -7,7 +7,7 @@ from crawler.policy.frontier import Frontier
 from crawler.policy.scope import Scope
 from crawler.web.decorations import undecorated
 from crawler.web.urls import origin_of
-from storage.batch import Removal
+from storage.batch import Arrival, Removal
 from storage.lane import Queued
 from storage.ledger import Ledger
 from storage.records import Bounce, Entry
@@ -23,21 +23,41 @@ class Redirects:
         self._site, self._ledger, self._frontier, self._scope = site, ledger, frontier, scope
         self._memory = ledger.memory
 
-    def follow(self, asked: Queued, fetched: Queued, target: str, response: Response) -> None:
-        """A redirect keeps its depth, and a seed's takes the scope along. `fetched` is its place among the rechecks."""
+    def follow(self, asked: Queued, fetched: Queued, target: str, response: Response, held: Arrival | None) -> None:
+        """A redirect keeps its depth, and a seed's takes the scope along. `fetched` is its place among the rechecks.
+
+        `held` would replace a good page. It waits, since each visit meets a site's cookie gate anew.
+        """
         entry = asked.entry
+        bounce = Bounce(fetched.key, entry, target, *((held.page, held.body) if held else ()))
+        if entry.hops < MAX_REDIRECTS and origin_of(target).site == self._site:
+            self._stay(bounce, response, is_recheck=not self._ledger.is_fresh(asked))
+            return
+        self._release(bounce)
         if entry.hops >= MAX_REDIRECTS:
             self._ledger.count_skipped(Skip.TOO_MANY_REDIRECTS)
-        elif origin_of(target).site == self._site:
-            self._stay(Bounce(fetched.key, entry, target), response, is_recheck=not self._ledger.is_fresh(asked))
         elif entry.is_seed:
             self._frontier.report([target], seed_hops=entry.hops + 1)
         else:
             self._frontier.lead_elsewhere([target], entry.depth)
 
+    def release_settled(self) -> None:
+        """Stores the held redirects whose way has been followed to its end."""
+        for bounce in self._memory.bounces:
+            if bounce.page and not self._ledger.is_awaited(self._way_from(bounce.target)[-1]):
+                self._release(bounce)
+
+    def _release(self, bounce: Bounce) -> None:
+        if bounce.page and bounce.body:
+            self._ledger.revise(Arrival(bounce.page, bounce.body))
+            self._ledger.state.tally.count_compared(has_changed=True)
+        bounce.page = bounce.body = None
+
     def _stay(self, bounce: Bounce, response: Response, *, is_recheck: bool) -> None:
         entry, target, moved = bounce.entry, bounce.target, self._ledger.state.moved_seeds
         earlier = [other for other in self._memory.bounces if other.entry.url != entry.url]
+        for oldest in earlier[: 1 - MAX_BOUNCES]:
+            self._release(oldest)
         self._memory.bounces = [*earlier[1 - MAX_BOUNCES :], bounce]
         if entry.is_seed and target not in moved and len(moved) < MAX_MOVED_SEEDS:
             moved.append(target)
@@ -57,7 +77,7 @@ class Redirects:
     def _come_back(self, bounce: Bounce, *, has_set_cookie: bool) -> None:
         """A gate sends us back to one URL, and others may have been sent to it."""
         url, target = bounce.entry.url, bounce.target
-        is_loop = self._leads_back(target, url)
+        is_loop = url in self._way_from(target)[:-1]
         may_be_gate = has_set_cookie or (is_loop and self._memory.cookies)
         turned_away = [it for it in self._memory.bounces if it.entry.url == target or it.target == url]
         if may_be_gate and self._ask_again(turned_away):
@@ -70,13 +90,12 @@ class Redirects:
         self._memory.bounces.remove(bounce)
         self._ledger.forget(Queued(bounce.key, bounce.entry))
 
-    def _leads_back(self, url: str, to: str) -> bool:
-        targets = {bounce.entry.url: bounce.target for bounce in self._memory.bounces}
-        for _ in targets:
-            if url == to:
-                return True
-            url = targets.get(url, "")
-        return False
+    def _way_from(self, url: str) -> list[str]:
+        """Through the remembered redirects, each at most once."""
+        way, targets = [url], {bounce.entry.url: bounce.target for bounce in self._memory.bounces}
+        while way[-1] in targets:
+            way.append(targets.pop(way[-1]))
+        return way
 
     def _ask_again(self, bounces: list[Bounce]) -> bool:
         """Each once, now with the cookie. False if all have had that chance."""

@@ -13,8 +13,8 @@ MAX_REST_SECONDS = 6 * 3600  # within a visit
 MAX_POSTPONEMENTS = 3
 OUTAGE_RETRY_SECONDS = 5
 MAX_DNS_STRIKES = 2
-MAX_CRASHES = 6  # more than it takes to put one URL aside
-CRASH_SPREAD_SECONDS = 2  # for each crash after the third
+QUICK_CRASHES = 4  # as many as it takes to put one URL aside
+MAX_CRASHES = 8
 
 MAX_DOUBLINGS = 3  # of the interval between visits, and halvings
 QUIET_SHARE, LIVELY_SHARE = 0.02, 0.2  # of the pages, changed or new
@@ -94,8 +94,10 @@ def after_lost_worker(site: Site, progress: int, now: float) -> History:
     if crashes >= MAX_CRASHES:
         return failed(history, f"it keeps killing workers: {MAX_CRASHES} in a row died with it", now)
     # Sites that shared the worker must not keep coming back together with the one that kills it.
-    chance = hash_of(f"{crashes} {site.name}")[0] / 256
-    return replace(history, due_at=now + chance * CRASH_SPREAD_SECONDS * max(0, crashes - 3))
+    spread = 0.5 + hash_of(f"{crashes} {site.name}")[0] / 256
+    return (
+        replace(history, due_at=now + spread * 3 ** (crashes - QUICK_CRASHES)) if crashes > QUICK_CRASHES else history
+    )
 
 
 def _doublings(doublings: int, tally: Tally, *, has_seen_all: bool) -> int:

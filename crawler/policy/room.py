@@ -1,28 +1,18 @@
 """When the disk is about to have less than --min-free-disk, and when it has room again."""
 
-from collections import deque
-
-LOOKBACK_SECONDS = 2  # a stop writes about as much as the crawl did in this time
+OVERHEAD = 2  # disk taken for each byte committed, at worst: keys, and pages that are part empty
+STOPPING_SECONDS = 2  # a stop writes about as much as the crawl does in this time
 SPARE_BYTES = 2**20  # for the small commits that end a turn
-GAINED_BYTES = 4 * 2**20
-AMPLE_BYTES = 64 * 2**20
+WORTH_STARTING_BYTES = 4 * 2**20
 
 
-class Room:
-    def __init__(self, floor: int) -> None:
-        self._floor = floor
-        self._samples: deque[tuple[float, int]] = deque()
-
-    def is_running_out(self, free: int, now: float) -> bool:
-        self._samples.append((now, free))
-        while self._samples[0][0] < now - LOOKBACK_SECONDS:
-            self._samples.popleft()
-        return not fits(max(0, self._samples[0][1] - free), free, self._floor)
+def fits(size: float, free: int, floor: int) -> bool:
+    return not floor or free - OVERHEAD * size >= floor + SPARE_BYTES
 
 
-def fits(size: int, free: int, floor: int) -> bool:
-    return not floor or free - size >= floor + SPARE_BYTES
+def is_running_out(bytes_per_second: float, free: int, floor: int) -> bool:
+    return not fits(STOPPING_SECONDS * bytes_per_second, free, floor)
 
 
-def has_come_back(free: int, least_free: int, floor: int) -> bool:
-    return free >= min(max(least_free, floor) + GAINED_BYTES, floor + AMPLE_BYTES)
+def is_worth_starting(free: int, floor: int) -> bool:
+    return free >= floor + WORTH_STARTING_BYTES

@@ -33,7 +33,7 @@ class Selection:
 
 def positions(pages: PageStore) -> list[int]:
     """Where the shards stand. They are synced, since a power cut would give their last numbers to other changes."""
-    reached = [shard.sequence() for shard in pages.all_shards()]
+    reached = pages.positions()
     for shard in pages.all_shards():
         shard.environment.sync()
     return reached

@@ -12,6 +12,7 @@ from pathlib import Path
 from crawler.runtime import machine
 from storage.audit import ShardAudit
 from storage.directory import CrawlDirectory
+from storage.environment import Environment
 from storage.errors import StorageError
 from storage.shard import Shard
 from storage.sites.audit import QueueAudit
@@ -58,9 +59,12 @@ def check(directory: CrawlDirectory, report: Callable[[Path, str], None]) -> Che
 
 def _check_one(directory: CrawlDirectory, path: Path, lock: bool, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # for the last words of a crash
+    os.dup2(nowhere := os.open(os.devnull, os.O_WRONLY), 2)  # for the last words of a crash
     checked = Checked()
     try:
+        if not directory.is_locked():  # walks LMDB's own pages too, in one transaction that would make a live file grow
+            with closing(Environment(path, (), writable=False, lock=lock)) as environment:
+                environment.copy_compacted(nowhere)
         if path == directory.sites:
             with closing(LocalSiteQueue(path, writable=False, lock=lock)) as queue:
                 (sites := QueueAudit(queue, pipe.send)).run()

@@ -10,13 +10,15 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from crawler.policy.turn import TurnReport
 from crawler.runtime.channel import Channel
-from crawler.runtime.messages import Boot, Fatal, Hello, Message
+from crawler.runtime.messages import Boot, Fatal, Hello, Message, Pulse
 from storage.errors import StorageError
 from storage.packing import pack
 
 SILENT_SECONDS = 30  # then a child is killed, and replaced
 MAX_FAILED_BOOTS = 3  # for each child, in a row
+MAX_FRUITLESS_DEATHS = 12  # for each child, with no answer to any worker; one site causes fewer
 TEMPLATE_EXIT_SECONDS = 1
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _PAUSE_SECONDS = 5
@@ -41,7 +43,7 @@ class Children:
         self._boot, self._lock, self._dns_socket = boot, lock, dns_socket
         self._control: socket.socket | None = None
         self._poller = select.epoll()
-        self._failed_boots = 0
+        self._failed_boots = self._fruitless_deaths = 0
         self._checked_at = 0.0
         self._stderr, self._their_stderr = socket.socketpair()
         self._stderr.setblocking(False)
@@ -53,6 +55,10 @@ class Children:
         return [child for child in self.living if child.role == "worker" and child.pid]
 
     def fill_ranks(self, now: float) -> None:
+        if self.template and self.template.poll() is None and _is_stopped(self.template.pid):
+            log.warning("template %d was stopped, and so silent", self.template.pid)
+            self.template.kill()
+            self.template.wait()
         if self.template is None or self.template.poll() is not None:
             self._dismiss_template()
             self._start_template()
@@ -77,6 +83,8 @@ class Children:
             for message in child.channel.receive():
                 if isinstance(message, Hello):
                     child.pid, self._failed_boots = message.pid, 0
+                elif _tells_of_an_answer(message):
+                    self._fruitless_deaths = 0
                 heard.append((child, message))
             if not child.channel.is_open:
                 heard += self._bury(child)
@@ -121,7 +129,9 @@ class Children:
         self._poller.unregister(child.channel)
         child.channel.close()
         self._failed_boots += not child.pid
-        if self._failed_boots > MAX_FAILED_BOOTS * (self._boot.settings.workers + 1):
+        self._fruitless_deaths += bool(child.sites)
+        ranks = self._boot.settings.workers + 1
+        if self._failed_boots > MAX_FAILED_BOOTS * ranks or self._fruitless_deaths > MAX_FRUITLESS_DEATHS * ranks:
             return [(child, None), (child, Fatal(_cannot_start(self._last_words)))]
         return [(child, None)]
 
@@ -170,8 +180,20 @@ class Children:
                 self.template.wait()
 
 
+def _is_stopped(pid: int) -> bool:
+    with suppress(ChildProcessError):  # it has just died
+        return os.waitid(os.P_PID, pid, os.WSTOPPED | os.WNOHANG) is not None
+    return False
+
+
+def _tells_of_an_answer(message: Message) -> bool:
+    if isinstance(message, TurnReport):
+        return message.tally.responses > 0
+    return isinstance(message, Pulse) and bool(message.heard_from)
+
+
 def _cannot_start(cause: str) -> str:
     return (
-        f"The crawl's processes cannot start ({cause[:300]}); check the installation and the limits on memory, "
-        "processes and open files, and see crawl.log."
+        f"The crawl's processes cannot start, or die at once ({cause[:300]}); check the installation and the "
+        "limits on memory, processes and open files, and see crawl.log."
     )

@@ -27,7 +27,7 @@ class Committer:
     def __init__(self, pages: PageStore, min_free_disk: int) -> None:
         self.drained = [0] * SHARDS
         self.due_at = float("inf")
-        self.seconds_spent = 0.0
+        self.seconds_spent, self.bytes_written = 0.0, 0
         self._pages, self._floor = pages, min_free_disk
         self._changed: dict[str, tuple[Batch, int]] = {}  # by site, with the size it was last seen at
         self._bytes = 0
@@ -48,6 +48,7 @@ class Committer:
         for site in self._changed.keys() & sites:
             batch, size = self._changed.pop(site)
             self._bytes -= size
+            self.bytes_written += size
             by_shard[shard_of(site)].append(batch)
         for index, batches in by_shard.items():
             self._pages.shard(index).commit(batches, self.drained[index])
@@ -57,7 +58,7 @@ class Committer:
 
     def _require_room(self) -> None:
         directory = self._pages.directory
-        if not room.fits(2 * self._bytes, directory.free_bytes(), self._floor):  # keys, and pages that are part empty
+        if not room.fits(self._bytes, directory.free_bytes(), self._floor):
             for site, (batch, _) in self._changed.items():
                 self._pages.put_off(site, batch.state.next_request_at)  # the pages will come again; a pause would not
             raise disk_is_low(directory, self._floor)

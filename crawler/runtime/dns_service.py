@@ -34,6 +34,7 @@ def serve_crawl(channel: Channel, boot: Boot, udp: socket.socket) -> None:
             await asyncio.wait([stopped], timeout=PULSE_SECONDS)
             channel.send(Pulse(dns_queries=forwarder.queries, dns_hits=forwarder.hits))
             forwarder.queries = forwarder.hits = 0
+            forwarder.upstreams.use(upstreams_of(boot.settings.dns_upstream))  # resolv.conf may have changed
 
     asyncio.run(serve())
 

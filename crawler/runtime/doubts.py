@@ -1,5 +1,6 @@
 """Failed requests that a worker keeps back until it knows whether the server or this machine is at fault."""
 
+import errno
 from itertools import count
 
 from crawler.policy.connectivity import Doubt, is_doubtful
@@ -11,6 +12,7 @@ from crawler.runtime.messages import Log, Verdict
 from crawler.web.urls import is_address
 from dnscache.system import Hosts
 
+STALL_SECONDS = 2.5  # without a turn of the worker's loop, which takes at least one a second
 _OFFLINE = Failure(Trouble.OFFLINE, "this machine could not make the request")
 
 
@@ -20,17 +22,23 @@ class Doubts:
         self._cases = count()
         self._held: dict[int, Finished] = {}
         self._judged: list[Finished] = []
+        self._sifted_at, self._stalled_at = float("inf"), 0.0
 
     def sift(self, finished: list[Finished], now: float) -> list[Finished]:
         """Those to deal with now, among them any that have been judged."""
+        if now > self._sifted_at + STALL_SECONDS:  # as after Ctrl-Z: the answers may have been waiting for us
+            self._stalled_at = now
+        self._sifted_at = now
         for it in finished:
             if it.response.failure and not it.response.status and machine.lacks_descriptors(it.response.errno):
                 self._channel.send(Log(f"no file descriptor is left for {it.request.url}; see `ulimit -n`"))
                 self._judged.append(_excused(it))
-            elif is_doubtful(it.response):
-                self._hold(it, now)
-            else:
+            elif not is_doubtful(it.response):
                 self._judged.append(it)
+            elif it.response.trouble == Trouble.TIMEOUT and now - it.response.seconds < self._stalled_at:
+                self._judged.append(_excused(it))
+            else:
+                self._hold(it, now)
         judged, self._judged = self._judged, []
         return judged
 
@@ -45,10 +53,10 @@ class Doubts:
     def _hold(self, finished: Finished, now: float) -> None:
         case, host = next(self._cases), finished.request.origin.host
         self._held[case] = finished
-        asked_upstream = None if is_address(host) or self._hosts.knows(host) else host
-        self._channel.send(
-            Doubt(case, asked_upstream, finished.request.addresses, now - finished.response.seconds, now)
-        )
+        # A refusal has come over the network, and a name that needs no DNS may be crawled without one.
+        needs_no_probe = finished.response.errno == errno.ECONNREFUSED or is_address(host) or self._hosts.knows(host)
+        began_at = now - finished.response.seconds
+        self._channel.send(Doubt(case, None if needs_no_probe else host, finished.request.addresses, began_at, now))
 
 
 def _excused(finished: Finished) -> Finished:

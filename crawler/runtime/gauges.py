@@ -13,6 +13,7 @@ class Totals(NamedTuple):
     pages: float = 0
     cpu_seconds: float = 0
     commit_seconds: float = 0
+    commit_bytes: float = 0
 
 
 class Gauges:
@@ -26,12 +27,14 @@ class Gauges:
         self.total.pages += pulse.pages
         self.total.cpu_seconds += pulse.cpu_seconds
         self.total.commit_seconds += pulse.commit_seconds
+        self.total.commit_bytes += pulse.commit_bytes
         self.total.dns_queries += pulse.dns_queries
         self.total.dns_hits += pulse.dns_hits
 
     def rates(self, now: float) -> Totals:
         """Each per second."""
-        last = Totals(now, self.total.pages, self.total.cpu_seconds, self.total.commit_seconds)
+        total = self.total
+        last = Totals(now, total.pages, total.cpu_seconds, total.commit_seconds, total.commit_bytes)
         self._samples.append(last)
         while self._samples[1].at <= now - WINDOW_SECONDS:
             self._samples.popleft()

@@ -28,13 +28,12 @@ def own_addresses() -> list[str]:
 
 def route_to(address: str) -> Route:
     """Connecting a UDP socket asks the kernel's routes, and sends nothing."""
-    if ":" in address and not any(":" in own and not own.startswith(("::1", "fe80")) for own in own_addresses()):
-        return "barred"  # a site with only IPv6 says nothing about a machine with only IPv4
     try:
         with socket.socket(family_of((address, 1)), socket.SOCK_DGRAM) as udp:
             udp.connect((address, 1))
     except OSError as error:
-        return "none" if error.errno in (errno.ENETUNREACH, errno.ENETDOWN) else "barred"
+        # Many a machine that is online has no route for IPv6.
+        return "none" if error.errno in (errno.ENETUNREACH, errno.ENETDOWN) and ":" not in address else "barred"
     return "open"
 
 

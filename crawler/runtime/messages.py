@@ -49,11 +49,12 @@ class Hello:
 
 @dataclass(slots=True)
 class Pulse:
-    """A child's heartbeat. The first five count what happened since its last."""
+    """A child's heartbeat. The first six count what happened since its last."""
 
     pages: int = 0
     cpu_seconds: float = 0
     commit_seconds: float = 0
+    commit_bytes: int = 0
     dns_queries: int = 0
     dns_hits: int = 0
     pacing: int = 0

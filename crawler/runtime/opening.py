@@ -4,7 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from logging.handlers import RotatingFileHandler
 
@@ -12,7 +12,7 @@ from crawler.runtime import clock
 from crawler.text import printable, timestamp
 from storage.compaction import remove_drafts
 from storage.directory import CrawlDirectory
-from storage.errors import StorageError
+from storage.errors import DiskFull, StorageError
 from storage.live import Live, Process, write_live
 from storage.making import make_crawl
 from storage.pages import PageStore
@@ -47,7 +47,8 @@ def open_for_crawling(directory: CrawlDirectory) -> Iterator[OpenDirectory]:
         opened.clear_dead_readers()
         remove_drafts(directory)
         clock.resume(read_timeline(directory))
-        write_live(directory, Live(clock.now(), processes=[Process("supervisor", os.getpid())]))
+        with suppress(DiskFull):
+            write_live(directory, Live(clock.now(), processes=[Process("supervisor", os.getpid())]))
         cleanup.enter_context(_logging_to(directory))
         yield opened
 

@@ -63,7 +63,7 @@ class Run:
         if not (isinstance(self.error, DiskFull) and self.settings.forever):
             return False
         log.warning("waiting for room: %s", self.error)
-        # One page that never fits must not be fetched over and over.
+        # One page that never fits must not be fetched over and over, unless room is made for it.
         is_stuck = self.gauges.total.pages <= pages_before + self.settings.slots * self.settings.connections
         self._restart_seconds = min(2 * self._restart_seconds, MAX_RESTART_SECONDS) if is_stuck else 1
         restart_at, self.error = clock.now() + self._restart_seconds, None
@@ -72,7 +72,8 @@ class Run:
         least_free = directory.free_bytes()
         while not self.must_stop(now := clock.now()):
             least_free = min(least_free, free := directory.free_bytes())
-            if now >= restart_at and room.has_come_back(free, least_free, self.settings.min_free_disk):
+            has_waited = now >= restart_at or room.is_worth_starting(free, least_free)
+            if has_waited and room.is_worth_starting(free, self.settings.min_free_disk):
                 return True
             with suppress(DiskFull):
                 self.publish(live)

@@ -30,7 +30,7 @@ class Scheduler:
         self._opens_at = now + min(settings.delay, MAX_PAUSE_AFTER_CRASH_SECONDS) * queue.recover(now)
         self.lobby = Lobby(settings, queue.parked_places())
         # A power cut may have undone a shard's last commit, whose sequence numbers will be given again.
-        self.drained = list(map(min, queue.drained(), (shard.sequence() for shard in pages.all_shards())))
+        self.drained = list(map(min, queue.drained(), pages.positions()))
         queue.credit([], self.drained)
         self.results = results
         self._settings, self._queue, self._pages, self._lookahead = settings, queue, pages, lookahead

@@ -5,10 +5,10 @@ import os
 import signal
 from contextlib import ExitStack, closing, suppress
 
+from crawler.policy import room
 from crawler.policy.bottleneck import Load, limited_by
 from crawler.policy.connectivity import Connectivity, Doubt
 from crawler.policy.guard import Guard
-from crawler.policy.room import Room
 from crawler.policy.turn import TurnReport
 from crawler.runtime import clock, machine
 from crawler.runtime.children import STOP_SIGNALS, Child, Children
@@ -63,10 +63,9 @@ class Supervisor:
         self._connectivity = Connectivity(self._lookahead.outage, machine.route_to)
         self._scheduler = Scheduler(run.settings, opened.queue, opened.pages, self._lookahead, run.results, clock.now())
         self._children = cleanup.enter_context(closing(Children(boot, opened.lock, dns_socket)))
-        self._room = Room(run.settings.min_free_disk)
         self._doubts: list[tuple[Child, Doubt]] = []
         self._is_contended = self._is_stopping = False
-        self._live_at = self._intake_at = 0.0
+        self._live_at = self._intake_at = self._bytes_per_second = 0.0
 
     def work(self) -> None:
         try:
@@ -81,8 +80,9 @@ class Supervisor:
             self._hear(self._children.hear(now), now)
             if self._run.must_stop(now):
                 return
-            if self._room.is_running_out(self._opened.directory.free_bytes(), now):
-                raise disk_is_low(self._opened.directory, self._settings.min_free_disk)
+            directory, floor = self._opened.directory, self._settings.min_free_disk
+            if room.is_running_out(self._bytes_per_second, directory.free_bytes(), floor):
+                raise disk_is_low(directory, floor)
             self._children.fill_ranks(now)
             self._judge_doubts(now)
             if now >= self._intake_at:
@@ -175,6 +175,7 @@ class Supervisor:
 
     def _live(self, now: float) -> Live:
         rates, total, stages = self._gauges.rates(now), self._gauges.total, self._scheduler.lobby.stages
+        self._bytes_per_second = rates.commit_bytes
         busy = max(1, sum(bool(worker.sites) for worker in self._children.workers))
         load = Load(
             cpu_share=rates.cpu_seconds / min(busy, machine.cores()),

@@ -10,6 +10,7 @@ from crawler.runtime import clock
 from crawler.settings.model import Settings
 from crawler.web import headers, media
 from crawler.web.urls import is_address
+from storage.errors import StorageError
 
 MAX_CONNECT_SECONDS = 30
 _UNWANTED_BYTES = 2**15  # a small body of another type is read and dropped, which keeps the connection
@@ -51,6 +52,7 @@ class Transfer:
     ) -> None:
         self.curl = pycurl.Curl()
         self._buffers, self._may_send, self._types = buffers, may_send, settings.types
+        self._ca_file = settings.ca_file
         self._lines: list[bytes] = []
         self._chunks: list[bytes] = []
         self._received = self._limit = 0
@@ -93,6 +95,8 @@ class Transfer:
         response = self._response
         if not self._received:
             self._read_headers()
+        if error == pycurl.E_SSL_CACERT_BADFILE and self._ca_file:  # every site would be blamed for it
+            raise StorageError(f"Cannot load the certificates in {self._ca_file}; restore it, or see --ca-file.")
         has_huge_headers = error and not self._received and sum(map(len, self._lines)) > _HUGE_HEADER_BYTES
         if has_huge_headers or error == _LINE_TOO_LARGE:
             response.failure = Failure(Trouble.BAD_RESPONSE, "the headers are too long")

@@ -213,6 +213,7 @@ class Worker:
         cpu_seconds = time.process_time()
         pacing = sum(job.visit.wake_at != NEVER for job in self._jobs.values())
         pulse = Pulse(self._new_pages, cpu_seconds - self._cpu_seconds, self._committer.seconds_spent)
+        pulse.commit_bytes, self._committer.bytes_written = self._committer.bytes_written, 0
         pulse.pacing, pulse.fetching = pacing, len(self._jobs) - pacing
         (pulse.heard_from, pulse.heard_at), self._heard = self._heard, ("", 0.0)
         self._channel.send(pulse)

@@ -23,6 +23,8 @@ class QueueAudit:
         inspection.each("sites", self._site)
         inspection.each("schedule", self._slot)
         inspection.each("seeds", lambda _, __, value: unpack(Seed, value[8:]))
+        inspection.each("seed_domains", lambda _, domain, __: domain.decode())
+        inspection.each("subdomains", lambda _, __, count: require(int.from_bytes(count), "it counts no site"))
         inspection.each("meta", lambda _, __, value: unpack(Meta, value))
         is_miscounted = not inspection.faults and Counter(self._queue.counts()) != self.states
         if is_miscounted and version == self._queue.environment.version:

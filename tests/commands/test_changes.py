@@ -1,13 +1,14 @@
 """`export --changes`, and revisits through real sockets."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
 
 from bench.measure import SITEWALK
 from bench.web.http import Reply
-from tests.answers import html, page, routes, tree
+from tests.answers import html, page, redirect, routes, tree
 from tests.running import until
 
 
@@ -72,13 +73,43 @@ def test_a_killed_export_keeps_the_cursor_and_its_pages_are_taken_back(web, site
     assert [file.name for file in tmp_path.glob("cursor*")] == ["cursor"]
 
 
+def test_a_cursor_from_after_a_backup_is_refused_even_once_the_restored_crawl_has_caught_up(web, sitewalk, tmp_path):
+    site = web.add("a.example", lambda hit: page(text=hit.at))
+    sitewalk.crawl(site)
+    sitewalk("export", "--changes", tmp_path / "before")
+    shutil.copytree(sitewalk.dir, tmp_path / "backup")
+    sitewalk.crawl(recrawl=True)
+    sitewalk("export", "--changes", tmp_path / "after")
+    sitewalk.dir = tmp_path / "backup"
+    sitewalk.crawl(recrawl=True)
+    assert b"restored" in sitewalk("export", "--changes", tmp_path / "after", status=1).stderr
+    assert [row["change"] for row in sitewalk.rows("export", "--changes", tmp_path / "before")] == ["changed"]
+
+
+@pytest.mark.parametrize("budget", [2, 3, 100])
+def test_a_revisit_through_a_cookie_gate_changes_no_page(web, sitewalk, tmp_path, budget):
+    def answer(hit):
+        if hit.target.startswith("/gate"):
+            return Reply(b"", 302, {"Location": hit.target.removeprefix("/gate?to="), "Set-Cookie": "ok=1; Path=/"})
+        if hit.target == "/robots.txt" or "cookie" in hit.headers:
+            return tree(4)(hit)
+        return redirect(f"/gate?to={hit.target}", 302)
+
+    sitewalk.crawl(web.add("a.example", answer))
+    assert len(sitewalk.rows("export", "--changes", tmp_path / "cursor")) == 4
+    for _ in range(2):
+        summary = sitewalk.crawl(recrawl=True, pages_per_visit=budget).output
+    assert sitewalk.rows("export", "--changes", tmp_path / "cursor") == []
+    assert f"due in {28 if budget == 100 else 7} days" in summary
+
+
 @pytest.mark.parametrize(
     ("spoil", "flags", "words"),
     [
         (lambda kept: "my notes", [], "is not a cursor"),
         (lambda kept: kept | {"positions": [1]}, [], "is not a cursor"),
-        (lambda kept: kept | {"crawl": "0"}, [], "another crawl"),
-        (lambda kept: kept | {"positions": [9] * 16}, [], "ahead of the crawl"),
+        (lambda kept: kept | {"run": "0"}, [], "another crawl"),
+        (lambda kept: kept | {"positions": [9] * 16}, [], "restored"),
         (lambda kept: kept, ["--all"], "made with no filter"),
     ],
 )

@@ -7,6 +7,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import time
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -68,10 +69,8 @@ def test_a_silent_child_is_replaced(web, sitewalk, role):
     site = web.add("a.example", tree(20), latency=0.3)
     run = sitewalk.start(site, workers=1)
     until(lambda: site.hits)
-    (stopped,), (worker,) = sitewalk.pids(role), sitewalk.pids("worker")
+    (stopped,) = sitewalk.pids(role)
     os.kill(stopped, signal.SIGSTOP)
-    if role == "template":
-        os.kill(worker, signal.SIGKILL)
     site.latency = 0
     run.wait()
     assert len(sitewalk.pages()) == 20 and not run.family()
@@ -82,6 +81,23 @@ def test_a_child_that_cannot_start_stops_the_crawl_with_the_cause(web, sitewalk)
     patch_python(sitewalk, "import sys\nif 'crawler.runtime.template' in sys.orig_argv: sys.modules['pycurl'] = None")
     assert "pycurl" in sitewalk.crawl(web.add("a.example", tree(1)), status=1).output
     assert {row["state"] for row in sitewalk.sites().values()} == {"waiting"}
+
+
+def test_workers_that_die_on_every_site_stop_the_crawl_before_it_has_blamed_them_all(web, sitewalk):
+    patch_python(sitewalk, "import pycurl; pycurl.SH_SHARE = None")
+    run = sitewalk.crawl(*(web.add(f"s{number}.example", tree(1)) for number in range(30)), workers=1, status=1)
+    assert "die at once" in run.output and sitewalk.status()["sites"]["failed"] == 0
+
+
+def test_a_crawl_that_was_suspended_blames_no_site_for_the_time(web, sitewalk):
+    site = web.add("a.example", tree(1), latency=0.5)
+    run = sitewalk.start(site, timeout=2)
+    until(lambda: site.hits)
+    run.signal_all(signal.SIGSTOP)
+    time.sleep(3)
+    run.signal_all(signal.SIGCONT)
+    run.wait()
+    assert len(sitewalk.pages()) == 1
 
 
 def test_a_crash_shortens_no_crawl_delay(web, sitewalk):
@@ -153,6 +169,16 @@ def test_a_full_disk_is_waited_out(web, sitewalk, small_disk, floor):
     assert "room again" in run.output and not sitewalk.status()["errors"]
 
 
+def test_a_disk_that_is_full_at_the_start_is_waited_out(web, sitewalk, small_disk):
+    sitewalk("add", (site := web.add("a.example", tree(1))).url)
+    (small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free))
+    assert "is full" in sitewalk.crawl(status=1).output
+    run = sitewalk.start(forever=True, min_free_disk=0)
+    until(lambda: "waits for room" in run.output)
+    (small_disk / "filler").unlink()
+    until(lambda: site.page_targets)
+
+
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="this Python was built without prlimit")
 def test_a_worker_without_descriptors_blames_no_site(web, sitewalk):
     def closing_each_connection(hit):
@@ -183,9 +209,11 @@ def test_setting_the_clock_changes_no_delay_and_no_due_time(web, sitewalk, tmp_p
     )
     run = sitewalk.start(busy, site, delay=0.4)
     until(lambda: busy.page_targets and site.page_targets)
+    site.latency = 600
     offset.write_text(str(jump))
     for pid in sitewalk.pids("template") + sitewalk.pids("worker"):  # their successors start under the new clock
         os.kill(pid, signal.SIGKILL)
+    site.latency = 0
     run.wait()
     assert len(sitewalk.pages()) == 8 and min(gaps(site.hits)) > 0.3
     requests = len(web.hits)

@@ -52,6 +52,8 @@ def test_check_names_a_damaged_body_and_survives_a_wrecked_file(web, sitewalk):
 
     os.truncate(data, 3 * 4096)
     assert str(data.parent) in sitewalk("check", status=1).stdout.decode()
+    data.unlink()
+    assert "missing or empty" in sitewalk.crawl(status=1).output and not data.exists()
 
 
 def test_compact_gives_space_back_and_is_safe_to_kill(web, sitewalk, tmp_path):

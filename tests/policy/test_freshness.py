@@ -67,6 +67,8 @@ def test_links_that_robots_txt_now_allows_are_found_behind_a_304(store):
         (Reply(b"", 404), 404),
         (Reply(b"", 410), 410),
         (redirect("/"), 301),
+        (redirect("/x"), 301),
+        (redirect("http://elsewhere.example/"), 301),
         (Reply(b"%PDF", headers={"Content-Type": "application/pdf"}), None),
         (Reply(b"", 304), 200),
         (Reply(b"", 429), 200),
@@ -82,6 +84,15 @@ def test_what_becomes_of_a_stored_page(store, answer, status):
     visit_again(driver)
     assert (driver.page("/x") and driver.page("/x").page.status) == status
     assert store.counters().pages == 1 + (status == 200)
+
+
+def test_pages_that_have_moved_are_replaced_by_their_redirects(store):
+    table = {"/": page(*(f"/old/{number}" for number in range(50)))}
+    driver = Driver(store, routes(table))
+    driver.visit()
+    table |= {f"/old/{number}": redirect(f"/new/{number}") for number in range(50)}
+    visit_again(driver)
+    assert {driver.page(f"/old/{number}").page.status for number in range(50)} == {301} and store.counters().pages == 51
 
 
 def test_a_url_that_stays_missing_is_forgotten(store):

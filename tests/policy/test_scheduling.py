@@ -4,13 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawler.policy import revisit
+from crawler.policy import revisit, room
 from crawler.policy.bottleneck import Load, limited_by
 from crawler.policy.connectivity import Connectivity, Doubt
 from crawler.policy.guard import Pin
 from crawler.policy.lobby import Lobby
 from crawler.policy.outage import OutageWatch
-from crawler.policy.room import Room
 from crawler.policy.turn import TurnReport
 from crawler.settings.model import Settings
 from dnscache.client import Answer
@@ -184,7 +183,18 @@ def test_who_is_to_blame_for_a_failed_connection(routes, witnesses, host, probe_
 
 
 def test_the_disk_runs_out_sooner_the_faster_it_fills():
-    slow, fast, floor = Room(10**9), Room(10**9), 10**9
-    assert not slow.is_running_out(floor + 6 * 10**6, 0) and not slow.is_running_out(floor + 5 * 10**6, 1)
-    assert not fast.is_running_out(floor + 20 * 10**6, 0) and fast.is_running_out(floor + 5 * 10**6, 1)
-    assert not Room(0).is_running_out(0, 0)
+    floor, free = 10**9, 10**9 + 10**7
+    assert [room.is_running_out(rate, free, floor) for rate in (10**6, 10**7)] == [False, True]
+    assert not room.is_running_out(10**7, 0, floor=0)
+
+
+def test_a_run_of_dead_sites_neither_floods_dns_nor_waits_for_a_probe_each():
+    watch, probes, now = OutageWatch(lambda: "probe"), 0, 0
+    connectivity = Connectivity(watch, lambda _: "open")
+    for case in range(1000):
+        doubt = Doubt(case, "a.example", ["a"], now, now := now + 0.01)
+        while connectivity.is_our_fault(doubt, now) is None:
+            for probe in watch.probes_to_send(now := now + 0.01):
+                watch.answered(Answer(probe))
+                probes += probe.endswith(".com")
+    assert now < 15 and probes < 30

@@ -127,7 +127,7 @@ def test_a_month_of_changes_outages_and_crashes(queue, store, seed):
 
     def feed_the_index():
         nonlocal cursor
-        until = [shard.sequence() for shard in store.all_shards()]
+        until = store.positions()
         for record in feed.change_records(store, feed.Selection(), cursor, until):
             if record["change"] == "deleted":
                 index.pop(record["url"], None)

@@ -1,0 +1,40 @@
+"""The runs of a crawl, each with a random name and the shards' sequence numbers at its start.
+
+A crawl restored from a copy gives the same numbers to other changes, so a position holds only with its run's name.
+"""
+
+import errno
+import secrets
+
+from storage.directory import CrawlDirectory, disk_full, sync
+from storage.keys import SHARDS
+
+
+def begin_run(directory: CrawlDirectory, positions: list[int]) -> None:
+    line = f"\n{secrets.token_hex(8)} {' '.join(map(str, positions))} ."  # one that was cut short has no stop
+    try:
+        with directory.runs.open("a") as file:
+            file.write(line)
+        sync(directory.runs)
+        sync(directory.path)
+    except OSError as error:
+        raise disk_full(directory.path) if error.errno == errno.ENOSPC else error from None
+
+
+def last_run(directory: CrawlDirectory) -> str:
+    return _runs(directory)[-1][0]
+
+
+def has_passed(directory: CrawlDirectory, run: str, positions: list[int], present: list[int]) -> bool:
+    """Whether this crawl came by those positions in that run."""
+    runs = _runs(directory)
+    ends = [*(start for _, start in runs[1:]), present]
+    end = dict(zip((name for name, _ in runs), ends, strict=True)).get(run)
+    return end is not None and all(position <= last for position, last in zip(positions, end, strict=True))
+
+
+def _runs(directory: CrawlDirectory) -> list[tuple[str, list[int]]]:
+    text = directory.runs.read_text(errors="replace") if directory.runs.exists() else ""
+    lines = [words for words in map(str.split, text.splitlines()) if len(words) == SHARDS + 2]
+    runs = [(words[0], list(map(int, words[1:-1]))) for words in lines if all(map(str.isdecimal, words[1:-1]))]
+    return [("", [0] * SHARDS), *runs]  # before the first, it held no page
