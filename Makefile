@@ -22,7 +22,9 @@ status: .venv/installed
 	exec $(BIN)/sitewalk status $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n 4 --dist worksteal $(ARGS)
+	@# Under PYTHONDONTWRITEBYTECODE, each of the tests' many processes would compile these anew.
+	@$(BIN)/python -m compileall -q crawler dnscache storage bench
+	$(BIN)/pytest -q -n 6 --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

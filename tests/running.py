@@ -7,8 +7,11 @@ import subprocess
 import time
 from contextlib import suppress
 
+from click.testing import CliRunner
+
 from bench.measure import SITEWALK, clean_environment, family
 from bench.web.hosting import NETWORK
+from crawler.cli.main import sitewalk
 
 
 def until(condition, seconds=30):
@@ -81,16 +84,24 @@ class Sitewalk:
     def rows(self, *arguments):
         return [json.loads(line) for line in self(*arguments).stdout.splitlines()]
 
+    def _observe(self, command, *arguments):
+        """As `rows`, within this process: starting an interpreter for each look would double the tests' time."""
+        if self.prefix:
+            return self.rows(command, *arguments)
+        result = CliRunner().invoke(sitewalk, [command, "--dir", str(self.dir), *map(str, arguments)])
+        assert result.exit_code == 0, (result.exception, result.stderr)
+        return [json.loads(line) for line in result.stdout_bytes.splitlines()]
+
     def pages(self, *arguments):
-        rows = self.rows("export", *arguments)
+        rows = self._observe("export", *arguments)
         assert len({row["url"] for row in rows}) == len(rows)
         return {row["url"]: row for row in rows}
 
     def sites(self):
-        return {row["site"]: row for row in self.rows("sites", "--json")}
+        return {row["site"]: row for row in self._observe("sites", "--json")}
 
     def status(self):
-        return self.rows("status", "--json")[0]
+        return self._observe("status", "--json")[0]
 
     def pids(self, role):
         return [process["pid"] for process in self.status()["processes"] if process["role"] == role]

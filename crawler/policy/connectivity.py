@@ -12,7 +12,7 @@ from crawler.policy.outage import OutageWatch
 
 Route = Literal["open", "none", "barred"]  # a route that says "unreachable" may be meant for that server alone
 WITNESSES = 8  # the addresses that answered last
-BARRED_ADDRESSES = 3  # with none open, show that all are
+BARRED_WITNESSES = 2  # of other sites, with none open, show that all routes are
 
 
 @dataclass(slots=True)
@@ -67,4 +67,5 @@ class Connectivity:
         if any(self._route_to(address) == "open" for address in addresses):
             return False
         routes = [self._route_to(address) for address in {*addresses, *self._witnesses}]
-        return "open" not in routes and ("none" in routes or len(routes) >= BARRED_ADDRESSES)
+        has_witnesses = len(self._witnesses.keys() - addresses) >= BARRED_WITNESSES
+        return "open" not in routes and ("none" in routes or has_witnesses)

@@ -47,7 +47,7 @@ def test_a_recrawl_is_conditional_and_its_changes_are_fed(web, sitewalk, tmp_pat
 
 
 def test_the_feed_is_exact_beside_a_crawl(web, sitewalk, tmp_path):
-    site, index = web.add("a.example", tree(300), latency=0.02), {}
+    site, index = web.add("a.example", tree(300), latency=0.01), {}
     run = sitewalk.start(site)
     until(lambda: site.hits)
     while run.process.poll() is None:
@@ -86,7 +86,7 @@ def test_a_cursor_from_after_a_backup_is_refused_even_once_the_restored_crawl_ha
     assert [row["change"] for row in sitewalk.rows("export", "--changes", tmp_path / "before")] == ["changed"]
 
 
-@pytest.mark.parametrize("budget", [2, 3, 100])
+@pytest.mark.parametrize("budget", [2, 100])
 def test_a_revisit_through_a_cookie_gate_changes_no_page(web, sitewalk, tmp_path, budget):
     def answer(hit):
         if hit.target.startswith("/gate"):

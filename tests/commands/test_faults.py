@@ -17,6 +17,7 @@ import pytest
 
 from bench.web.http import Reply
 from storage.directory import CrawlDirectory
+from storage.keys import shard_of
 from storage.live import read_live
 from tests.answers import gaps, page, plain, routes, tree
 from tests.running import until
@@ -107,6 +108,20 @@ def test_a_crash_shortens_no_crawl_delay(web, sitewalk):
     run.signal_all(signal.SIGKILL)
     sitewalk.crawl()
     assert min(gaps(site.hits)) > 1.9 and len(sitewalk.pages()) == 2
+
+
+def test_no_found_site_is_lost_when_a_power_cut_undoes_commits_that_the_site_queue_has_read(web, sitewalk, tmp_path):
+    first, second, table = web.add("first.example", tree(1)), web.add("second.example", tree(1)), {}
+    site = web.add("a.example", routes(table))
+    sitewalk.crawl(site)
+    shutil.copytree(shard := CrawlDirectory(sitewalk.dir).shard(shard_of(site.name)), tmp_path / "before")
+    table["/"] = page(*(f"/{number}" for number in range(5)))
+    table["/4"] = page(first.url)
+    sitewalk.crawl(recrawl=True)
+    shutil.copytree(tmp_path / "before", shard, dirs_exist_ok=True)
+    table["/"] = page(second.url)
+    sitewalk.crawl(recrawl=True)
+    assert first.page_targets and second.page_targets
 
 
 def test_an_offline_machine_waits_says_so_and_blames_no_site(web, sitewalk):

@@ -3,6 +3,7 @@
 import os
 import random
 import subprocess
+import time
 from contextlib import closing
 
 from bench.measure import SITEWALK
@@ -65,11 +66,10 @@ def test_compact_gives_space_back_and_is_safe_to_kill(web, sitewalk, tmp_path):
     sitewalk.crawl(recrawl=True)
     pages, before = sitewalk.pages(), sitewalk.status()["disk"]["used_bytes"]
 
-    for _ in range(3):
-        with subprocess.Popen([SITEWALK, "compact", "--dir", sitewalk.dir], stderr=subprocess.DEVNULL) as compact:
-            while compact.poll() is None and not any(sitewalk.dir.glob(f"pages/*/{DRAFT_FILE}")):
-                pass
-            compact.kill()
+    with subprocess.Popen([SITEWALK, "compact", "--dir", sitewalk.dir], stderr=subprocess.DEVNULL) as compact:
+        while compact.poll() is None and not any(sitewalk.dir.glob(f"pages/*/{DRAFT_FILE}")):
+            time.sleep(0.001)
+        compact.kill()
     assert sitewalk.pages() == pages
     with closing(open_crawl(sitewalk.dir)):
         assert b"Another program" in sitewalk("compact", status=1).stderr

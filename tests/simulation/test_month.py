@@ -1,9 +1,12 @@
 """A month of crawling in virtual time."""
 
+import os
 import random
+import tempfile
 from collections import defaultdict
 from contextlib import closing
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
@@ -23,6 +26,13 @@ from tests.simulation.world import DAY, Place, World
 START = 2_000_000_000
 END = START + 30 * DAY
 LATENCY = 590  # so that a month of overload is few requests, two to a turn
+
+
+@pytest.fixture
+def tmp_path():
+    """In memory where that can be had: a month is tens of thousands of synced commits."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None) as folder:
+        yield Path(folder)
 
 
 @pytest.fixture
