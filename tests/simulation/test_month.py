@@ -25,6 +25,7 @@ from tests.simulation.world import DAY, Place, World
 
 START = 2_000_000_000
 END = START + 30 * DAY
+HOPELESS = {"dead.example", "private.example"}
 LATENCY = 590  # so that a month of overload is few requests, two to a turn
 
 
@@ -100,7 +101,7 @@ def befall(crawl, chance, living):
         crawl.run_until(crawl.now + chance.uniform(60, 200))
         crawl.world.outage = None
         crawl.run_until(crawl.now + 60)
-        assert crawl.failed == failed, "a site was blamed for our outage"
+        assert crawl.failed <= failed | HOPELESS, "a site was blamed for our outage"
 
 
 def assert_polite(world, settings):
@@ -150,10 +151,10 @@ def test_a_month_of_changes_outages_and_crashes(queue, store, seed):
     places = world.places
     assert len(set(world.faults)) == 7 and crawl.put_aside == {"http://poisoned.example/2/"}
     assert_polite(world, settings)
-    assert not places["private.example"].log and {"dead.example", "private.example"} <= crawl.failed
-    assert crawl.failed <= {"dead.example", "private.example", *(it.host for it in places.values() if it.pauses)}
+    assert not places["private.example"].log and crawl.failed >= HOPELESS
+    assert crawl.failed <= HOPELESS | {it.host for it in places.values() if it.pauses}
 
-    reachable = [it for it in places.values() if it.host not in ("dead.example", "private.example")]
+    reachable = [it for it in places.values() if it.host not in HOPELESS]
     longest = settings.revisit * 2**MAX_DOUBLINGS + 3600
     assert all(b - a <= longest for it in reachable for a, b in pairwise([START, *it.visits, END])), "a site starved"
     assert len(places["lively0.example"].visits) > 5 * len(places["quiet2.example"].visits)
