@@ -24,7 +24,7 @@ from bench.web.hosting import nth_address
 from bench.web.http import Hit
 from bench.web.process import WebProcess
 from crawler import open_crawl
-from storage.directory import CrawlDirectory
+from storage.directory import DATA_FILE, CrawlDirectory
 from storage.live import read_live
 from storage.reader import Reader
 
@@ -33,13 +33,22 @@ SITE_PAGES = 100
 SITES_PER_SECOND = 1.2  # a little more than the crawl takes
 WINDOW_SECONDS = 10
 FLAT = 1.1
+DESCRIPTORS_PER_STORE = 4
+ROWS = (
+    "memory, MB",
+    "memory with shared pages counted in each process, MB",
+    "memory of the spared two, MB",
+    "descriptors of the spared two, beside their stores",
+    "disk a page, kB",
+)
 SERVER_LAG_SECONDS = 0.1  # it may log a request after the kill that followed it
 
 
 class Sample(NamedTuple):
     memory: float  # MB, of all processes
+    unshared_memory: float  # the same if they shared nothing; workers forked from different templates do not
     elders_memory: float  # of the two that are spared, with what they share
-    descriptors: float  # of those two
+    descriptors: float  # of those two, but for the stores, which a worker opens as it meets them
     disk_per_page: float  # kB
 
 
@@ -69,8 +78,7 @@ def run(folder: Path, seconds: float, seed: int) -> list[Target]:
     early, late = (
         Sample(*map(median, zip(*part, strict=True))) for part in (samples[fifth : 2 * fifth], samples[-fifth:])
     )
-    names = "memory, MB", "memory of the spared two, MB", "descriptors of the spared two", "disk a page, kB"
-    rows = list(zip(names, early, late, strict=True))
+    rows = list(zip(ROWS, early, late, strict=True))
     print_table([["", "early", "late"], *([name, f"{before:,.1f}", f"{after:,.1f}"] for name, before, after in rows)])
     by_site, by_page = defaultdict(list), defaultdict(list)
     for hit in hits:
@@ -131,10 +139,15 @@ def _sample(directory: CrawlDirectory, members: list[psutil.Process], spared: li
         pages = reader.pages.counters().pages
     return Sample(
         sum(map(anonymous_bytes, members)) / 1e6,
+        sum(anonymous_bytes(process, "Anonymous:") for process in members) / 1e6,
         sum(anonymous_bytes(process, "Anonymous:") for process in elders) / 1e6,
-        sum(process.num_fds() for process in elders),
+        sum(process.num_fds() - DESCRIPTORS_PER_STORE * _open_stores(process) for process in elders),
         directory.used_bytes() / max(1, pages) / 1e3,
     )
+
+
+def _open_stores(process: psutil.Process) -> int:
+    return len({file.path for file in process.open_files() if file.path.endswith(DATA_FILE)})
 
 
 def _count_lost(folder: Path, plans: list[content.Plan], urls: dict[str, str]) -> int:
