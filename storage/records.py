@@ -82,6 +82,7 @@ class Entry:
     source: str = ""  # the pattern of the barren page that linked to it
     is_growing: bool = False  # it lies below a page that is served everywhere with the same relative links
     misses: int = 0  # visits in a row at which it gave 404 or 410
+    error: str = ""  # why its last fetch left no page
 
 
 @dataclass(slots=True)
@@ -174,6 +175,7 @@ class SiteState:
     timed_pages: int = 0
     rules_applied: dict[str, bytes] = field(default_factory=dict)  # by origin: a digest of its robots.txt
     applying_from: bytes | None = None  # the first stored page that new rules have yet to reach
+    traps: dict[str, str] = field(default_factory=dict)  # by pattern of refused URLs: the pattern that had run dry
 
 
 @dataclass(slots=True)

@@ -118,7 +118,9 @@ class Shard:
         self.environment.write(apply)
 
     def _apply(self, transaction: Transaction, batch: Batch, meta: Meta) -> SiteState:
-        state, tables = replace(batch.state), self.tables
+        tables = self.tables
+        stored = load(transaction, tables.states, batch.site_key, SiteState) or SiteState()
+        state = replace(batch.state, pages=stored.pages, stored_bytes=stored.stored_bytes)  # a purge may lower them
         reviser = Reviser(transaction, tables, meta, batch.site_key, state)
         for revision in batch.revisions:
             reviser.apply(revision)
@@ -130,7 +132,7 @@ class Shard:
             transaction.put(number(meta.next_sequence()), pack(found), db=tables.outbox)
         transaction.put(batch.site_key, pack(state), db=tables.states)
         meta.counters.add(batch.counters)
-        meta.counters.pages += state.pages - batch.state.pages
+        meta.counters.pages += state.pages - stored.pages
         return state
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from crawler.cli import seeds
-from crawler.cli.shared import WRONG_USAGE, Refusal, command_for, directory_option, say
+from crawler.cli.shared import WRONG_USAGE, Refusal, command, command_for, directory_option, say
 from crawler.text import counted
 from storage.directory import CrawlDirectory
 from storage.making import make_crawl
@@ -18,7 +18,7 @@ from storage.sites.local import LocalSiteQueue
 from storage.sites.records import MAX_PRIORITY, SEED_PRIORITY
 
 
-@click.command(short_help="Add sites, to a running crawl too.")
+@command("add example.org https://example.net/docs/", "add --seeds urgent.txt --priority 200")
 @seeds.argument
 @seeds.option
 @click.option(

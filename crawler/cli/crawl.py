@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from crawler.cli import narration, seeds
-from crawler.cli.shared import FAILED, WRONG_USAGE, Refusal, directory_option, say
+from crawler.cli.shared import FAILED, WRONG_USAGE, Refusal, command, directory_option, say
 from crawler.policy import room
 from crawler.policy.scope import REACH
 from crawler.report.tables import WAITS
@@ -28,18 +28,23 @@ from storage.sites.records import NewSeed
 from storage.sites.terms import Terms
 
 
-def _setting_options(command: Callable[..., int]) -> Callable[..., int]:
+def _setting_options(function: Callable[..., int]) -> Callable[..., int]:
     for name, spec in reversed(SPECS.items()):
         notes = [f"default: {spec.default}"] if spec.default and spec.default != "off" else []
         notes += ["repeatable"] * spec.repeatable + ["this run only"] * (not spec.remembered)
         help = spec.help + (f"  [{'; '.join(notes)}]" if notes else "")
         flags = f"{flag_of(name)}/{flag_of('no_' + name)}" if spec.is_switch and spec.remembered else flag_of(name)
         traits: dict[str, Any] = {"is_flag": True} if spec.is_switch else {"multiple": True, "metavar": spec.metavar}
-        command = click.option(flags, help=help, default=None, **traits)(command)
-    return command
+        function = click.option(flags, help=help, default=None, **traits)(function)
+    return function
 
 
-@click.command(short_help="Add seeds and crawl, or continue.")
+@command(
+    "crawl example.org example.net --scope site --contact you@example.org",
+    "crawl https://example.org/docs/ --scope prefix --dir docs-mirror",
+    "crawl --seeds top-1m.csv --pages-per-visit 100 --sites-per-worker 50",
+    "crawl --forever",
+)
 @seeds.argument
 @seeds.option
 @directory_option

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import click
 
-from crawler.cli.shared import WRONG_USAGE, Refusal, directory_option, say
+from crawler.cli.shared import WRONG_USAGE, Refusal, command, directory_option, say
 from crawler.runtime import machine
 from crawler.settings.sources import choose
 from dnscache.system import Endpoint, bind_udp, family_of, parse_endpoint
 from storage.directory import CrawlDirectory
 
 
-@click.command(short_help="Run the DNS cache alone.")
+@command("dns --listen 127.0.0.1:5300 --dns-upstream 192.0.2.1")
 @click.option("--listen", default="127.0.0.1:5300", show_default=True, metavar="ADDRESS:PORT", help="On loopback.")
 @click.option("--dns-upstream", multiple=True, metavar="ADDRESS[:PORT]", help="In place of the system's.  [repeatable]")
 @directory_option

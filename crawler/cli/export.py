@@ -16,14 +16,14 @@ from crawler import text
 from crawler.api import Crawl, open_crawl
 from crawler.cli import cursor
 from crawler.cli.read import known_site
-from crawler.cli.shared import WRONG_USAGE, Refusal, directory_option, say
+from crawler.cli.shared import WRONG_USAGE, Refusal, command, directory_option, say
 from crawler.report import feed
 from crawler.report.records import json_line, page_record
 from crawler.web.directives import REFUSALS
 from storage.reader import Reader
 
 
-@click.command(short_help="Stream the pages, or their changes, as JSON Lines.")
+@command("export -o pages.jsonl.gz")
 @click.option("--format", type=click.Choice(["jsonl"]), default="jsonl", expose_value=False, help="JSON Lines.")
 @click.option("-o", "--output", metavar="PATH", help="Write to this file, gzipped if it ends in .gz.")
 @click.option("--site", metavar="SITE", help="Only this site's pages.")

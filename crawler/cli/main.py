@@ -5,26 +5,46 @@ import sys
 
 import click
 
-from crawler.cli.add import add
-from crawler.cli.crawl import crawl
-from crawler.cli.dns import dns
-from crawler.cli.export import export
-from crawler.cli.read import get, sites
+from crawler.cli.helping import LazyGroup, Listed
 from crawler.cli.shared import FAILED, WRONG_USAGE, Refusal, say
-from crawler.cli.status import status
-from crawler.cli.upkeep import check, compact
 from crawler.settings.sources import BadSetting
 from crawler.version import VERSION
 from storage.errors import StorageError
 
+COMMANDS = {
+    "Crawl": {
+        "crawl": Listed("crawl", "Add seeds and crawl, or continue."),
+        "add": Listed("add", "Add sites, to a running crawl too."),
+    },
+    "Ask": {
+        "status": Listed("status", "Show progress, errors, processes, and what limits the speed."),
+        "sites": Listed("read", "List the site queue."),
+    },
+    "Get the pages out": {
+        "get": Listed("read", "Print one stored page."),
+        "export": Listed("export", "Stream the pages, or their changes, as JSON Lines or WARC."),
+    },
+    "Upkeep": {
+        "check": Listed("upkeep", "Verify every record."),
+        "compact": Listed("upkeep", "Give free space back."),
+        "dns": Listed("dns", "Run the DNS cache alone."),
+    },
+}
+
 
 @click.group(
-    commands=[crawl, add, status, sites, get, export, check, compact, dns],
+    cls=LazyGroup,
+    groups=COMMANDS,
+    examples=(
+        "crawl example.org --scope site --contact you@example.org",
+        "status --watch",
+        "export --text -o pages.jsonl.gz",
+    ),
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(VERSION, message="sitewalk %(version)s")
 def sitewalk() -> None:
-    """Crawl many sites at once, gently, into LMDB."""
+    """Crawl many sites at once, gently, into LMDB. Each command has its own --help."""
 
 
 def main() -> None:

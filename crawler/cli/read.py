@@ -8,13 +8,13 @@ import click
 
 from crawler import text
 from crawler.api import Crawl, Site, open_crawl
-from crawler.cli.shared import Refusal, command_for, directory_option, json_option, say
+from crawler.cli.shared import Refusal, command, command_for, directory_option, json_option, say
 from crawler.report import tables
 from crawler.report.records import json_line, page_record, site_record
 from storage.sites.records import STATES
 
 
-@click.command(short_help="List the site queue.")
+@command("sites --state failed", "sites example.org --json")
 @click.argument("names", nargs=-1, metavar="[SITE]...")
 @click.option("--state", type=click.Choice(STATES, case_sensitive=False), help="Only the sites in this state.")
 @directory_option
@@ -32,7 +32,7 @@ def sites(names: tuple[str, ...], state: str | None, path: Path, as_json: bool) 
                 print(tables.site_line(site))
 
 
-@click.command(short_help="Print one stored page.")
+@command("get https://example.org/ > index.html", "get example.org/about --json")
 @click.argument("url")
 @directory_option
 @json_option

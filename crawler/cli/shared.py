@@ -3,11 +3,16 @@
 import os
 import shlex
 import sys
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import click
 
+from crawler.cli.helping import Command
+from crawler.settings.moments import moment
 from crawler.text import printable
 
 FAILED, WRONG_USAGE = 1, 2
@@ -30,6 +35,17 @@ directory_option = click.option(
     help="The crawl directory.  [default: $SITEWALK_DIR, or crawl-data]",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def command(*examples: str) -> Callable[[Callable[..., Any]], Command]:
+    return click.command(cls=Command, examples=examples)
+
+
+def read_since(text: str) -> float:
+    try:
+        return moment(text, time.time())
+    except ValueError as expected:
+        raise Refusal(f"--since cannot be {text[:80]!r}; give {expected}.", WRONG_USAGE) from None
 
 
 def say(line: str) -> None:

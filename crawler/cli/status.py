@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from crawler.cli.screen import redrawn
-from crawler.cli.shared import directory_option, json_option
+from crawler.cli.shared import command, directory_option, json_option
 from crawler.report import tables
 from crawler.report.records import json_line
 from crawler.report.status import Status, measure, stored_status
@@ -20,7 +20,7 @@ from storage.reader import Reader
 WATCH_SECONDS = 1
 
 
-@click.command(short_help="Show progress, errors, DNS, disk and processes.")
+@command("status --watch", "status --json")
 @directory_option
 @json_option
 @click.option("--watch", is_flag=True, help="Show it again every second, until Ctrl-C.")

@@ -5,10 +5,8 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-import click
-
 from crawler import text
-from crawler.cli.shared import Refusal, directory_option, json_option, say
+from crawler.cli.shared import Refusal, command, directory_option, json_option, say
 from crawler.report.records import json_line
 from crawler.runtime.opening import take_lock
 from storage import compaction
@@ -17,7 +15,7 @@ from storage.directory import CrawlDirectory
 LISTED_FAULTS = 1000
 
 
-@click.command(short_help="Verify every record.")
+@command("check")
 @directory_option
 @json_option
 def check(path: Path, as_json: bool) -> None:
@@ -46,7 +44,7 @@ def check(path: Path, as_json: bool) -> None:
     say(f"{path} is whole: {holdings}, in {text.counted(checked.records, 'record')}.")
 
 
-@click.command(short_help="Give free space back.")
+@command("compact")
 @directory_option
 def compact(path: Path) -> None:
     """Give free space back to the file system, a shard at a time. No crawl may be running. It is safe to kill."""
