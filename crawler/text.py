@@ -31,3 +31,8 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * scale:
             return counted(round(seconds / scale), unit)
     return counted(round(seconds), "second")
+
+
+def some_of(names: list[str], total: int, most: int) -> str:
+    shown = names[:most]
+    return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")

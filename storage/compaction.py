@@ -26,7 +26,7 @@ def remove_drafts(directory: CrawlDirectory) -> None:
 
 
 def compact(path: Path) -> None:
-    """The caller holds the directory's lock, so the only other writer can be `add`."""
+    """The caller holds the directory's lock, so the only other writers can be `add`, `block` and `unblock`."""
     draft, old = path / DRAFT_FILE, (path / DATA_FILE).stat()
     try:
         with closing(Environment(path, (), writable=False)) as environment, draft.open("wb") as file:
@@ -47,7 +47,9 @@ def _replace(path: Path, version: int) -> None:
     while True:
         with suppress(BlockingIOError), flocked(path, fcntl.LOCK_EX | fcntl.LOCK_NB):
             if Environment.version_at(path) != version:
-                raise StorageError(f"Sites were added to {path} while it was copied; run `sitewalk compact` again.")
+                raise StorageError(
+                    f"Another command wrote to {path} while it was copied; run `sitewalk compact` again."
+                )
             (path / DRAFT_FILE).replace(path / DATA_FILE)
             sync(path)
             return

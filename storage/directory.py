@@ -31,6 +31,9 @@ class CrawlDirectory:
         self.log = path / "crawl.log"
         self.clock = path / "clock.json"
         self.runs = path / "runs"
+        self.requests = path / "requests"
+        self.paused = path / "paused"
+        self._pid_lock = path / "pid.lock"
         self._format = path / "FORMAT"
         self._lock = path / "lock"
 
@@ -110,6 +113,19 @@ class CrawlDirectory:
             answer = fcntl.fcntl(file, _F_OFD_GETLK, _RANGE.pack(fcntl.F_WRLCK, 0, 1, 1, 0))
             return bool(_RANGE.unpack(answer)[0] != fcntl.F_UNLCK)
         return False
+
+    def announce_supervisor(self) -> int:
+        """A descriptor to keep open. The kernel names the holder of such a lock, so the pid is never a stale one."""
+        descriptor = os.open(self._pid_lock, os.O_RDWR | os.O_CREAT, 0o666)
+        fcntl.lockf(descriptor, fcntl.LOCK_EX)
+        return descriptor
+
+    def supervisor_pid(self) -> int | None:
+        """0 if it is in a pid namespace that we cannot see. The supervisor must not ask: it would lose the lock."""
+        with suppress(FileNotFoundError), self._pid_lock.open("rb") as file:
+            answer = _RANGE.unpack(fcntl.fcntl(file, fcntl.F_GETLK, _RANGE.pack(fcntl.F_RDLCK, 0, 0, 0, 0)))
+            return None if answer[0] == fcntl.F_UNLCK else max(0, int(answer[-1]))
+        return None
 
     def readers_can_register(self) -> bool:
         """A reader notes itself in LMDB's lock files. Without the right to, it is safe only while nobody writes."""

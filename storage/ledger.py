@@ -120,6 +120,11 @@ class Ledger:
             self._put_among_fetched(queued.entry, _HASTENED + self._next_position())
         return bool(queued)
 
+    def explain(self, queued: Queued, error: str) -> None:
+        """Keeps, for `why`, what went wrong with a URL that has just been put back or marked as fetched."""
+        if entry := self.batch.queue.get(queued.key):
+            entry.error = error
+
     def forget(self, queued: Queued) -> None:
         """A later link may queue it again."""
         self._remove(queued)

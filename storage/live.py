@@ -5,23 +5,38 @@ from dataclasses import asdict, dataclass, field
 
 from storage.directory import CrawlDirectory, replace_file
 
+HISTORY_STEP_SECONDS, HISTORY_STEPS = 2, 90
+
 
 @dataclass(slots=True)
 class Process:
     role: str
     pid: int
     sites: list[str] = field(default_factory=list)
+    cpu_seconds: float = 0  # that it had used by `marked_at`
+    marked_at: float = 0  # a few seconds ago by the monotonic clock, or 0 for its birth
 
 
 @dataclass(slots=True)
 class Live:
-    started_at: float = 0
+    running_seconds: float = 0
+    pages: int = 0
+    requests: int = 0
+    received_bytes: int = 0
     pages_per_second: float = 0
+    requests_per_second: float = 0
+    bytes_per_second: float = 0
+    history: list[float] = field(default_factory=list)  # of the pages per second
+    disk_growth: float = 0  # in bytes a second
+    min_free_disk: int = 0
     dns_queries: int = 0
     dns_hits: int = 0
     dns_is_down: bool = False
-    waiting_for: str | None = None  # "dns", "network" or "disk"
+    waiting_for: str | None = None  # "dns", "network", "disk" or "resume"
     limited_by: str = "sites"
+    is_crowded: bool = False  # sites wait for a place
+    cores: int = 1
+    blocks_obeyed: int | None = None  # their version; None while there are no workers
     processes: list[Process] = field(default_factory=list)
 
 

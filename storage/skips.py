@@ -5,6 +5,7 @@ class Skip(StrEnum):
     """Why a URL was left. The values are the reasons under which `status` counts it."""
 
     ROBOTS = "robots.txt"
+    BLOCKED = "blocked"
     NOFOLLOW = "nofollow"
     SCOPE = "out of scope"
     EXCLUDED = "excluded"

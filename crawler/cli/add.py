@@ -10,6 +10,7 @@ import click
 
 from crawler.cli import seeds
 from crawler.cli.shared import WRONG_USAGE, Refusal, command, command_for, directory_option, say
+from crawler.runtime import control
 from crawler.text import counted
 from storage.directory import CrawlDirectory
 from storage.making import make_crawl
@@ -35,7 +36,7 @@ def add(typed: tuple[str, ...], files: tuple[str, ...], priority: int | None, pa
     """
     if not (typed or files):
         raise Refusal("There is nothing to add; give a seed, or a list with --seeds.", WRONG_USAGE)
-    directory = CrawlDirectory(path)
+    control.require_owner(directory := CrawlDirectory(path))
     new_seeds = chain(seeds.from_arguments(typed), seeds.from_files(files))
     make_crawl(directory)
     signal.signal(signal.SIGTSTP, signal.SIG_IGN)  # suspended within a commit, we would block the crawl
@@ -43,12 +44,16 @@ def add(typed: tuple[str, ...], files: tuple[str, ...], priority: int | None, pa
     gc.disable()  # it would walk each lot again and again, and find no cycle
     try:
         with closing(LocalSiteQueue(directory.sites, writable=True)) as queue:
+            blocked_before = queue.counts()["blocked"]
             added = queue.add_seeds(new_seeds, Seeding(priority, wakes="never"))
+            blocked = queue.counts()["blocked"] - blocked_before
     except KeyboardInterrupt:
         raise Refusal(seeds.UNFINISHED) from None
     known = f"; {counted(added.seeds - added.new_sites, 'seed')} named a known one, which keeps its schedule" * (
         added.seeds > added.new_sites
     )
     say(f"Added {counted(added.new_sites, 'site')}{known}.")
+    if blocked > 0:
+        say(f"Blocked, and so not crawled: {counted(blocked, 'site')}; see {command_for('block --list', path)}.")
     if not directory.is_locked():
         say(f"No crawl is running; {command_for('crawl', path)} starts it.")

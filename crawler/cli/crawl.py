@@ -4,38 +4,50 @@ import os
 import signal
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
 import click
 
 from crawler.cli import narration, seeds
+from crawler.cli.helping import Option
 from crawler.cli.shared import FAILED, WRONG_USAGE, Refusal, command, directory_option, say
 from crawler.policy import room
 from crawler.policy.scope import REACH
-from crawler.report.tables import WAITS
+from crawler.report.advice import WAITS
 from crawler.runtime import machine
 from crawler.runtime.opening import open_for_crawling
 from crawler.runtime.run import ROOM_CHECK_SECONDS, Run
 from crawler.runtime.supervisor import supervise
-from crawler.settings.model import SPECS, Settings, flag_of
+from crawler.settings.model import GROUPS, SPECS, Settings, Spec, flag_of
 from crawler.settings.sources import choose
 from storage.directory import CrawlDirectory, replace_file
+from storage.live import Live
 from storage.runs import begin_run
 from storage.sites.intake import Seeding
 from storage.sites.local import LocalSiteQueue
 from storage.sites.records import NewSeed
 from storage.sites.terms import Terms
 
+_GROUP_OF = {name: group for group, names in GROUPS.items() for name in names}
+
+
+def _completer(spec: Spec) -> Callable[[click.Context, click.Parameter, str], list[Any]]:
+    choices = spec.metavar.split("|") if spec.metavar.islower() else []
+    return (click.Path() if spec.metavar == "FILE" else click.Choice(choices)).shell_complete
+
 
 def _setting_options(function: Callable[..., int]) -> Callable[..., int]:
-    for name, spec in reversed(SPECS.items()):
+    for name, spec in reversed([(name, SPECS[name]) for name in _GROUP_OF]):
         notes = [f"default: {spec.default}"] if spec.default and spec.default != "off" else []
         notes += ["repeatable"] * spec.repeatable + ["this run only"] * (not spec.remembered)
         help = spec.help + (f"  [{'; '.join(notes)}]" if notes else "")
         flags = f"{flag_of(name)}/{flag_of('no_' + name)}" if spec.is_switch and spec.remembered else flag_of(name)
         traits: dict[str, Any] = {"is_flag": True} if spec.is_switch else {"multiple": True, "metavar": spec.metavar}
-        function = click.option(flags, help=help, default=None, **traits)(function)
+        function = click.option(
+            flags, cls=Option, shell_complete=_completer(spec), group=_GROUP_OF[name], help=help, default=None, **traits
+        )(function)
     return function
 
 
@@ -69,21 +81,28 @@ def crawl(typed: tuple[str, ...], files: tuple[str, ...], path: Path, **flags: t
         raise Refusal(f"There is no crawl in {path} to continue; give a seed, or a list with --seeds.", WRONG_USAGE)
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with open_for_crawling(directory) as opened:
+    with open_for_crawling(directory) as opened, ExitStack() as cleanup:
+        watchers: list[Callable[[Live], None]] = []
         try:
+            if settings.metrics:
+                from crawler.cli.monitor import Monitor
+
+                watchers.append(cleanup.enter_context(closing(Monitor(opened, settings.metrics))).update)
             if settings.forever:
                 _wait_for_room_to_start(directory)
             begin_run(directory, opened.pages.positions())
             if chosen.new_file:
                 replace_file(directory.settings, chosen.new_file)
             _prepare(opened.queue, settings, named, listed)
+            (run := Run(opened, settings, watchers)).heed_signals()
         except KeyboardInterrupt:
             say(seeds.UNFINISHED if typed or files else "Stopped before the crawl began.")
             return 0
         narrator = narration.Narrator(opened, settings)
         narrator.introduce(chosen.spelled)
         with narrator.progress() as show:
-            supervise(run := Run(opened, settings, show))
+            run.watchers.append(show)
+            supervise(run)
         narrator.sum_up(run)
     if run.error:
         raise run.error

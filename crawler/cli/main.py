@@ -16,9 +16,18 @@ COMMANDS = {
         "crawl": Listed("crawl", "Add seeds and crawl, or continue."),
         "add": Listed("add", "Add sites, to a running crawl too."),
     },
+    "Steer": {
+        "pause": Listed("steer", "Send no request until `resume`."),
+        "resume": Listed("steer", "Let a paused crawl go on."),
+        "stop": Listed("steer", "End the running crawl, with everything saved."),
+        "block": Listed("block", "Keep away from a site, URL prefix, address or network."),
+        "unblock": Listed("block", "Lift a block."),
+    },
     "Ask": {
         "status": Listed("status", "Show progress, errors, processes, and what limits the speed."),
         "sites": Listed("read", "List the site queue."),
+        "why": Listed("ask", "Say why a URL was or was not fetched."),
+        "log": Listed("ask", "List the requests sent to a site or an address."),
     },
     "Get the pages out": {
         "get": Listed("read", "Print one stored page."),
@@ -28,6 +37,7 @@ COMMANDS = {
         "check": Listed("upkeep", "Verify every record."),
         "compact": Listed("upkeep", "Give free space back."),
         "dns": Listed("dns", "Run the DNS cache alone."),
+        "completion": Listed("completion", "Print the completion script for a shell."),
     },
 }
 

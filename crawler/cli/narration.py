@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from crawler import text
-from crawler.cli.screen import redrawn
-from crawler.cli.shared import command_for, say
+from crawler.cli.shared import command_for, is_styled, say
 from crawler.report import tables
-from crawler.report.status import Status, stored_status
+from crawler.report.advice import WAITS
+from crawler.report.status import Status, measure, status_of
 from crawler.runtime import clock
 from crawler.runtime.opening import OpenDirectory
 from crawler.runtime.results import NAMED_IN_SUMMARY
@@ -25,7 +25,12 @@ _SCOPES = {
     "site": "the seeds' sites",
     "prefix": "URLs under a seed's directory",
 }
-_RECOVERIES = {"dns": "DNS answers again.", "network": "The network is back.", "disk": "The disk has room again."}
+_RECOVERIES = {
+    "dns": "DNS answers again.",
+    "network": "The network is back.",
+    "disk": "The disk has room again.",
+    "resume": "Resumed.",
+}
 
 
 class Narrator:
@@ -52,9 +57,12 @@ class Narrator:
 
     @contextmanager
     def progress(self) -> Iterator[Callable[[Live], None]]:
-        if sys.stderr.isatty():
-            with redrawn(sys.stderr, keep=False) as draw:
-                yield lambda live: draw(self._screen(live))
+        if is_styled(sys.stderr):
+            from crawler.cli.screen import redrawn
+
+            say("Ctrl-C stops the crawl with everything saved.")
+            with redrawn(str(self._directory.path), sys.stderr, keep=False) as draw:
+                yield lambda live: draw(self._status(live) | {"processes": measure(live.processes)})
         else:
             yield self._say_line_when_due
 
@@ -74,7 +82,7 @@ class Narrator:
         for site, error in results.resting.items():
             say(f"Left until later: {site}: {error}")
         if results.out_of_budget:
-            names = tables.some_of(results.first_out_of_budget, results.out_of_budget, NAMED_IN_SUMMARY)
+            names = text.some_of(results.first_out_of_budget, results.out_of_budget, NAMED_IN_SUMMARY)
             budget = text.counted(self._settings.pages_per_visit, "page")
             say(f"Used up their {budget}: {names}; raise --pages-per-visit to go on with them now.")
         self._say_when_next()
@@ -93,22 +101,11 @@ class Narrator:
 
     def _status(self, live: Live | None) -> Status:
         opened = self._opened
-        return stored_status(self._directory, opened.queue, opened.pages, live or Live(), running=live is not None)
-
-    def _screen(self, live: Live) -> list[str]:
-        sites = [site for process in live.processes for site in process.sites]
-        visiting = tables.some_sites(sites) or "none"
-        running = f"{text.duration(clock.now() - live.started_at)}; Ctrl-C stops and saves"
-        return [
-            "",
-            tables.labelled("Running", running),
-            *tables.status_lines(self._status(live)),
-            tables.labelled("Visiting", visiting),
-        ]
+        return status_of(self._directory, opened.queue, opened.pages, live or Live(), running=live is not None)
 
     def _say_line_when_due(self, live: Live) -> None:
         if live.waiting_for != self._waited_for:
-            say(tables.WAITS[live.waiting_for] if live.waiting_for else _RECOVERIES[self._waited_for or ""])
+            say(WAITS[live.waiting_for] if live.waiting_for else _RECOVERIES[self._waited_for or ""])
             self._waited_for = live.waiting_for
         if (now := clock.now()) >= self._line_at:
             self._line_at = now + LINE_SECONDS
@@ -116,5 +113,6 @@ class Narrator:
             say(
                 f"{text.timestamp(clock.wall())} {text.counted(status['pages'], 'page')}, "
                 f"{live.pages_per_second:,.1f} a second; "
-                f"sites: {tables.tally(status['sites'])}; limited by {live.limited_by}"
+                f"sites: {tables.tally(status['sites'])}; "
+                + (f"limited by {status['limited_by']}" if status["limited_by"] else "paused")
             )

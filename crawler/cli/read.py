@@ -41,7 +41,7 @@ def get(url: str, path: Path, as_json: bool) -> None:
     with open_crawl(path) as crawl:
         page = crawl.get(url)
     if page is None:
-        raise Refusal(f"No page is stored for {url[:200]}; {command_for('export --all', path)} lists those that are.")
+        raise Refusal(f"No page is stored for {url[:200]}; {command_for('why URL', path)} names the cause.")
     if as_json:
         sys.stdout.buffer.write(json_line(page_record(page)))
         return

@@ -30,7 +30,12 @@ UNFINISHED = "Stopped before all seeds were added; run the same command again to
 
 argument = click.argument("typed", nargs=-1, metavar="[SEED]...")
 option = click.option(
-    "--seeds", "files", multiple=True, metavar="FILE", help="A list of seeds, or a ranking in CSV; - is stdin."
+    "--seeds",
+    "files",
+    multiple=True,
+    metavar="FILE",
+    shell_complete=click.Path().shell_complete,
+    help="A list of seeds, or a ranking in CSV; - is stdin.",
 )
 
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
@@ -32,6 +32,7 @@ directory_option = click.option(
     default=str(DEFAULT_DIRECTORY),
     envvar="SITEWALK_DIR",
     metavar="DIR",
+    shell_complete=click.Path(file_okay=False).shell_complete,
     help="The crawl directory.  [default: $SITEWALK_DIR, or crawl-data]",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -46,6 +47,10 @@ def read_since(text: str) -> float:
         return moment(text, time.time())
     except ValueError as expected:
         raise Refusal(f"--since cannot be {text[:80]!r}; give {expected}.", WRONG_USAGE) from None
+
+
+def is_styled(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 def say(line: str) -> None:

@@ -126,7 +126,7 @@ class Frontier:
             self._ledger.finish_sitemap(queued)
         elif self._ledger.is_fresh(queued):
             self._ledger.forget(queued)
-            self._ledger.mark_seen(_any_decorated(undecorated(url)), False)
+            self._ledger.mark_seen(any_decorated(undecorated(url)), False)
         else:
             if reason == Skip.ROBOTS:
                 self._ledger.revise(Removal(url, str(reason)))
@@ -139,7 +139,7 @@ class Frontier:
 
     def _admit(self, entry: Entry, plain: str) -> None:
         is_decorated = plain != entry.url
-        if is_decorated and (self._ledger.has_seen(plain) or self._ledger.has_seen(_any_decorated(plain))):
+        if is_decorated and (self._ledger.has_seen(plain) or self._ledger.has_seen(any_decorated(plain))):
             self._skip(entry.url, Skip.SAME_PAGE)
         elif reason := self._gate.early_refusal(entry):
             self._skip(entry.url, reason)
@@ -148,7 +148,7 @@ class Frontier:
         else:
             self._ledger.enqueue(entry)
             if is_decorated:
-                self._ledger.mark_seen(_any_decorated(plain), True)
+                self._ledger.mark_seen(any_decorated(plain), True)
 
     def _skip(self, url: str, reason: str) -> None:
         """Counts the URL once. It is looked at again only if another page's link to it may fare better."""
@@ -158,6 +158,6 @@ class Frontier:
             self._ledger.count_skipped(reason)
 
 
-def _any_decorated(plain_url: str) -> str:
+def any_decorated(plain_url: str) -> str:
     """Stands in the seen set for all spellings with a session id or tracking. No queued URL has a fragment."""
     return plain_url + "#"

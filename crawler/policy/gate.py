@@ -1,7 +1,8 @@
-"""The one gate that every request passes: scope, trap rules, robots.txt, the address guard, pace."""
+"""The one gate that every request passes: blocks, scope, trap rules, robots.txt, the address guard, pace."""
 
 from dataclasses import dataclass
 
+from crawler.policy.blocks import Blocks
 from crawler.policy.exchange import Failure, Request, Trouble
 from crawler.policy.pace import Paces
 from crawler.policy.permissions import Permissions
@@ -38,6 +39,7 @@ class Wait:
 
 @dataclass(slots=True)
 class Gate:
+    blocks: Blocks
     scope: Scope
     traps: Traps
     permissions: Permissions
@@ -67,9 +69,12 @@ class Gate:
         pin = self.pins.get(destination, now)
         if pin is None:
             return Wait()
+        if self.blocks.on_url(url) or self.blocks.on_addresses(pin.addresses):
+            if not robots_file.next_url:
+                return Refused(Skip.BLOCKED)
+            return self._close(origin, Failure(Trouble.ROBOTS, f"{url} is blocked, so the rules cannot be read"), now)
         if failure := pin.failure(destination.port):
-            self.permissions.close(origin, failure, now)
-            return Closed(origin, failure)
+            return self._close(origin, failure, now)
 
         if (pace := self.paces.of(destination.site)) is not self.paces.own:
             if rules := self.permissions.rules(destination.text):
@@ -85,7 +90,13 @@ class Gate:
             return Request(url, destination, pin.addresses, self.max_page_bytes, queued, sitemap=sitemaps.Reader(url))
         return Request(url, destination, pin.addresses, self.max_page_bytes, queued)
 
+    def _close(self, origin: str, failure: Failure, now: float) -> Closed:
+        self.permissions.close(origin, failure, now)
+        return Closed(origin, failure)
+
     def _unwanted(self, entry: Entry, *, is_doubted: bool) -> Skip | None:
+        if self.blocks.on_url(entry.url):
+            return Skip.BLOCKED
         if entry.is_seed:
             return None
         if entry.is_sitemap:

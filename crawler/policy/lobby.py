@@ -6,7 +6,7 @@ one address neither fill the memory nor hide the site behind them.
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal
@@ -107,14 +107,17 @@ class Lobby:
         return [self.remove(name).site for name in list(self._guests)]
 
     def remove_stale(self, now: float) -> list[Site]:
-        stale = [name for name, guest in self._guests.items() if now > guest.resolved_at + STALE_SECONDS]
-        sites = [self.remove(name).site for name in stale]
-        if sites:
+        return [guest.site for guest in self.remove_resolved(lambda it: now > it.resolved_at + STALE_SECONDS)]
+
+    def remove_resolved(self, must_go: Callable[[Guest], object]) -> list[Guest]:
+        names = [name for name, guest in self._guests.items() if guest.stage != "resolving" and must_go(guest)]
+        removed = [self.remove(name) for name in names]
+        if removed:
             for kind, heap in self._ready.items():
                 heap[:] = sorted(entry for entry in heap if self._is_current(kind, *entry))
             for guests in self._blocked.values():
                 guests[:] = [guest for guest in guests if guest.site.name in self._guests]
-        return sites
+        return removed
 
     def admit(self, most: int, now: float) -> list[Guest]:
         """The best sites whose places are free. They hold them until `departed`."""

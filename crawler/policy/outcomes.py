@@ -11,6 +11,7 @@ from crawler.policy.harvest import Harvest, harvest, redirect_target
 from crawler.policy.redirects import Redirects
 from crawler.policy.sitemaps import Sitemaps
 from crawler.settings.model import Settings
+from crawler.web import media
 from crawler.web.links import Links
 from crawler.web.sitemaps import Reader
 from storage.batch import Arrival, Removal
@@ -19,6 +20,8 @@ from storage.lane import Queued
 from storage.ledger import Ledger
 from storage.records import Entry
 from storage.skips import Skip
+
+MAX_CAUSE_CHARS = 200
 
 
 @dataclass(slots=True)
@@ -56,7 +59,7 @@ class Outcomes:
             tally.last_error = _error_of(entry.url, response)[1]
             rank = entry.depth + (attempts if self.settings.max_depth is None else 0)
             again = replace(entry, attempts=attempts, not_before=now + retries.backoff(attempts))
-            self.ledger.retry(Queued(queued.key, again), rank)
+            self.ledger.retry(Queued(queued.key, replace(again, error=_cause_of(response))), rank)
             return
         if response.is_error:
             self.note_error(*_error_of(entry.url, response))
@@ -70,6 +73,8 @@ class Outcomes:
         else:
             misses = entry.misses + 1 if response.is_missing else 0
             fetched = self.ledger.mark_fetched(queued, ends_redirects=response.is_good, misses=misses)
+        if response.failure or retries.is_passing_status(response.status):
+            self.ledger.explain(fetched, _cause_of(response))
 
         if request.sitemap:
             pages_before = self.ledger.state.queued
@@ -87,7 +92,7 @@ class Outcomes:
         if queued.entry.is_sitemap:
             self.ledger.finish_sitemap(queued)
         else:
-            self.ledger.mark_fetched(queued)
+            self.ledger.explain(self.ledger.mark_fetched(queued), "it kept killing its worker")
 
     def _read_sitemap(self, entry: Entry, reader: Reader, response: Response) -> None:
         if target := redirect_target(entry.url, response):
@@ -107,7 +112,11 @@ class Outcomes:
             reaped = harvest(entry.url, response, self.settings, signals, recheck.confirmed)
         except Undecodable:
             self.note_error(Trouble.BAD_RESPONSE, f"damaged compression in {entry.url}")
+            self.ledger.explain(fetched, "its compression is damaged")
             return
+        if not reaped.arrival:
+            kind = media.media_type(response.header("content-type"), response.data)
+            self.ledger.explain(fetched, f"its type, {kind[:MAX_CAUSE_CHARS]}, is not among --types")
         held = reaped.arrival if recheck.may_be_gate(reaped) else None
         if not held:
             recheck.compare(reaped)
@@ -136,6 +145,10 @@ class Outcomes:
         self.ledger.count_skipped(Skip.UNUSABLE, links.unusable)
         self.ledger.count_skipped(Skip.NOFOLLOW, links.nofollow)
         self.ledger.count_skipped(Skip.TOO_MANY_LINKS, links.too_many)
+
+
+def _cause_of(response: Response) -> str:
+    return response.failure.words[:MAX_CAUSE_CHARS] if response.failure else f"HTTP {response.status}"
 
 
 def _error_of(url: str, response: Response) -> tuple[str, str]:

@@ -6,6 +6,7 @@ from ipaddress import ip_network
 
 from crawler.settings.model import Settings
 
+MACHINE_BITS = 64  # one machine commonly answers on a whole IPv6 /64
 _SITE, _DOMAIN = "site ", "domain "
 
 
@@ -18,8 +19,7 @@ def domain_place(domain: str) -> str:
 
 
 def address_place(address: str) -> str:
-    """One machine commonly answers on a whole IPv6 /64."""
-    return str(ip_network((address, 64), strict=False)) if ":" in address else address
+    return str(ip_network((address, MACHINE_BITS), strict=False)) if ":" in address else address
 
 
 class Places:

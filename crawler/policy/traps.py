@@ -18,6 +18,7 @@ BARREN_PAGES = 1000  # in a row, of one pattern or of the whole site
 BARREN_SUSPECT_PAGES = 60
 SUSPECT_DEPTH = 20  # a site's menus are not this deep, only its chains
 MAX_PATTERNS = 1000
+MAX_REFUSALS = 32  # patterns
 SKETCH_BITS = 2**17
 MAX_SKETCHED = 40_000  # then it starts empty again, before too many new passages pass for old ones
 ENOUGH_NEW_PASSAGES = 100  # of one page; the rest of it is not read
@@ -26,8 +27,9 @@ _WHOLE_SITE = ""
 
 
 class Traps:
-    def __init__(self, memory: Memory) -> None:
-        self._memory, self._dryness = memory, memory.dryness
+    def __init__(self, memory: Memory, refusals: dict[str, str]) -> None:
+        """`refusals` outlasts the visit, for `why`."""
+        self._memory, self._dryness, self._refusals = memory, memory.dryness, refusals
         memory.sketch = bytearray(memory.sketch)
 
     def weigh(self, entry: Entry, text: str, links: list[Entry]) -> list[Entry]:
@@ -48,7 +50,20 @@ class Traps:
     def refuse(self, entry: Entry) -> bool:
         if not entry.source:
             return False
-        return self._is_dry(_WHOLE_SITE) or (self._is_dry(entry.source) and self._is_dry(_pattern_of(entry).name))
+        if self._is_dry(entry.source) and self._is_dry((pattern := _pattern_of(entry)).name):
+            self._note_refusal(entry.url, pattern.family)
+        elif self._is_dry(_WHOLE_SITE):
+            self._note_refusal(entry.url, _WHOLE_SITE)
+        else:
+            return False
+        return True
+
+    def _note_refusal(self, url: str, dry_family: str) -> None:
+        name = patterns.pattern_of(url).name
+        self._refusals.pop(name, None)
+        self._refusals[name] = dry_family
+        if len(self._refusals) > MAX_REFUSALS:
+            del self._refusals[next(iter(self._refusals))]
 
     def _is_fruitful(self, entry: Entry, pattern: Pattern, text: str) -> bool:
         """If so, the pattern that led to the page gets the credit too."""

@@ -1,11 +1,11 @@
 """A turn is the part of a visit for which a site holds a worker. This is how one begins and ends."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from crawler.policy.guard import Pin
 from storage.records import Tally
-from storage.sites.records import Needs, Seed, Site
+from storage.sites.records import Block, Needs, Seed, Site
 
 Ending = Literal[
     "finished",  # nothing is left to fetch
@@ -23,6 +23,7 @@ class Assignment:
     site: Site
     seeds: list[Seed]
     pins: list[Pin]
+    blocks: list[Block] = field(default_factory=list)  # on whatever these pins let it contact
 
 
 @dataclass(slots=True)

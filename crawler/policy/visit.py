@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from crawler.policy import retries, strain
+from crawler.policy.blocks import Blocks
 from crawler.policy.caution import MAX_PUT_ASIDE, WAIT_SECONDS, Caution, Quarantine
 from crawler.policy.exchange import Failure, Request, Response, Trouble
 from crawler.policy.freshness import conditions_for
@@ -57,8 +58,8 @@ class Visit:
         self.paces = Paces(site.name, ledger.state, settings.delay, around.state_of)
         self._permissions = Permissions(ledger, settings.agent, self.paces.own)
         scope = Scope(settings, site, [seed.url for seed in assignment.seeds] + ledger.state.moved_seeds)
-        traps = Traps(ledger.memory)
-        self._gate = Gate(scope, traps, self._permissions, self.pins, self.paces, settings.max_page_size)
+        blocks, traps = Blocks(assignment.blocks), Traps(ledger.memory, ledger.state.traps)
+        self._gate = Gate(blocks, scope, traps, self._permissions, self.pins, self.paces, settings.max_page_size)
         self._frontier = Frontier(site, ledger, self._gate, settings)
         self._sitemaps = Sitemaps(site.name, ledger, self._frontier, scope, settings)
         redirects = Redirects(site.name, ledger, self._frontier, scope)
@@ -71,7 +72,7 @@ class Visit:
         self._unstarted: Request | None = None
         self._closed_origins: set[str] = set()
         self._patience = retries.Patience()
-        self._lacked_dns = False
+        self._lacked_dns = self._is_recalled = False
         if site.history.interrupted_at:
             self.paces.own.request_started(min(now, site.history.interrupted_at))
             ledger.memory.bounces.clear()  # they were saved before the queue's last changes
@@ -82,6 +83,11 @@ class Visit:
 
     def leave(self, ending: Ending = "paused") -> None:
         self._ending = self._ending or ending
+
+    def recall(self) -> None:
+        """As `leave`, and a request that is still connecting is not sent either."""
+        self._is_recalled = True
+        self.leave()
 
     def report(self, now: float) -> TurnReport:
         self._tally.seconds += now - self._began
@@ -119,7 +125,9 @@ class Visit:
     def started(self, now: float) -> bool:
         """The connection stands and the request is about to be sent. False if a pause was asked for meanwhile."""
         request = self._unstarted
-        if request is None or now < max(self.paces.own.ready_at, self.paces.of(request.origin.site).ready_at):
+        if request is None or self._is_recalled:
+            return False
+        if now < max(self.paces.own.ready_at, self.paces.of(request.origin.site).ready_at):
             return False
         self._note_start(request, now)
         return True

@@ -6,51 +6,62 @@ from typing import Any
 
 import psutil
 
+from crawler.report.advice import advice
 from storage.directory import CrawlDirectory
 from storage.live import Live, Process
 from storage.pages import PageStore
 from storage.sites.local import LocalSiteQueue
 
-CPU_SAMPLE_SECONDS = 0.25
-
 Status = dict[str, Any]
 
 
-def stored_status(
-    directory: CrawlDirectory, queue: LocalSiteQueue, pages: PageStore, live: Live, *, running: bool
-) -> Status:
+def status_of(directory: CrawlDirectory, queue: LocalSiteQueue, pages: PageStore, live: Live, running: bool) -> Status:
     counters, sites = pages.counters(), queue.counts()
     counters.add(queue.counters())
     if not running:  # a killed crawl leaves sites marked as being visited
         sites["waiting"], sites["visiting"] = sites["waiting"] + sites["visiting"], 0
+        live = Live(dns_queries=live.dns_queries, dns_hits=live.dns_hits)
+    free = directory.free_bytes()
+    days_left = max(0, free - live.min_free_disk) / live.disk_growth / 86_400 if live.disk_growth else None
     return {
         "running": running,
+        "paused": directory.paused.exists(),
+        "running_seconds": round(live.running_seconds),
         "pages": counters.pages,
-        "pages_per_second": round(live.pages_per_second, 2) if running else 0,
+        "pages_per_second": round(live.pages_per_second, 2),
+        "requests_per_second": round(live.requests_per_second, 2),
+        "bytes_per_second": round(live.bytes_per_second),
+        "history": live.history,
         "sites": sites,
         "errors": _largest_first(counters.errors),
         "skipped": _largest_first(counters.skipped),
-        "dns": {"queries": live.dns_queries, "hits": live.dns_hits, "outage": running and live.dns_is_down},
-        "disk": {"used_bytes": directory.used_bytes(), "free_bytes": directory.free_bytes()},
-        "limited_by": live.limited_by if running else None,
-        "waiting_for": live.waiting_for if running else None,
+        "dns": {"queries": live.dns_queries, "hits": live.dns_hits, "outage": live.dns_is_down},
+        "disk": {
+            "used_bytes": directory.used_bytes(),
+            "free_bytes": free,
+            "days_left": days_left and round(days_left, 4),
+        },
+        "limited_by": live.limited_by if running and live.waiting_for != "resume" else None,
+        "waiting_for": live.waiting_for,
+        "advice": advice(live) if running else None,
         "processes": [],
     }
 
 
 def measure(processes: list[Process]) -> list[dict[str, Any]]:
-    watched = []
+    rows = []
     for process in processes:
         with suppress(psutil.Error):  # it has just exited
             handle = psutil.Process(process.pid)
-            handle.cpu_percent()
-            watched.append((process, handle))
-    time.sleep(CPU_SAMPLE_SECONDS if watched else 0)
-    rows = []
-    for process, handle in watched:
-        with suppress(psutil.Error):
-            usage = {"cpu_percent": handle.cpu_percent(), "rss_bytes": handle.memory_info().rss}
-            rows.append({"role": process.role, "pid": process.pid, **usage, "sites": process.sites})
+            seconds = time.monotonic() - process.marked_at if process.marked_at else time.time() - handle.create_time()
+            share, memory = (
+                (sum(handle.cpu_times()[:2]) - process.cpu_seconds) / max(seconds, 0.5),
+                handle.memory_info(),
+            )
+            usage = {"rss_bytes": memory.rss, "memory_bytes": memory.rss - memory.shared, "sites": process.sites}
+            rows.append(
+                {"role": process.role, "pid": process.pid, "cpu_percent": round(max(0, 100 * share), 1)} | usage
+            )
     return rows
 
 

@@ -1,7 +1,7 @@
 """One CurlMulti on the worker's epoll, and a session of connections for each visit."""
 
 import select
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ _EPOLL_EVENTS = {
 class Session:
     """One visit's pins, connections, TLS sessions and cookies. In the multi handle they would pile up."""
 
-    def __init__(self, site: str, started: Callable[[], bool], cookies: list[bytes]) -> None:
+    def __init__(self, site: str, started: Callable[[Request, str], bool], cookies: list[bytes]) -> None:
         self.site, self.jar = site, Jar(cookies)
         self.idle: list[Transfer] = []
         self.addresses: set[str] = set()  # that the gate has passed
@@ -39,10 +39,10 @@ class Session:
             self.share.setopt(pycurl.SH_SHARE, shared)
         self._started = started
 
-    def may_send(self, address: str) -> Failure | None:
+    def may_send(self, request: Request, address: str) -> Failure | None:
         if address not in self.addresses:
             return Failure(Trouble.PRIVATE_ADDRESS, f"the connection went to {address}, which was not pinned")
-        return None if self._started() else WITHDRAWN
+        return None if self._started(request, address) else WITHDRAWN
 
     def close(self) -> None:
         while self.idle:
@@ -93,10 +93,11 @@ class Fetcher:
         _, succeeded, failed = self._multi.info_read()
         return [self._finish(curl) for curl in succeeded] + [self._finish(*failure) for failure in failed]
 
-    def withdraw_all(self) -> list[Finished]:
-        for _, transfer, _ in self._running.values():
+    def withdraw(self, sites: Container[str]) -> list[Finished]:
+        transfers = [transfer for session, transfer, _ in self._running.values() if session.site in sites]
+        for transfer in transfers:
             transfer.withdraw()
-        return [self._finish(curl) for curl in list(self._running)]
+        return [self._finish(transfer.curl) for transfer in transfers]
 
     def _finish(self, curl: pycurl.Curl, error: int = 0, words: str = "") -> Finished:
         session, transfer, gains = self._running.pop(curl)

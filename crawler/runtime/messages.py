@@ -14,6 +14,7 @@ class Boot:
     own_addresses: list[str]
     dns_port: int
     booted_at: float  # by the crawl's time
+    run_began: float
 
 
 @dataclass(slots=True)
@@ -38,6 +39,14 @@ class Verdict:
 
 
 @dataclass(slots=True)
+class Recall:
+    """These visits are to send nothing more, and end their turns."""
+
+    sites: list[str]
+    drops_answers: bool  # that are under way
+
+
+@dataclass(slots=True)
 class Stop:
     pass
 
@@ -49,7 +58,7 @@ class Hello:
 
 @dataclass(slots=True)
 class Pulse:
-    """A child's heartbeat. The first six count what happened since its last."""
+    """A child's heartbeat. The first eight count what happened since its last."""
 
     pages: int = 0
     cpu_seconds: float = 0
@@ -57,6 +66,8 @@ class Pulse:
     commit_bytes: int = 0
     dns_queries: int = 0
     dns_hits: int = 0
+    requests: int = 0
+    received_bytes: int = 0
     pacing: int = 0
     fetching: int = 0
     heard_from: str = ""  # the address that answered last
@@ -81,4 +92,6 @@ class Fatal:
     lacks_room: bool = False
 
 
-Message = Boot | Assign | Contended | Verdict | Stop | Hello | Pulse | Doubt | TurnReport | PutAside | Log | Fatal
+ToChild = Boot | Assign | Contended | Verdict | Recall | Stop
+ToSupervisor = Hello | Pulse | Doubt | TurnReport | PutAside | Log | Fatal
+Message = ToChild | ToSupervisor

@@ -41,6 +41,7 @@ def open_for_crawling(directory: CrawlDirectory) -> Iterator[OpenDirectory]:
     with ExitStack() as cleanup:
         lock = take_lock(directory, for_crawling=True)
         cleanup.callback(os.close, lock)
+        cleanup.callback(os.close, directory.announce_supervisor())
         queue = cleanup.enter_context(closing(LocalSiteQueue(directory.sites, writable=True)))
         pages = cleanup.enter_context(closing(PageStore(directory, writable=True)))
         opened = OpenDirectory(directory, lock, queue, pages)
@@ -48,7 +49,7 @@ def open_for_crawling(directory: CrawlDirectory) -> Iterator[OpenDirectory]:
         remove_drafts(directory)
         clock.resume(read_timeline(directory))
         with suppress(DiskFull):
-            write_live(directory, Live(clock.now(), processes=[Process("supervisor", os.getpid())]))
+            write_live(directory, Live(processes=[Process("supervisor", os.getpid())]))
         cleanup.enter_context(_logging_to(directory))
         yield opened
 

@@ -10,10 +10,12 @@ from dataclasses import dataclass, field
 
 from crawler.policy import room
 from crawler.runtime import clock
-from crawler.runtime.gauges import Gauges
+from crawler.runtime.children import STOP_SIGNALS
+from crawler.runtime.gauges import Gauges, Totals
 from crawler.runtime.opening import OpenDirectory
 from crawler.runtime.results import Results
 from crawler.settings.model import Settings
+from storage import request_log
 from storage.errors import DiskFull, StorageError
 from storage.live import Live, Process, write_live
 from storage.timeline import Timeline, write_timeline
@@ -29,7 +31,7 @@ log = logging.getLogger(__name__)
 class Run:
     opened: OpenDirectory
     settings: Settings
-    show: Callable[[Live], None]
+    watchers: list[Callable[[Live], None]] = field(default_factory=list)
     began: float = field(default_factory=clock.now)
     gauges: Gauges = field(default_factory=lambda: Gauges(clock.now()))
     results: Results = field(default_factory=Results)
@@ -38,7 +40,12 @@ class Run:
     _timeline: Timeline = field(default_factory=Timeline)
     _restart_seconds: float = 1
 
-    def on_signal(self, number: int, _: object) -> None:
+    def heed_signals(self) -> None:
+        for number in STOP_SIGNALS:
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                signal.signal(number, self._on_signal)
+
+    def _on_signal(self, number: int, _: object) -> None:
         self.stopped_by = self.stopped_by or signal.Signals(number).name
 
     def must_stop(self, now: float) -> bool:
@@ -48,15 +55,21 @@ class Run:
             self.stopped_by = self.stopped_by or "--max-pages"
         return bool(self.stopped_by or self.error)
 
-    def publish(self, live: Live) -> None:
-        self.show(live)
-        write_live(self.opened.directory, live)
+    def publish(self, live: Live, rates: Totals) -> None:
+        directory = self.opened.directory
+        live.running_seconds, live.min_free_disk = rates.at - self.began, self.settings.min_free_disk
+        self.gauges.fill_in(live, rates, directory)
+        for watcher in self.watchers:
+            watcher(live)
+        with suppress(OSError):  # a log that cannot be trimmed stops nothing
+            request_log.expire(directory, self.settings.keep_log, rates.at, clock.wall())
+        write_live(directory, live)
         timeline, last = clock.timeline(), self._timeline
         if timeline.reached > last.reached + TIMELINE_SECONDS or abs(timeline.ahead - last.ahead) > 1:
             if last.reached and abs(timeline.ahead - last.ahead) > 1:
                 log.warning("the clock was set by %+.0f s; delays and due times hold", last.ahead - timeline.ahead)
             self._timeline = timeline
-            write_timeline(self.opened.directory, timeline)
+            write_timeline(directory, timeline)
 
     def waits_out_full_disk(self, pages_before: int) -> bool:
         """True once there is room again."""
@@ -67,7 +80,7 @@ class Run:
         is_stuck = self.gauges.total.pages <= pages_before + self.settings.slots * self.settings.connections
         self._restart_seconds = min(2 * self._restart_seconds, MAX_RESTART_SECONDS) if is_stuck else 1
         restart_at, self.error = clock.now() + self._restart_seconds, None
-        directory, live = self.opened.directory, Live(self.began, limited_by="disk", waiting_for="disk")
+        directory, live = self.opened.directory, Live(limited_by="disk", waiting_for="disk")
         live.processes = [Process("supervisor", os.getpid())]
         least_free = directory.free_bytes()
         while not self.must_stop(now := clock.now()):
@@ -76,6 +89,6 @@ class Run:
             if has_waited and room.is_worth_starting(free, self.settings.min_free_disk):
                 return True
             with suppress(DiskFull):
-                self.publish(live)
+                self.publish(live, self.gauges.rates(now))
             time.sleep(ROOM_CHECK_SECONDS)
         return False

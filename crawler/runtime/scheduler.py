@@ -4,7 +4,9 @@ import logging
 from dataclasses import replace
 
 from crawler.policy import revisit
+from crawler.policy.blocks import Blocks
 from crawler.policy.exchange import Failure, Trouble
+from crawler.policy.guard import Pin
 from crawler.policy.lobby import Guest, Lobby
 from crawler.policy.turn import Assignment, TurnReport
 from crawler.runtime.lookahead import Lookahead
@@ -13,7 +15,7 @@ from crawler.settings.model import Settings
 from storage.pages import PageStore
 from storage.records import Counters
 from storage.sites.interface import SiteQueue
-from storage.sites.records import History, Site
+from storage.sites.records import Block, History, Site
 
 FOUND_PER_SHARD = 250  # in one step, so that a flood of links does not hold the supervisor
 DUE_SOON_SECONDS = 60
@@ -37,6 +39,13 @@ class Scheduler:
         self._visiting: dict[str, Guest] = {}
         self._to_release: list[Site] = []
         self._counters = Counters()
+        self._blocks, self._blocks_version = Blocks(), 0
+        self._outdated: set[str] = set()  # visits that began under other blocks
+
+    @property
+    def blocks_obeyed(self) -> int:
+        """Their version, once every visit obeys it."""
+        return 0 if self._outdated else self._blocks_version
 
     @property
     def is_contended(self) -> bool:
@@ -66,8 +75,19 @@ class Scheduler:
             self.lobby.update(site)
         self._to_release += self.lobby.remove_stale(now)
 
-    def look_ahead(self, now: float, *, is_offline: bool) -> None:
-        room = min(self.lobby.room, self._lookahead.allowance(now, is_offline))
+    def read_blocks(self) -> set[str]:
+        """Returns the visits that must end, since a change concerns them."""
+        if (version := self._queue.blocks_version()) == self._blocks_version:
+            return set()
+        before = {name: self._blocks_concerning(guest) for name, guest in self._visiting.items()}
+        self._blocks, self._blocks_version = Blocks(self._queue.blocks()), version
+        removed = self.lobby.remove_resolved(lambda guest: self._under_blocks(guest.site, guest.pins).blocked_by)
+        self._to_release += [self._under_blocks(guest.site, guest.pins) for guest in removed]
+        self._outdated |= {name for name, old in before.items() if old != self._blocks_concerning(self._visiting[name])}
+        return self._outdated
+
+    def look_ahead(self, now: float, *, is_offline: bool, is_paused: bool = False) -> None:
+        room = 0 if is_paused else min(self.lobby.room, self._lookahead.allowance(now, is_offline))
         wanted = self.lobby.hungry_places(room // 2 + room % 2)
         for place, sites in self._queue.recall(wanted).items():
             if sites is None:
@@ -77,7 +97,10 @@ class Scheduler:
                 self._receive(sites, now, place)
         self._receive(self._queue.claim(room, now, self.lobby.floors()), now)
         for resolution in self._lookahead.collect(now):
-            if resolution.is_held_up:
+            if (site := self._under_blocks(resolution.site, resolution.pins)).blocked_by:
+                self.lobby.remove(site.name)
+                self._to_release.append(site)
+            elif resolution.is_held_up:
                 site = self.lobby.remove(resolution.site.name).site
                 self._release(site, revisit.after_outage(site.history, now))
             elif failure := resolution.failure:
@@ -91,7 +114,7 @@ class Scheduler:
         assignments = []
         for guest, (site, seeds) in zip(guests, self._queue.begin([it.site.name for it in guests], now), strict=True):
             guest.site, self._visiting[site.name] = site, guest
-            assignments.append(Assignment(site, seeds, guest.pins))
+            assignments.append(Assignment(site, seeds, guest.pins, self._blocks_concerning(guest)))
         return assignments
 
     def turn_ended(self, report: TurnReport, now: float) -> None:
@@ -131,7 +154,18 @@ class Scheduler:
     def _depart(self, name: str, now: float) -> Site:
         guest = self._visiting.pop(name)
         self.lobby.departed(guest, now)
-        return guest.site
+        self._outdated.discard(name)
+        return self._under_blocks(guest.site, guest.pins)
+
+    def _under_blocks(self, site: Site, pins: list[Pin]) -> Site:
+        """One blocked address is enough, since the others are likely the same machine."""
+        own = (address for pin in pins if pin.host != site.history.needs.other_host for address in pin.addresses)
+        block = self._blocks.on_site(site.name) or self._blocks.on_addresses(own)
+        return replace(site, blocked_by=block.key) if block else site
+
+    def _blocks_concerning(self, guest: Guest) -> list[Block]:
+        sites = [site for site in (guest.site.name, guest.site.history.needs.other_site) if site]
+        return self._blocks.concerning(sites, [address for pin in guest.pins for address in pin.addresses])
 
     def _release(self, site: Site, history: History) -> None:
         self._to_release.append(replace(site, history=history))

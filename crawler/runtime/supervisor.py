@@ -2,7 +2,7 @@
 
 import logging
 import os
-import signal
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 
 from crawler.policy import room
@@ -11,10 +11,23 @@ from crawler.policy.connectivity import Connectivity, Doubt
 from crawler.policy.guard import Guard
 from crawler.policy.turn import TurnReport
 from crawler.runtime import clock, machine
-from crawler.runtime.children import STOP_SIGNALS, Child, Children
+from crawler.runtime.children import Child, Children
 from crawler.runtime.committer import disk_is_low
 from crawler.runtime.lookahead import Lookahead
-from crawler.runtime.messages import Assign, Boot, Contended, Fatal, Hello, Log, Message, Pulse, PutAside, Stop, Verdict
+from crawler.runtime.messages import (
+    Assign,
+    Boot,
+    Contended,
+    Fatal,
+    Hello,
+    Log,
+    Message,
+    Pulse,
+    PutAside,
+    Recall,
+    Stop,
+    Verdict,
+)
 from crawler.runtime.results import NAMED_IN_SUMMARY
 from crawler.runtime.run import Run
 from crawler.runtime.scheduler import Scheduler
@@ -33,9 +46,6 @@ log = logging.getLogger(__name__)
 
 
 def supervise(run: Run) -> None:
-    for number in STOP_SIGNALS:
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-            signal.signal(number, run.on_signal)
     while True:
         pages_before = run.gauges.total.pages
         try:
@@ -56,7 +66,7 @@ class Supervisor:
         # The socket is ours, so that a new DNS cache finds the port, and the queries, of a dead one.
         dns_socket = cleanup.enter_context(bind_udp(("127.0.0.1", 0)))
         path, port = str(opened.directory.path.absolute()), dns_socket.getsockname()[1]
-        boot = Boot(path, run.settings, machine.own_addresses(), port, clock.booted_at)
+        boot = Boot(path, run.settings, machine.own_addresses(), port, clock.booted_at, run.began)
         client = cleanup.enter_context(closing(Client(dns_socket.getsockname())))
         guard = Guard(run.settings.allow_network, boot.own_addresses)
         self._lookahead = Lookahead(client, guard, machine.lookups_at_once(run.settings.dns_upstream))
@@ -64,7 +74,7 @@ class Supervisor:
         self._scheduler = Scheduler(run.settings, opened.queue, opened.pages, self._lookahead, run.results, clock.now())
         self._children = cleanup.enter_context(closing(Children(boot, opened.lock, dns_socket)))
         self._doubts: list[tuple[Child, Doubt]] = []
-        self._is_contended = self._is_stopping = False
+        self._is_contended = self._is_stopping = self._is_paused = False
         self._live_at = self._intake_at = self._bytes_per_second = 0.0
 
     def work(self) -> None:
@@ -84,18 +94,20 @@ class Supervisor:
             if room.is_running_out(self._bytes_per_second, directory.free_bytes(), floor):
                 raise disk_is_low(directory, floor)
             self._children.fill_ranks(now)
+            self._obey_user(now)
             self._judge_doubts(now)
             if now >= self._intake_at:
                 self._intake_at = now + TICK_SECONDS
                 self._scheduler.take_in_found()
             self._scheduler.save()
-            self._scheduler.look_ahead(now, is_offline=self._connectivity.is_offline)
-            self._assign(now)
+            self._scheduler.look_ahead(now, is_offline=self._connectivity.is_offline, is_paused=self._is_paused)
+            if not self._is_paused:
+                self._assign(now)
             if now >= self._live_at:
                 self._live_at = now + LIVE_SECONDS
                 self._scheduler.renew(now)
                 self._opened.clear_dead_readers()
-                self._run.publish(self._live(now))
+                self._publish(now)
             if not self._settings.forever and self._scheduler.is_finished(now):
                 return
             self._children.wait(TICK_SECONDS)
@@ -114,7 +126,7 @@ class Supervisor:
         deadline = clock.now() + LAST_INTAKE_SECONDS  # the rest stays in the outboxes for the next run
         while clock.now() < deadline and self._scheduler.take_in_found():
             pass
-        self._run.publish(self._live(clock.now()))
+        self._publish(clock.now())
 
     def _hear(self, heard: list[tuple[Child, Message | None]], now: float) -> None:
         for child, message in heard:
@@ -150,6 +162,19 @@ class Supervisor:
         if is_crash and child.pid:
             log.warning("%s %d is gone; it held %s", child.role, child.pid, ", ".join(sorted(child.sites)) or "no site")
 
+    def _obey_user(self, now: float) -> None:
+        if outdated := self._scheduler.read_blocks():
+            self._recall(lambda site: site in outdated, drops_answers=True)
+        if self._opened.directory.paused.exists() != self._is_paused:
+            self._is_paused, self._live_at = not self._is_paused, now
+            log.info("paused" if self._is_paused else "resumed")
+            self._recall(lambda _: self._is_paused, drops_answers=False)
+
+    def _recall(self, is_meant: Callable[[str], bool], *, drops_answers: bool) -> None:
+        for worker in self._children.workers:
+            if sites := list(filter(is_meant, worker.sites)):
+                worker.channel.send(Recall(sites, drops_answers))
+
     def _judge_doubts(self, now: float) -> None:
         doubts, self._doubts = self._doubts, []
         for child, doubt in doubts:
@@ -173,8 +198,8 @@ class Supervisor:
     def _free_slots(self) -> int:
         return sum(self._settings.sites_per_worker - len(worker.sites) for worker in self._children.workers)
 
-    def _live(self, now: float) -> Live:
-        rates, total, stages = self._gauges.rates(now), self._gauges.total, self._scheduler.lobby.stages
+    def _publish(self, now: float) -> None:
+        rates, stages = self._gauges.rates(now), self._scheduler.lobby.stages
         self._bytes_per_second = rates.commit_bytes
         busy = max(1, sum(bool(worker.sites) for worker in self._children.workers))
         load = Load(
@@ -192,13 +217,14 @@ class Supervisor:
         processes = [Process("supervisor", os.getpid())]
         processes += [Process("template", template.pid) for template in filter(None, [self._children.template])]
         processes += [Process(it.role, it.pid, sorted(it.sites)) for it in self._children.living if it.pid]
-        return Live(
-            self._run.began,
-            rates.pages,
-            total.dns_queries,
-            total.dns_hits,
-            load.dns_is_down,
-            "network" if load.is_offline else "dns" if load.dns_is_down else None,
-            limited_by(load),
-            processes,
+        outage = "network" if load.is_offline else "dns" if load.dns_is_down else None
+        live = Live(
+            dns_is_down=load.dns_is_down,
+            waiting_for="resume" if self._is_paused else outage,
+            limited_by=limited_by(load),
+            is_crowded=load.blocked > 0,
+            cores=machine.cores(),
+            blocks_obeyed=self._scheduler.blocks_obeyed,
+            processes=processes,
         )
+        self._run.publish(live, rates)

@@ -48,7 +48,11 @@ class Transfer:
     request: Request
 
     def __init__(
-        self, settings: Settings, share: pycurl.CurlShare, buffers: Buffers, may_send: Callable[[str], Failure | None]
+        self,
+        settings: Settings,
+        share: pycurl.CurlShare,
+        buffers: Buffers,
+        may_send: Callable[[Request, str], Failure | None],
     ) -> None:
         self.curl = pycurl.Curl()
         self._buffers, self._may_send, self._types = buffers, may_send, settings.types
@@ -123,7 +127,7 @@ class Transfer:
         if response.address:  # libcurl would send again at once, past the gate
             response.failure = Failure(Trouble.BROKEN_CONNECTION, "the server closed the connection without an answer")
         else:
-            response.address, response.failure = address, self._may_send(address)
+            response.address, response.failure = address, self._may_send(self.request, address)
         return pycurl.PREREQFUNC_ABORT if response.failure else pycurl.PREREQFUNC_OK
 
     def _take(self, chunk: bytes) -> int | None:

@@ -10,7 +10,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from crawler.policy.exchange import Trouble
+from crawler.policy.exchange import Request, Trouble
 from crawler.policy.gate import NEVER
 from crawler.policy.guard import Guard
 from crawler.policy.turn import Assignment
@@ -20,13 +20,15 @@ from crawler.runtime.channel import Channel
 from crawler.runtime.committer import Committer
 from crawler.runtime.doubts import Doubts
 from crawler.runtime.fetcher import Fetcher, Finished, Session
-from crawler.runtime.messages import Assign, Boot, Contended, Hello, Log, Pulse, PutAside, Stop, Verdict
+from crawler.runtime.logbook import Logbook
+from crawler.runtime.messages import Assign, Boot, Contended, Hello, Log, Pulse, PutAside, Recall, Stop, Verdict
 from dnscache.client import Client
 from storage.directory import CrawlDirectory
 from storage.errors import StorageError
 from storage.keys import shard_of
 from storage.ledger import Ledger
 from storage.pages import PageStore
+from storage.request_log import LogWriter
 
 PULSE_SECONDS = 1.0
 QUICK_PULSE_SECONDS = 0.05  # while the supervisor counts towards --max-pages
@@ -49,6 +51,9 @@ class Worker:
         guard = Guard(boot.settings.allow_network, boot.own_addresses)
         self._around = Surroundings(boot.settings, guard, self._pages.state)
         self._doubts = Doubts(channel)
+        keep = boot.settings.keep_log
+        writer = LogWriter(self._pages.directory, keep, boot.run_began) if keep else None
+        self._logbook = Logbook(writer, lambda words: channel.send(Log(words)))
         self._dns = Client(("127.0.0.1", boot.dns_port))
         self._poller = select.epoll()
         self._fetcher = Fetcher(boot.settings, self._poller)
@@ -56,11 +61,11 @@ class Worker:
         self._stirred: dict[str, None] = {}  # sites whose visit has had an event
         self._alarms: list[tuple[float, str]] = []
         self._askers: dict[str, set[str]] = defaultdict(set)  # sites, by the host they wait for
+        self._to_withdraw: set[str] = set()  # sites whose answers are no longer wanted
         self._is_contended = False
         self._stop_by = NEVER
         self._pulse_at = self._cpu_seconds = 0.0
-        self._new_pages = 0
-        self._heard = "", 0.0
+        self._next_pulse = Pulse()
 
     def run(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: self._stop(STOP_GRACE_SECONDS))
@@ -70,11 +75,7 @@ class Worker:
         while self._jobs or self._stop_by == NEVER:
             self._wait_for_events()
             now = clock.now()
-            finished = self._fetcher.finished()
-            if now >= self._stop_by:
-                finished += self._fetcher.withdraw_all()
-                self._doubts.excuse_all()
-            for judged in self._doubts.sift(finished, now):
+            for judged in self._doubts.sift(self._take_finished(now), now):
                 self._deliver(judged, now)
             self._advance_visits()
             if now >= self._committer.due_at:
@@ -102,6 +103,20 @@ class Worker:
         if has_answers:
             self._take_addresses(clock.now())
 
+    def _take_finished(self, now: float) -> list[Finished]:
+        finished = self._fetcher.finished()
+        if now >= self._stop_by:
+            self._to_withdraw.update(self._jobs)
+            self._doubts.excuse_all()
+        if self._to_withdraw:
+            finished += self._fetcher.withdraw(self._to_withdraw)
+            self._to_withdraw.clear()
+        self._logbook.write()
+        for _, request, response in finished:
+            self._logbook.finished(request, response)
+            self._next_pulse.received_bytes += response.size
+        return finished
+
     def _obey_supervisor(self) -> None:
         for message in self._channel.receive():
             match message:
@@ -113,6 +128,11 @@ class Worker:
                     self._stirred |= dict.fromkeys(self._jobs if is_contended else ())
                 case Verdict():
                     self._doubts.judge(message)
+                case Recall(sites, drops_answers):
+                    for site in self._jobs.keys() & sites:
+                        self._jobs[site].visit.recall()
+                        self._stirred[site] = None
+                    self._to_withdraw.update(sites if drops_answers else ())
                 case Stop():
                     self._stop(STOP_GRACE_SECONDS)
         if not self._channel.is_open:
@@ -126,9 +146,12 @@ class Worker:
         ledger = Ledger(self._pages.shard(shard_of(site)), site, assignment.site.visit)
         visit = Visit(assignment, ledger, self._around, clock.now())
 
-        def started() -> bool:
+        def started(request: Request, address: str) -> bool:
             self._stirred[site] = None
-            return visit.started(clock.now())
+            if may_send := visit.started(clock.now()):
+                self._logbook.sending(request, address)
+                self._next_pulse.requests += 1
+            return may_send
 
         self._jobs[site] = _Job(visit, Session(site, started, ledger.memory.cookies))
         self._stirred[site] = None
@@ -141,7 +164,7 @@ class Worker:
 
     def _deliver(self, finished: Finished, now: float) -> None:
         if finished.response.status and not finished.response.failure:
-            self._heard = finished.response.address, now
+            self._next_pulse.heard_from, self._next_pulse.heard_at = finished.response.address, now
         visit = self._jobs[finished.site].visit
         self._stirred[finished.site] = None
         pages = visit.outcomes.pages
@@ -151,7 +174,7 @@ class Worker:
             self._note_bug(visit, finished.request.url, error)
             if finished.request.robots_of:
                 visit.leave("failing")
-        self._new_pages += visit.outcomes.pages - pages
+        self._next_pulse.pages += visit.outcomes.pages - pages
 
     def _advance_visits(self) -> None:
         now = clock.now()
@@ -212,10 +235,10 @@ class Worker:
     def _pulse(self, now: float) -> None:
         cpu_seconds = time.process_time()
         pacing = sum(job.visit.wake_at != NEVER for job in self._jobs.values())
-        pulse = Pulse(self._new_pages, cpu_seconds - self._cpu_seconds, self._committer.seconds_spent)
+        pulse, self._next_pulse = self._next_pulse, Pulse()
+        pulse.cpu_seconds, self._cpu_seconds = cpu_seconds - self._cpu_seconds, cpu_seconds
+        pulse.commit_seconds, self._committer.seconds_spent = self._committer.seconds_spent, 0
         pulse.commit_bytes, self._committer.bytes_written = self._committer.bytes_written, 0
         pulse.pacing, pulse.fetching = pacing, len(self._jobs) - pacing
-        (pulse.heard_from, pulse.heard_at), self._heard = self._heard, ("", 0.0)
         self._channel.send(pulse)
-        self._new_pages, self._cpu_seconds, self._committer.seconds_spent = 0, cpu_seconds, 0
         self._pulse_at = now + (QUICK_PULSE_SECONDS if self._settings.max_pages else PULSE_SECONDS)

@@ -92,6 +92,10 @@ class Settings:
     min_free_disk: int = _setting(
         values.size("1000TB", least=0), "SIZE", "Stop, or under --forever wait, before the disk has less.", "1GB"
     )
+    keep_log: float = _setting(
+        values.duration("0", "3650d"), "DURATION", "How long requests stay in the log; 0 keeps none.", "30d"
+    )
+    metrics: str | None = _setting(values.listener, "ADDRESS:PORT", "Serve Prometheus metrics there.")
     dns_upstream: list[str] = _setting(
         values.endpoint, "ADDRESS[:PORT]", "A DNS server to ask in place of the system's.", repeatable=True
     )
@@ -117,6 +121,27 @@ class Settings:
 
 
 SPECS: dict[str, Spec] = {setting.name: setting.metadata["spec"] for setting in fields(Settings)}
+GROUPS = {  # for --help
+    "Who is crawling": ("contact", "agent"),
+    "What is fetched": (
+        "scope",
+        "include",
+        "exclude",
+        "max_depth",
+        "types",
+        "sitemaps",
+        "trap_rules",
+        "max_subdomains",
+        "pages_per_visit",
+        "max_page_size",
+        "revisit",
+    ),
+    "Speed": ("workers", "sites_per_worker"),
+    "Politeness": ("delay", "connections", "sites_per_address", "sites_per_domain"),
+    "Network": ("timeout", "dns_upstream", "allow_network", "ca_file", "insecure"),
+    "Operation": ("min_free_disk", "keep_log", "metrics"),
+    "When this run ends": ("duration", "max_pages", "forever", "recrawl"),
+}
 
 
 def flag_of(name: str) -> str:

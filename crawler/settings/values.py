@@ -105,6 +105,16 @@ def endpoint(text: str) -> str:
     return text
 
 
+def listener(text: str) -> str:
+    """A port alone is on loopback."""
+    port = re.fullmatch(r"(?:(?:localhost)?:)?([0-9]+)", text.lower())
+    text = f"127.0.0.1:{port[1]}" if port else text
+    with suppress(ValueError):
+        if text.endswith(f":{parse_endpoint(text)[1]}"):
+            return text
+    raise ValueError("an IP address and a port, such as 127.0.0.1:9400")
+
+
 def network(text: str) -> str:
     try:
         return str(ipaddress.ip_network(text, strict=False))

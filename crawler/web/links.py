@@ -36,7 +36,7 @@ class Links:
             self.unusable += 1
 
 
-def extract(page: charsets.Text, url: str, agent: str, types: Collection[str]) -> Links:
+def extract(page: charsets.Text, url: str, agent: str, types: Collection[str], *, with_nofollow: bool = False) -> Links:
     found = Links()
     references: dict[str, None] = {}
     base_reference = refresh = None
@@ -48,7 +48,7 @@ def extract(page: charsets.Text, url: str, agent: str, types: Collection[str]) -
                 refresh = refresh or refresh_target(content)
         elif name == "base":
             base_reference = attributes.get("href") if base_reference is None else base_reference
-        elif "nofollow" in attributes.get("rel", "").lower():
+        elif "nofollow" in attributes.get("rel", "").lower() and not with_nofollow:
             found.nofollow += 1
         elif reference := markup.unescape(_followed_reference(name, attributes, types)).partition("#")[0]:
             if len(references) < MAX_LINKS or reference in references:

@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 import webencodings
@@ -43,7 +44,7 @@ class _Path:
         if not written.startswith((b"/", b"*")):  # a whole URL, or a path without its slash
             written = b"/" + _ORIGIN.sub(b"", written).removeprefix(b"/")
         self.is_anchored = written.endswith(b"$")
-        pieces = [_comparable(piece) for piece in written.removesuffix(b"$").split(b"*")]
+        pieces = [comparable(piece) for piece in written.removesuffix(b"$").split(b"*")]
         self.length = len("*".join(pieces)) + self.is_anchored
         self.pieces = pieces[:1] + [piece for piece in pieces[1:-1] if piece] + pieces[1:][-1:]
 
@@ -65,7 +66,7 @@ class _Group:
     """All the groups that name one agent, as one (section 2.2.1)."""
 
     is_named: bool = False
-    rules: list[tuple[bytes, bool]] = field(default_factory=list)  # a path, and whether it is allowed
+    rules: dict[tuple[bytes, bool], int] = field(default_factory=dict)  # a path and whether it is allowed: its line
     delay: float | None = None
     signals: list[bytes] = field(default_factory=list)
 
@@ -76,14 +77,13 @@ class Rules:
         ours, anyones = _groups(records, agent)
         group = ours if ours.is_named else anyones
         self.crawl_delay = group.delay or 0.0
-        self.sitemaps = [escape_non_ascii(value) for name, value in records if name == "sitemap" and value]
+        self.sitemaps = [escape_non_ascii(value) for _, name, value in records if name == "sitemap" and value]
         self._signals = [_signal(line) for line in (ours.signals or anyones.signals)[:MAX_SIGNAL_LINES]]
 
-        # An owner who names us only to slow us down does not mean to open what is closed to everyone.
-        rules = anyones.rules if not group.rules and (group.delay is not None or group.signals) else group.rules
+        rules = _ruling(ours, anyones).rules
         self._prefixes: dict[str, bool] = {}
         self._wildcards: list[tuple[_Path, bool]] = []
-        for path, is_allowed in ((_Path(written), is_allowed) for written, is_allowed in set(rules) if written):
+        for path, is_allowed in ((_Path(written), is_allowed) for written, is_allowed in rules if written):
             if path.is_anchored or len(path.pieces) > 1:
                 self._wildcards.append((path, is_allowed))
             else:
@@ -94,7 +94,7 @@ class Rules:
         """The longest rule that matches decides, and Allow wins a tie (section 2.2.2)."""
         if not self._prefixes and not self._wildcards:
             return True
-        target = _comparable(target_of(url).encode())
+        target = comparable(target_of(url).encode())
         prefix = next((target[:length] for length in self._prefix_lengths if target[:length] in self._prefixes), "")
         matches = [(path.length, is_allowed) for path, is_allowed in self._wildcards if path.matches(target)]
         return max([(len(prefix), self._prefixes.get(prefix, True)), *matches])[1]
@@ -105,7 +105,7 @@ class Rules:
 
     def refused_uses(self, url: str) -> list[str]:
         """By Content-Signal. For each use, the line with the longest path that matches decides, and "no" wins a tie."""
-        target = _comparable(target_of(url).encode()) if self._signals else ""
+        target = comparable(target_of(url).encode()) if self._signals else ""
         answers = sorted(
             (path.length, is_refused, use)
             for path, uses in self._signals
@@ -115,30 +115,58 @@ class Rules:
         return directives.as_refusals({use: is_refused for _, is_refused, use in answers}.items())
 
 
+class Line(NamedTuple):
+    number: int
+    text: str
+    allows: bool
+    names_us: bool
+
+
+def deciding_line(content: bytes, agent: str, url: str) -> Line | None:
+    """The one that `Rules.allow` goes by, if any."""
+    ours, anyones = _groups(list(_records(content)), agent)
+    group, target = _ruling(ours, anyones), comparable(target_of(url).encode())
+    paths = ((_Path(written), allows, number) for (written, allows), number in group.rules.items() if written)
+    if not (matches := [(path.length, allows, number) for path, allows, number in paths if path.matches(target)]):
+        return None
+    _, allows, number = max(matches)
+    return Line(number, _lines(content)[number - 1].decode(errors="replace").strip(), allows, group is ours)
+
+
 def whole_lines(content: bytes) -> bytes:
     """For a file that was cut off: the stump of an Allow line would allow too much."""
     return content[: max(content.rfind(b"\n"), content.rfind(b"\r"), 0)]
 
 
-def _records(content: bytes) -> Iterator[tuple[str, bytes]]:
-    """The name and value of each line that we know, and ("", b"") for a blank one."""
+def _ruling(ours: _Group, anyones: _Group) -> _Group:
+    """An owner who names us only to slow us down does not mean to open what is closed to everyone."""
+    only_slows_us = not ours.rules and (ours.delay is not None or ours.signals)
+    return ours if ours.is_named and not only_slows_us else anyones
+
+
+def _lines(content: bytes) -> list[bytes]:
     text, encoding = webencodings.decode(content, _OCTETS)
     octets = text.encode("latin-1" if encoding is _OCTETS else "utf-8")
-    for line in _BROKEN_BOM.sub(b"", octets).splitlines():
+    return _BROKEN_BOM.sub(b"", octets).splitlines()
+
+
+def _records(content: bytes) -> Iterator[tuple[int, str, bytes]]:
+    """The number, name and value of each line that we know. A blank one has an empty name."""
+    for number, line in enumerate(_lines(content), 1):
         if not line.strip():
-            yield "", b""
+            yield number, "", b""
         elif record := _RECORD.match(line := line.partition(b"#")[0].strip()):
-            yield record.lastgroup or "", line[record.end() :].strip()
+            yield number, record.lastgroup or "", line[record.end() :].strip()
 
 
-def _groups(records: list[tuple[str, bytes]], agent: str) -> tuple[_Group, _Group]:
+def _groups(records: list[tuple[int, str, bytes]], agent: str) -> tuple[_Group, _Group]:
     """The group for the agent, and the one for `*`."""
     ours, anyones = _Group(), _Group()
     # A product token ends at the first character that cannot be in one, as in "sitewalk/1.0".
     names_us = re.compile(rb"(?:^|,)\s*+%b(?![a-z_-]|(?<=[0-9])[0-9])" % re.escape(agent.encode()), re.I).search
     current: list[_Group] = []
     has_extras = is_closed = has_groups = False
-    for name, value in records:
+    for number, name, value in records:
         if name == "agent":
             if is_closed or not has_groups:
                 current, has_extras, is_closed = [], False, False
@@ -150,7 +178,7 @@ def _groups(records: list[tuple[str, bytes]], agent: str) -> tuple[_Group, _Grou
         elif name in ("allow", "disallow"):
             is_closed = True
             for group in current:
-                group.rules.append((value, name == "allow"))
+                group.rules.setdefault((value, name == "allow"), number)
         elif name == "delay" and (seconds := _SECONDS.match(value)):
             has_extras = True
             for group in current:
@@ -170,7 +198,7 @@ def _signal(line: bytes) -> tuple[_Path, list[tuple[str, bool]]]:
     return _Path(line.split()[0] if line.startswith(b"/") else b"/"), directives.signals(line.decode("latin-1"))
 
 
-def _comparable(octets: bytes) -> str:
+def comparable(octets: bytes) -> str:
     """One spelling for each way to escape a path. Only an escaped slash or percent sign differs from the plain one."""
     if _PLAIN.fullmatch(octets):
         return octets.decode()

@@ -8,8 +8,8 @@ from storage.inspection import Inspection, require
 from storage.packing import unpack
 from storage.sites import rows
 from storage.sites.local import LocalSiteQueue
-from storage.sites.records import STATES, Seed, State
-from storage.sites.tables import OUT_OF_SCOPE, Meta
+from storage.sites.records import STATES, Block, Seed, State
+from storage.sites.tables import META, OUT_OF_SCOPE, Meta
 
 
 class QueueAudit:
@@ -25,7 +25,7 @@ class QueueAudit:
         inspection.each("seeds", lambda _, __, value: unpack(Seed, value[8:]))
         inspection.each("seed_domains", lambda _, domain, __: domain.decode())
         inspection.each("subdomains", lambda _, __, count: require(int.from_bytes(count), "it counts no site"))
-        inspection.each("meta", lambda _, __, value: unpack(Meta, value))
+        inspection.each("meta", lambda _, key, value: unpack(Meta if key == META else Block, value))
         is_miscounted = not inspection.faults and Counter(self._queue.counts()) != self.states
         if is_miscounted and version == self._queue.environment.version:
             inspection.fault(f"its counts of sites are not {dict(self.states)}, the numbers that it holds")

@@ -11,7 +11,7 @@ from operator import itemgetter
 
 import msgpack
 
-from storage.sites import intake, rows
+from storage.sites import blocks, intake, rows
 from storage.sites.records import SEED_PRIORITY, NewSeed, first_rank
 from storage.sites.tables import READY, Tables, ranked
 
@@ -44,6 +44,8 @@ def add_part(tables: Tables, part: list[Packed], first_order: int, seeding: inta
     for name, place, domain, row in part:
         if tables.insert(name.encode(), position + (first_order + place).to_bytes(rows.ORDER_BYTES), row):
             new_sites += 1
+            if tables.meta.blocks:
+                blocks.reconsider(tables, name)
             if domain or has_strangers:
                 intake.open_domain(tables, name, domain or name)
         else:

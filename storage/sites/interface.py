@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 from storage.records import Counters, Found
-from storage.sites.records import Kind, Seed, Site, State
+from storage.sites.records import Block, Kind, Seed, Site, State
 
 
 class SiteQueue(Protocol):
@@ -21,7 +21,7 @@ class SiteQueue(Protocol):
         """Frees the sites that the caller held when it last failed. False if there were none."""
 
     def release(self, sites: list[Site], counters: Counters) -> None:
-        """Takes held sites back, each with its new history."""
+        """Takes held sites back, each with its new history and any block that was found on its addresses."""
 
     def park(self, names_and_places: list[tuple[str, str]]) -> None:
         """Sets held sites aside until their crowded address or domain asks for more."""
@@ -33,6 +33,11 @@ class SiteQueue(Protocol):
 
     def credit(self, found: list[Found], drained: list[int]) -> list[Site]:
         """Adds or credits sites, and notes how far each outbox is drained. Returns the held sites that changed."""
+
+    def blocks_version(self) -> int:
+        """Grows with each change to the blocks."""
+
+    def blocks(self) -> Iterable[Block]: ...
 
     def drained(self) -> list[int]: ...
 

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from storage.environment import Environment, Transaction
+from storage.errors import StorageError
 from storage.keys import number
+from storage.packing import unpack
 from storage.records import Counters, Found
-from storage.sites import bulk, intake, rows, terms
-from storage.sites.records import KINDS, STATES, Kind, NewSeed, Seed, Site, State, Turns
-from storage.sites.tables import HELD, PARKED, READY, TABLES, TIMED, Meta, Tables, of_kind, parked_prefix
+from storage.sites import blocks, bulk, intake, rows, terms
+from storage.sites.records import KINDS, STATES, Block, Kind, NewSeed, Seed, Site, State, Turns
+from storage.sites.tables import BLOCK, HELD, PARKED, READY, TABLES, TIMED, Meta, Tables, of_kind, parked_prefix
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -63,7 +65,7 @@ class LocalSiteQueue:
         def apply(tables: Tables) -> None:
             for held in sites:
                 site = tables[held.name]
-                site.history = held.history
+                site.history, site.blocked_by = held.history, held.blocked_by
                 if site.woken:
                     site.woken = False
                     intake.wake(site)
@@ -104,6 +106,12 @@ class LocalSiteQueue:
 
         return self._write(apply)
 
+    def blocks_version(self) -> int:
+        return self._meta().blocks_version
+
+    def blocks(self) -> Iterator[Block]:
+        return (unpack(Block, value) for _, value in self.environment.scan(self.environment.tables["meta"], BLOCK))
+
     def drained(self) -> list[int]:
         return self._meta().drained
 
@@ -139,6 +147,48 @@ class LocalSiteQueue:
         stored = self.environment.scan(self.environment.tables["sites"])
         return (rows.site_from(name.decode(), value) for name, value in stored)
 
+    def seeds(self, site: Site) -> list[Seed]:
+        return self._read(lambda tables: tables.seeds(site))
+
+    def names(self) -> Iterator[str]:
+        return (name.decode() for name, _ in self.environment.scan(self.environment.tables["sites"]))
+
+    def block(self, new_blocks: list[Block]) -> list[bool]:
+        """Says which were new. Each site is held to them when it is claimed, or before by `reconsider`."""
+
+        def apply(tables: Tables) -> list[bool]:
+            were_new = [blocks.add(tables, block) for block in new_blocks]
+            if tables.meta.blocks > blocks.MAX_BLOCKS:
+                raise StorageError(
+                    f"A crawl holds at most {blocks.MAX_BLOCKS:,} blocks; unblock some, or use wider ones."
+                )
+            return were_new
+
+        return self._write(apply)
+
+    def unblock(self, old_blocks: list[Block]) -> list[bool]:
+        """Says which were there."""
+
+        def lift(tables: Tables, block: Block) -> bool:
+            was_there = tables.delete_block(block.key)
+            if was_there and block.kind == "prefix" and block.key != block.site + "/":
+                blocks.visit_anew(tables, block.site)
+            return was_there
+
+        were_there = self._write_each(old_blocks, lift)
+        self._write(blocks.reconsider_held)
+        for block in old_blocks:  # even if it was not there, to finish what a killed `unblock` began
+            while names := self._read(partial(blocks.held_back_by, key=block.key, most=MOVES_PER_CLAIM)):
+                self.reconsider(names)
+        return were_there
+
+    def reconsider(self, names: list[str]) -> None:
+        for start in range(0, len(names), MOVES_PER_CLAIM):
+            self._write_each(names[start : start + MOVES_PER_CLAIM], blocks.reconsider)
+
+    def visit_anew(self, names: Iterable[str]) -> None:
+        self._write_each(names, blocks.visit_anew)
+
     def adopt(self, new_terms: terms.Terms) -> None:
         self._write(lambda tables: terms.adopt(tables, new_terms))
 
@@ -167,7 +217,8 @@ class LocalSiteQueue:
             kind = self._turns.choose({kind: site.priority for kind, site in heads.items()})
             self._turns.took(kind, heads)
             terms.review(tables, site := heads.pop(kind))
-            if site.in_scope:
+            site.blocked_by = tables.block_on(site)
+            if site.in_scope and not site.blocked_by:
                 tables.hold(site)
                 held.append(site)
             else:

@@ -34,6 +34,26 @@ class NewSeed:
 
 
 @dataclass(slots=True)
+class Block:
+    key: str  # a site, a site with the start of a path, an address or a network
+    kind: Literal["site", "prefix", "network"]
+    what: str  # as it is shown
+    since: float = 0
+    note: str = ""
+
+    @property
+    def site(self) -> str:
+        return self.key.partition("/")[0]
+
+
+def keys_over(site: str) -> list[str]:
+    """Those of the blocks that would cover all of a site: its root as a prefix, and each domain that it is in."""
+    host, colon, port = site.rpartition(":") if ":" in site and not site.endswith("]") else (site, "", "")
+    domains = [host] + [host[index + 1 :] for index, character in enumerate(host) if character == "."]
+    return [site + "/", *domains, *(domain + colon + port for domain in domains if port)]
+
+
+@dataclass(slots=True)
 class Needs:
     """What a visit turned out to need beside the hosts that the site queue knows."""
 
@@ -85,10 +105,11 @@ class Site:
     woken: bool = False  # it gained a seed while it was held
     history: History = field(default_factory=History)
     slot: bytes = b""  # its key in the schedule
+    blocked_by: str = ""  # the key of a block
 
     @property
     def state(self) -> State:
-        return self.history.state if self.in_scope else "found"
+        return "blocked" if self.blocked_by else self.history.state if self.in_scope else "found"
 
     @property
     def linked_from(self) -> int:

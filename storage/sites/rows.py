@@ -16,8 +16,8 @@ _HISTORY_FIELDS = [field.name for field in fields(History)]
 _ERROR, _REVISIT, _NEEDS = map(_HISTORY_FIELDS.index, ("last_error", "revisit_at", "needs"))
 _history_values = attrgetter(*_HISTORY_FIELDS)
 _NO_HISTORY = list(_history_values(History()))
-# priority, seed, domain, hosts, history, visit, entry URLs, linkers, recrawl, in scope, typed ports, woken
-_DEFAULTS: list[Any] = [0, None, _NAME, [_NAME], [], 0, [], b"", 0, True, [], False]
+# priority, seed, domain, hosts, history, visit, entry URLs, linkers, recrawl, in scope, typed ports, woken, block
+_DEFAULTS: list[Any] = [0, None, _NAME, [_NAME], [], 0, [], b"", 0, True, [], False, ""]
 
 
 def with_slot(slot: bytes, row: bytes) -> bytes:
@@ -39,6 +39,7 @@ def row_of(site: Site) -> bytes:
         site.in_scope,
         site.typed_ports,
         site.woken,
+        site.blocked_by,
     ]
     return pack(_trimmed(values, _DEFAULTS))
 
@@ -58,7 +59,7 @@ def site_from(name: str, value: bytes) -> Site:
     end = 2 + int.from_bytes(value[:2])
     slot, values = value[2:end], msgpack.unpackb(value[end:])
     values += _DEFAULTS[len(values) :]
-    priority, seed, domain, hosts, history, visit, entry_urls, linkers, recrawl, in_scope, ports, woken = values
+    priority, seed, domain, hosts, history, visit, entry_urls, linkers, recrawl, in_scope, ports, woken, block = values
     return Site(
         name,
         domain.replace(_NAME, name),
@@ -75,6 +76,7 @@ def site_from(name: str, value: bytes) -> Site:
         woken,
         _history_from(history, name) if history else History(),
         slot,
+        block,
     )
 
 

@@ -9,10 +9,10 @@ from storage.keys import SHARDS, hash_of, number
 from storage.packing import pack, unpack
 from storage.records import Counters
 from storage.sites import rows
-from storage.sites.records import KINDS, Kind, Reach, Seed, Site, State
+from storage.sites.records import KINDS, Block, Kind, Reach, Seed, Site, State, keys_over
 
 TABLES = ("sites", "schedule", "seeds", "seed_domains", "subdomains", "meta")
-META = b"meta"
+META, BLOCK = b"meta", b"block"
 
 # Each site has one slot in the schedule. Its key begins with one of these letters and ends with the site's order.
 READY = b"R"  # then kind, rank
@@ -20,6 +20,7 @@ TIMED = b"T"  # then due time
 HELD = b"H"
 PARKED = b"P"  # then place, a zero byte, kind, rank
 OUT_OF_SCOPE = b"O"  # then domain hash
+BLOCKED = b"B"  # then the hash of the block's key
 _SIGNED = 2**63  # added to a number that may be negative
 
 
@@ -35,6 +36,8 @@ class Meta:
     recrawl: int = 0  # the number of the latest
     review_from: bytes | None = None  # the first site that a change of the terms has yet to reach
     reranked: list[str] = field(default_factory=list)  # held sites whose holder has not heard of their new priority
+    blocks: int = 0
+    blocks_version: int = 0  # grows with each change to them
 
 
 def parked_prefix(place: str) -> bytes:
@@ -58,7 +61,7 @@ class Tables:
         self._seeds = tables["seeds"]  # site hash, URL hash: position, a Seed after the site's first
         self._seed_domains = tables["seed_domains"]  # of seeds whose site is not the domain itself
         self._subdomains = tables["subdomains"]  # domain hash, and perhaps that of a linking domain: a count
-        self._meta = tables["meta"]
+        self._meta = tables["meta"]  # META: Meta; BLOCK, hash of a key: Block
         self.meta = load(transaction, self._meta, META, Meta) or Meta()
         self._counted_as: dict[str, State] = {}
 
@@ -97,8 +100,11 @@ class Tables:
         self._save(site, HELD)
 
     def schedule(self, site: Site) -> None:
-        """Gives the site the slot that its scope and due time call for."""
-        if not site.in_scope:
+        """Gives the site the slot that the blocks, its scope and its due time call for."""
+        site.blocked_by = self.block_on(site)
+        if site.blocked_by:
+            self._save(site, BLOCKED + hash_of(site.blocked_by))
+        elif not site.in_scope:
             self._save(site, OUT_OF_SCOPE + hash_of(site.domain))
         elif site.history.due_at:
             self._save(site, TIMED + number(int(site.history.due_at * 1000) + 1))
@@ -114,9 +120,10 @@ class Tables:
 
     def update(self, site: Site) -> None:
         """Saves a site whose rank, scope or due time may have changed. A held one stays held."""
+        site.blocked_by = self.block_on(site)
         if site.slot.startswith(HELD):
             self.hold(site)
-        elif site.slot.startswith(PARKED) and site.in_scope:
+        elif site.slot.startswith(PARKED) and site.in_scope and not site.blocked_by:
             self.line_up(site, site.slot[: site.slot.index(0) + 1])
         else:
             self.schedule(site)
@@ -148,6 +155,26 @@ class Tables:
         """False if the count is full."""
         count = int.from_bytes(self._transaction.get(key, db=self._subdomains) or b"")
         return count < most and self._transaction.put(key, (count + 1).to_bytes(4), db=self._subdomains)
+
+    def block(self, key: str) -> Block | None:
+        return load(self._transaction, self._meta, BLOCK + hash_of(key), Block)
+
+    def put_block(self, block: Block) -> None:
+        if not self._transaction.replace(BLOCK + hash_of(block.key), pack(block), db=self._meta):
+            self.meta.blocks += 1
+            self.meta.blocks_version += 1
+
+    def delete_block(self, key: str) -> bool:
+        """False if there was none."""
+        if was_there := self._transaction.delete(BLOCK + hash_of(key), db=self._meta):
+            self.meta.blocks -= 1
+            self.meta.blocks_version += 1
+        return was_there
+
+    def block_on(self, site: Site) -> str:
+        """Only the supervisor knows a site's addresses, so a block that it has found holds until it is lifted."""
+        keys = [*keys_over(site.name), site.blocked_by] if self.meta.blocks else []
+        return next((key for key in keys if self.block(key)), "")
 
     def is_in_reach(self, site: Site) -> bool:
         if site.seed or self.meta.reach != "domain":

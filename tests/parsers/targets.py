@@ -42,7 +42,7 @@ def read_response(content):
         reaped = harvest(URL, response, SETTINGS, [], None)
         assert_fetchable([*reaped.links.urls, *filter(None, [reaped.leads_to])])
         links = [Entry(url) for url in reaped.links.urls]
-        assert len(Traps(Memory(1)).weigh(Entry(URL, depth=len(content) % 40), reaped.text, links)) == len(links)
+        assert len(Traps(Memory(1), {}).weigh(Entry(URL, depth=len(content) % 40), reaped.text, links)) == len(links)
         if reaped.arrival:
             assert pack(reaped.arrival.page) and len(reaped.arrival.page.directives) <= directives.MAX_DIRECTIVES
 
@@ -72,7 +72,7 @@ def read_url(content):
         assert_fetchable([url, plain])
         assert urls.origin_of(plain) == urls.origin_of(url) and len(plain) <= len(url)
         assert patterns.pattern_of(url).name and not patterns.narrowing(url)(url) and not patterns.regrows(url, [url])
-        Traps(Memory(1)).weigh(Entry(url, depth=99), url, [Entry(plain)])
+        Traps(Memory(1), {}).weigh(Entry(url, depth=99), url, [Entry(plain)])
 
 
 def read_dns(content):

@@ -1,0 +1,75 @@
+"""`sitewalk log` and `why`."""
+
+import os
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from crawler import text
+from crawler.cli.shared import WRONG_USAGE, Refusal, command, directory_option, json_option, read_since, say
+from crawler.report import requests, tables
+from crawler.report.records import json_line
+from crawler.report.why import Inquiry
+from crawler.settings.sources import choose
+from crawler.web.seeds import parse_seed
+from crawler.web.subjects import Subject, parse_subject
+from crawler.web.urls import normalize, over_http
+from storage.directory import CrawlDirectory
+from storage.reader import Reader
+
+
+@command("log example.org --since 2d", "log 192.0.2.7 --since 2026-03-01 --json", "log '*.example.org'")
+@click.argument("name", metavar="SITE|ADDRESS")
+@click.option("--since", metavar="TIME", help="Only from then on, such as 2026-03-01T14:00Z, or 2h for two hours ago.")
+@directory_option
+@json_option
+def log(name: str, since: str | None, path: Path, as_json: bool) -> None:
+    """List the requests that were sent to a site or an address, oldest first, and say how fast they came.
+
+    *.SITE adds the subdomains. A URL prefix or a network will do too.
+    """
+    if (subject := parse_subject(name)) is None:
+        cure = "give a site (example.org), an address (192.0.2.7) or a network"
+        raise Refusal(f"{name[:80]!r} names nothing that gets requests; {cure}.", WRONG_USAGE)
+    start, peaks = 0 if since is None else read_since(since), requests.Peaks()
+    (directory := CrawlDirectory(path)).require_crawl()
+    for request in requests.sent_to(directory, subject, start):
+        record = requests.request_record(request)
+        if not (as_json or peaks.count):
+            sys.stdout.buffer.write(f"{tables.REQUEST_HEADING}\n".encode())
+        sys.stdout.buffer.write(json_line(record) if as_json else f"{tables.request_line(record)}\n".encode())
+        peaks.add(request)
+    sys.stdout.flush()
+    _sum_up(subject, peaks, start)
+
+
+def _sum_up(subject: Subject, peaks: requests.Peaks, start: float) -> None:
+    if not peaks.count:
+        when = f" since {text.timestamp(start)}" if start > 0 else ""
+        wider = f", and '*.{subject.key}' adds its subdomains" * (subject.kind == "site" and "*" not in subject.what)
+        say(f"No request to {subject.what} is logged{when}; the log is kept for --keep-log{wider}.")
+        return
+    span = f"from {text.timestamp(peaks.first / 1000)} to {text.timestamp(peaks.last / 1000)}"
+    say(f"{text.counted(peaks.count, 'request')} to {subject.what} {span}, which brought {text.size(peaks.size)}.")
+    say(f"The peak rate was {', '.join(f'{most:,} in {window}' for window, most in peaks.most.items())}.")
+
+
+@command("why https://example.org/shop/1")
+@click.argument("url")
+@directory_option
+@json_option
+def why(url: str, path: Path, as_json: bool) -> None:
+    """Say why a URL was or was not fetched. It asks only the crawl directory, never the network."""
+    seed = parse_seed(url.strip().replace(" ", "%20"))
+    if not (normal := seed.url if seed else normalize(url)):
+        raise Refusal(f"{url[:80]!r} is not a URL that can be fetched; give one with http or https.", WRONG_USAGE)
+    with closing(Reader.open(path)) as reader:
+        inquiry = Inquiry(reader, choose({}, os.environ, reader.directory.settings).settings, time.time())
+        answer = inquiry.answer([normal, over_http(normal)] if seed and seed.try_http else [normal])
+    if as_json:
+        sys.stdout.buffer.write(json_line(answer._asdict()))
+    else:
+        print(text.printable(answer.url), *map(text.printable, answer.explanation), sep="\n")

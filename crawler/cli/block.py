@@ -1,0 +1,182 @@
+"""`sitewalk block` and `unblock`."""
+
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import click
+
+from crawler import text
+from crawler.cli.shared import WRONG_USAGE, Refusal, command, command_for, directory_option, json_option, say
+from crawler.policy.blocks import Blocks, block_of
+from crawler.report import tables
+from crawler.report.records import json_line
+from crawler.runtime import control
+from crawler.web.subjects import parse_subject
+from crawler.web.urls import origin_of
+from storage.directory import CrawlDirectory
+from storage.making import make_crawl
+from storage.pages import PageStore
+from storage.purge import Purge
+from storage.reader import Reader
+from storage.records import Page
+from storage.runs import begin_run
+from storage.sites.local import LocalSiteQueue
+from storage.sites.records import Block
+
+MAX_NOTE_CHARS = 1000
+NAMED_BLOCKS = 20
+_argument = click.argument("names", nargs=-1, metavar="WHAT...")
+
+
+@command(
+    "block example.org --note 'asked by its owner'",
+    "block https://example.net/private/ --purge",
+    "block 192.0.2.0/24",
+    "block --list",
+)
+@_argument
+@click.option("--purge", is_flag=True, help="Delete the stored pages too, after showing their count and asking.")
+@click.option("--yes", "-y", is_flag=True, help="Purge without asking.")
+@click.option("--note", default="", metavar="TEXT", help="Why, for --list and `why`.")
+@click.option("--list", "listing", is_flag=True, help="Show the blocks.")
+@directory_option
+@json_option
+def block(names: tuple[str, ...], purge: bool, yes: bool, note: str, listing: bool, path: Path, as_json: bool) -> None:
+    """Send no more requests to a site and its subdomains, a URL prefix, an address or a network.
+
+    A running crawl obeys within 2 seconds, and every later one does too.
+    """
+    if listing:
+        if names or purge or note:
+            raise Refusal("--list shows all blocks and changes none; give it alone, or with --json.", WRONG_USAGE)
+        _list(path, as_json)
+        return
+    if len(note) > MAX_NOTE_CHARS:
+        raise Refusal(f"--note is longer than {MAX_NOTE_CHARS:,} characters; shorten it.", WRONG_USAGE)
+    wanted, directory = _parsed(names, text.printable(note)), CrawlDirectory(path)
+    is_new = not (purge or directory.holds_crawl())
+    if is_new:
+        make_crawl(directory)
+    with _queue_to_change(directory) as queue:
+        were_new = queue.block(wanted)
+        _tell(
+            [
+                f"{'Blocked' if new else 'Already blocked:'} {_scope_of(it)}."
+                for it, new in zip(wanted, were_new, strict=True)
+            ]
+        )
+        if is_new:
+            say(f"There was no crawl in {path}, so this holds for one that begins there; for another, give --dir.")
+        blocks, has_domains = Blocks(wanted), any(it.kind == "site" for it in wanted)
+        under_domains = filter(blocks.on_site, queue.names()) if has_domains else ()
+        sites = sorted({*under_domains, *(it.site for it in wanted if it.kind == "prefix" and queue.get(it.site))})
+        queue.reconsider(sites)
+        if purge:
+            _purge(directory, queue, blocks, None if any(it.kind == "network" for it in wanted) else sites, yes)
+
+
+@command("unblock example.org")
+@_argument
+@directory_option
+def unblock(names: tuple[str, ...], path: Path) -> None:
+    """Lift blocks, each named as `block --list` shows it. Purged pages are fetched again."""
+    wanted = _parsed(names)
+    with _queue_to_change(CrawlDirectory(path)) as queue:
+        were_there = queue.unblock(wanted)
+        others = Blocks(queue.blocks())
+    lines = []
+    for lifted, was_there in zip(wanted, were_there, strict=True):
+        wider = others.around(lifted)
+        still = f"; the block on {wider.what} still covers it" if wider else ""
+        lines.append(
+            f"Unblocked {lifted.what}{still}." if was_there else f"There was no block on {lifted.what}{still}."
+        )
+    _tell(lines)
+    if not all(were_there):
+        raise Refusal(f"Not all of these were blocks; {command_for('block --list', path)} shows those that are.")
+
+
+def _parsed(names: tuple[str, ...], note: str = "") -> list[Block]:
+    cure = "give a site (example.org), a URL prefix (https://example.org/shop/), an address or a network (192.0.2.0/24)"
+    if not names:
+        raise Refusal(f"Nothing is named; {cure}.", WRONG_USAGE)
+    blocks = {}
+    for name in names:
+        if (subject := parse_subject(name)) is None:
+            raise Refusal(f"{name[:80]!r} names nothing that can be blocked; {cure}.", WRONG_USAGE)
+        parsed = block_of(subject, time.time(), note)
+        blocks[parsed.key] = parsed
+    return list(blocks.values())
+
+
+@contextmanager
+def _queue_to_change(directory: CrawlDirectory) -> Iterator[LocalSiteQueue]:
+    control.require_owner(directory)
+    directory.require_crawl()
+    directory.require_stores()
+    signal.signal(signal.SIGTSTP, signal.SIG_IGN)  # suspended within a commit, we would block the crawl
+    with closing(LocalSiteQueue(directory.sites, writable=True)) as queue:
+        try:
+            yield queue
+        finally:
+            queue.environment.sync()
+
+
+def _purge(
+    directory: CrawlDirectory, queue: LocalSiteQueue, blocks: Blocks, sites: list[str] | None, yes: bool
+) -> None:
+    def is_doomed(page: Page) -> Block | None:
+        return blocks.on_url(page.url) or blocks.on_addresses(filter(None, [page.address]))
+
+    control.wait_until_obeyed(directory, queue.blocks_version())
+    with closing(PageStore(directory, writable=True)) as pages:
+        purge = Purge(pages, sites, is_doomed)
+        if not yes and (count := purge.count()) and not _is_confirmed(count):
+            raise Refusal("Nothing was deleted, and the block holds; to purge, answer y or give --yes.")
+        if not directory.is_locked():
+            begin_run(directory, pages.positions())
+        deleted = 0
+        for urls in purge.carry_out():
+            deleted += len(urls)
+            # A site that goes on under a prefix is visited anew when that is lifted.
+            names = {origin_of(url).site for url in urls}
+            queue.visit_anew(sorted(name for name in names if sites is None or blocks.on_site(name)))
+    say(f"Deleted {text.counted(deleted, 'stored page')}.")
+
+
+def _is_confirmed(count: int) -> bool:
+    question = f"Delete {text.counted(count, 'stored page')}, redirects and errors included, for good? [y/N] "
+    print(question, end="" if sys.stdin and sys.stdin.isatty() else "\n", file=sys.stderr, flush=True)
+    return bool(sys.stdin) and sys.stdin.buffer.readline(100).strip().lower() in (b"y", b"yes")
+
+
+def _list(path: Path, as_json: bool) -> None:
+    with closing(Reader.open(path)) as reader:
+        blocks = sorted(reader.queue.blocks(), key=lambda it: (it.since, it.key))
+    if as_json:
+        for it in blocks:
+            record = {"what": it.what, "kind": it.kind, "since": text.timestamp(it.since), "note": it.note or None}
+            sys.stdout.buffer.write(json_line(record))
+    elif blocks:
+        print(tables.BLOCK_HEADING, *map(tables.block_line, blocks), sep="\n")
+    else:
+        say("Nothing is blocked.")
+
+
+def _scope_of(block: Block) -> str:
+    return {
+        "site": f"{block.what} and its subdomains" if "*" not in block.what else f"{block.key} and all below it",
+        "prefix": f"the URLs that begin with {block.what}, but no subdomain",
+        "network": f"every site at {block.what}",
+    }[block.kind]
+
+
+def _tell(lines: list[str]) -> None:
+    for line in lines[:NAMED_BLOCKS]:
+        say(line)
+    if len(lines) > NAMED_BLOCKS:
+        say(f"And {len(lines) - NAMED_BLOCKS:,} more.")

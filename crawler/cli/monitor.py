@@ -1,0 +1,26 @@
+"""`crawl --metrics`: joins the supervisor's figures to the server."""
+
+from collections.abc import Iterator
+
+from prometheus_client.core import Metric
+
+from crawler.report.metrics import metrics_of
+from crawler.report.status import measure, status_of
+from crawler.runtime.metrics_server import MetricsServer
+from crawler.runtime.opening import OpenDirectory
+from storage.live import Live
+
+
+class Monitor:
+    def __init__(self, opened: OpenDirectory, listen: str) -> None:
+        self._opened = opened
+        self.update(Live())
+        self.close = MetricsServer(listen, self._collect).close
+
+    def update(self, live: Live) -> None:
+        opened = self._opened
+        self._latest = status_of(opened.directory, opened.queue, opened.pages, live, running=True), live
+
+    def _collect(self) -> Iterator[Metric]:
+        status, live = self._latest
+        return metrics_of(status | {"processes": measure(live.processes)}, live)

@@ -1,0 +1,45 @@
+"""What limits a crawl, as a sentence that names the cure."""
+
+from storage.live import Live
+
+WAITS = {
+    "dns": "DNS gives no answers, so sites are kept waiting; check the network, or see --dns-upstream.",
+    "network": "This machine seems to be offline, so sites are kept waiting; check its network.",
+    "disk": "The disk is nearly full, so the crawl waits for room; free some space, or see --min-free-disk.",
+    "resume": "The crawl is paused; `sitewalk resume` lets it go on.",
+}
+_ADVICE = {
+    "dns": "Sites are waiting for their addresses; name a faster resolver with --dns-upstream.",
+    "network": "Servers take longer to answer than --delay; more sites are the cure, or else raise --connections.",
+    "disk": "The workers are waiting for the disk; keep --dir on a faster one.",
+    "sites": "No site is due; give more with `sitewalk add`, widen --scope or lower --revisit.",
+}
+
+
+def advice(live: Live) -> str:
+    workers = [process for process in live.processes if process.role == "worker"]
+    visits = sum(len(worker.sites) for worker in workers)
+    if live.waiting_for:
+        return WAITS[live.waiting_for]
+    if not workers:
+        return "The crawl is starting; it adds its seeds first."
+    match live.limited_by:
+        case "workers":
+            return (
+                "Sites are waiting for a worker; raise --sites-per-worker "
+                f"(now {max(1, visits // len(workers)):,}) or --workers (now {len(workers)})."
+            )
+        case "politeness" if live.is_crowded:
+            return (
+                "Politeness is the limit: the waiting sites share an address or a domain with those being visited. "
+                "More sites, hosted elsewhere, are the cure."
+            )
+        case "politeness":
+            return "Politeness is the limit: each site waits out its delay. More sites are the cure."
+        case "cpu" if len(workers) < min(live.cores, visits):
+            return f"The workers are busy while cores are idle; raise --workers to {live.cores}."
+        case "cpu" if visits < live.cores:
+            return "One site can use only one core; more sites are the cure, with --workers to match."
+        case "cpu":
+            return "Every core is busy; use more cores, or fetch less with --exclude or --max-page-size."
+    return _ADVICE[live.limited_by]

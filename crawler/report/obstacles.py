@@ -1,0 +1,67 @@
+"""The rules that would keep a URL from being fetched now: blocks, scope, filters and robots.txt."""
+
+import re
+from typing import NamedTuple
+
+from crawler import text
+from crawler.policy.blocks import Blocks
+from crawler.policy.scope import Scope
+from crawler.report.traces import Traces
+from crawler.settings.model import Settings
+from crawler.web import robots
+from crawler.web.urls import over_http
+from storage.sites.local import LocalSiteQueue
+from storage.skips import Skip
+
+
+class Finding(NamedTuple):
+    reason: str
+    sentence: str
+
+
+def obstacles(traces: Traces, queue: LocalSiteQueue, settings: Settings) -> list[Finding]:
+    return list(filter(None, [_block(traces, queue), _scope(traces, queue, settings), _robots(traces, settings)]))
+
+
+def _block(traces: Traces, queue: LocalSiteQueue) -> Finding | None:
+    blocks = list(queue.blocks())
+    on_address = (it for it in blocks if traces.site and it.key == traces.site.blocked_by)
+    if not (block := Blocks(blocks).on_url(traces.url) or next(on_address, None)):
+        return None
+    note = f" ({block.note})" if block.note else ""
+    since = text.timestamp(block.since)
+    return Finding(Skip.BLOCKED, f"It is blocked by {block.what} since {since}{note}; `sitewalk unblock` lifts that.")
+
+
+def _scope(traces: Traces, queue: LocalSiteQueue, settings: Settings) -> Finding | None:
+    site, url = traces.site, traces.url
+    if site is None:
+        return None
+    if not site.in_scope:
+        sentence = f"Its site is outside --scope {settings.scope}; `sitewalk add {site.name}` brings it in."
+        return Finding(Skip.SCOPE, sentence)
+    seeds = queue.seeds(site)
+    seed_urls = [it.url for it in seeds] + [over_http(it.url) for it in seeds if it.try_http] + traces.state.moved_seeds
+    match None if url in seed_urls else Scope(settings, site, seed_urls).refusal(url):
+        case Skip.SCOPE:
+            return Finding(Skip.SCOPE, "It is not under the directory of a seed, as --scope prefix requires.")
+        case Skip.EXCLUDED:
+            pattern = next(pattern for pattern in settings.exclude if re.search(pattern, url))
+            return Finding(Skip.EXCLUDED, f"It matches --exclude '{pattern}'.")
+        case Skip.NOT_INCLUDED:
+            patterns = text.some_of([f"'{it}'" for it in settings.include], len(settings.include), 5)
+            return Finding(Skip.NOT_INCLUDED, f"It matches no --include: {patterns}.")
+        case Skip.MEDIA_TYPE:
+            return Finding(Skip.MEDIA_TYPE, f"Its extension names a type outside --types {','.join(settings.types)}.")
+    return None
+
+
+def _robots(traces: Traces, settings: Settings) -> Finding | None:
+    file, name = traces.robots, f"{traces.origin.text}/robots.txt"
+    if file and file.failure:
+        return Finding(file.failure[0], f"Nothing is fetched while {name} cannot be read: {file.failure[1]}.")
+    line = file and robots.deciding_line(file.text, settings.agent, traces.url)
+    if not line or line.allows:
+        return None
+    whom = settings.agent if line.names_us else "all robots"
+    return Finding(Skip.ROBOTS, f"Line {line.number} of {name} forbids it to {whom}: {line.text[:200]}")

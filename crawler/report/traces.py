@@ -1,0 +1,32 @@
+"""What a crawl directory knows of one URL and its site."""
+
+from crawler.web.urls import origin_of
+from storage.keys import hash_of, shard_of
+from storage.packing import unpack
+from storage.reader import Reader
+from storage.records import Entry, Gone, Page, SiteState
+from storage.shard_tables import DOUBTED, FETCHED, FRESH, UNREAD
+
+
+class Traces:
+    def __init__(self, reader: Reader, url: str) -> None:
+        self.url, self.origin = url, origin_of(url)
+        self.site = reader.queue.get(self.origin.site)
+        self.shard = shard = reader.pages.shard(shard_of(self.origin.site))
+        self._site_key = site_key = hash_of(self.origin.site)
+        self.state = shard.state(site_key) or SiteState()
+        self.robots = shard.robots_file(site_key + hash_of(self.origin.text))
+        record, seen = shard.page_or_gone(site_key + hash_of(url)), shard.seen(site_key + hash_of(url))
+        self.page = record if isinstance(record, Page) else None
+        self.gone = record if isinstance(record, Gone) else None
+        self.is_known = record is not None or seen is not None
+        self.is_queued = seen in (UNREAD, DOUBTED)
+        self.fetched = shard.entry(site_key + FETCHED + seen) if seen and not self.is_queued else None
+
+    def place_in_queue(self) -> tuple[int, Entry]:
+        """How many URLs stand before it."""
+        rows = self.shard.environment.scan(self.shard.tables.queue, self._site_key + FRESH)
+        for ahead, (_, value) in enumerate(rows):
+            if self.url.encode() in value and (entry := unpack(Entry, value)).url == self.url:
+                return ahead, entry
+        return 0, Entry(self.url)  # a running crawl has just taken it

@@ -1,0 +1,42 @@
+"""Adding and lifting blocks. A blocked site leaves the schedule with its history, and returns with it."""
+
+from storage.keys import hash_of
+from storage.sites import terms
+from storage.sites.intake import wake
+from storage.sites.records import Block
+from storage.sites.tables import BLOCKED, HELD, Tables
+
+MAX_BLOCKS = 200_000  # the supervisor holds them all, and reads them anew within a second
+
+
+def add(tables: Tables, block: Block) -> bool:
+    """False if it was there. It then keeps its time, and takes the note if one is given."""
+    if known := tables.block(block.key):
+        known.note = block.note or known.note
+    tables.put_block(known or block)
+    return not known
+
+
+def reconsider(tables: Tables, name: str) -> None:
+    site = tables[name]
+    if tables.block_on(site) != site.blocked_by:
+        if site.blocked_by and not site.slot.startswith(HELD):
+            terms.review(tables, site)  # a new seed in its domain has passed it by
+        tables.update(site)
+
+
+def held_back_by(tables: Tables, key: str, most: int) -> list[str]:
+    return [site.name for site in tables.first(BLOCKED + hash_of(key), most)]
+
+
+def reconsider_held(tables: Tables) -> None:
+    for site in tables.first(HELD):
+        reconsider(tables, site.name)
+
+
+def visit_anew(tables: Tables, name: str) -> None:
+    """As after --recrawl: only a recheck of its pages finds the URLs that were dropped or purged."""
+    if (site := tables.get(name)) and site.history.last_visit is not None:
+        site.recrawl = tables.meta.recrawl - 1
+        wake(site)
+        tables.update(site)
