@@ -4,6 +4,7 @@ A line is written when its request is sent, and its status and size are filled i
 commit, and a killed worker leaves no request out.
 """
 
+import errno
 import os
 import re
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ PERIODS = 24  # in the time for which the log is kept, at least
 _TIME = b"%014.3f "
 _OUTCOME = b"%03d %010d"
 _OUTCOME_AT = len(_TIME % 0)
-_LINE = re.compile(rb"([0-9]{10})\.([0-9]{3}) ([0-9]{3}) ([0-9]{10}) ([0-9a-f.:]+) (https?://[!-.0-~]+/[!-~]*)")
+_LINE = re.compile(rb"([0-9]{10})\.([0-9]{3}) ([0-9]{3}) ([0-9]{10}) ([0-9a-f.:]+) (https?://[!-.0-~]+/[!-~]*)$")
 _NAME = "%Y-%m-%dT%H%M%SZ.log"
 _READ_BYTES = 2**20
 
@@ -48,8 +49,9 @@ class LogFile:
     def append(self, at: float, address: str, url: str) -> int:
         """Returns where the line begins."""
         line = _TIME % at + _OUTCOME % (0, 0) + f" {address} {url}\n".encode()
-        written = os.write(self._descriptors[0], line)
-        return os.lseek(self._descriptors[0], 0, os.SEEK_CUR) - written
+        if os.write(self._descriptors[0], line) < len(line):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return os.lseek(self._descriptors[0], 0, os.SEEK_CUR) - len(line)
 
     def complete(self, offset: int, status: int, size: int) -> None:
         os.pwrite(self._descriptors[1], _OUTCOME % (status % 1000, min(size, 10**10 - 1)), offset + _OUTCOME_AT)
@@ -88,7 +90,7 @@ def read(directory: CrawlDirectory, containing: bytes, since: float) -> Iterator
             while is_recent and (lines := file.read(_READ_BYTES) + file.readline(_READ_BYTES)):
                 for found in wanted.finditer(lines, 0, lines.rfind(b"\n") + 1):
                     start = lines.rfind(b"\n", 0, found.start()) + 1
-                    line = _LINE.fullmatch(lines, start, found.end() - 1)
+                    line = _LINE.search(lines, start, found.end() - 1)
                     if line and (at := int(line[1] + line[2])) >= since * 1000:
                         yield Logged(at, int(line[3]), int(line[4]), line[5].decode(), line[6].decode())
 

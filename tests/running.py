@@ -84,13 +84,17 @@ class Sitewalk:
     def rows(self, *arguments):
         return [json.loads(line) for line in self(*arguments).stdout.splitlines()]
 
+    def ask(self, command, *arguments):
+        """What it prints for people, within this process."""
+        result = CliRunner().invoke(sitewalk, [command, "--dir", str(self.dir), *map(str, arguments)])
+        assert result.exit_code == 0, (result.exception, result.stderr)
+        return result
+
     def _observe(self, command, *arguments):
         """As `rows`, within this process: starting an interpreter for each look would double the tests' time."""
         if self.prefix:
             return self.rows(command, *arguments)
-        result = CliRunner().invoke(sitewalk, [command, "--dir", str(self.dir), *map(str, arguments)])
-        assert result.exit_code == 0, (result.exception, result.stderr)
-        return [json.loads(line) for line in result.stdout_bytes.splitlines()]
+        return [json.loads(line) for line in self.ask(command, *arguments).stdout_bytes.splitlines()]
 
     def pages(self, *arguments):
         rows = self._observe("export", *arguments)
@@ -102,6 +106,12 @@ class Sitewalk:
 
     def status(self):
         return self._observe("status", "--json")[0]
+
+    def log(self, *arguments):
+        return self._observe("log", *arguments, "--json")
+
+    def why(self, url):
+        return self._observe("why", url, "--json")[0]
 
     def pids(self, role):
         return [process["pid"] for process in self.status()["processes"] if process["role"] == role]

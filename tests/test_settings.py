@@ -1,6 +1,7 @@
 import pytest
 
 from crawler.settings.model import Settings
+from crawler.settings.moments import moment
 from crawler.settings.sources import BadSetting, choose
 
 
@@ -111,3 +112,30 @@ def test_a_broken_file_names_the_cause(file, content, words):
     file.write_bytes(content)
     with pytest.raises(BadSetting, match=words):
         choose({}, {}, file)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2026-03-01T14:00:00Z",
+        "2026-03-01t15:00:00.000+01:00",
+        "2026-03-01 14:00",
+        "2026/3/1 14:00 UTC",
+        "[01/Mar/2026:09:00:00 -0500]",
+        "Sun, 01 Mar 2026 14:00:00 GMT",
+        "March 1, 2026 14:00",
+        "1772373600",
+        "2h",
+        "120m ago",
+    ],
+)
+def test_a_moment_in_any_spelling(text):
+    assert moment(text, now=1772373600 + 7200) == 1772373600
+
+
+@pytest.mark.parametrize(
+    ("text", "cure"), [("01/03/2026", "year first"), ("2026", "such as"), ("2026-02-30", "such as")]
+)
+def test_a_doubtful_moment_is_refused(text, cure):
+    with pytest.raises(ValueError, match=cure):
+        moment(text, now=0)

@@ -42,7 +42,7 @@ class Driver:
         self.store, self.answer, self.settings = store, answer, Settings(**settings)
         self.now, self.sent, self.coming = 1000.0, [], ""
         self.dns = {name: ADDRESS, f"www.{name}": ADDRESS}
-        self.lobby_seconds = 0
+        self.lobby_seconds, self.blocks = 0, []
         self.connect_seconds = self.answer_seconds = lambda: 0.01
 
     @property
@@ -64,7 +64,7 @@ class Driver:
         guard = Guard(["203.0.113.0/24"], [])
         hosts = self.site.hosts + self.site.history.needs.hosts
         pins = [guard.pin(self._look_up(host), self.site, self.now - self.lobby_seconds) for host in hosts]
-        assignment = Assignment(self.site, self.seeds, pins)
+        assignment = Assignment(self.site, self.seeds, pins, self.blocks)
         visit = Visit(assignment, ledger, Surroundings(self.settings, guard, self.store.state), self.now)
         events, order = [], itertools.count()
         while True:

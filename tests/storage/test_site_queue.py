@@ -9,7 +9,7 @@ from storage.records import Counters, Found
 from storage.sites import bulk, rows, terms
 from storage.sites.intake import MAX_ENTRY_URLS, SUBDOMAINS_PER_LINKER, Seeding
 from storage.sites.local import LocalSiteQueue
-from storage.sites.records import History, Needs, NewSeed, Seed, Site
+from storage.sites.records import Block, History, Needs, NewSeed, Seed, Site
 from storage.sites.terms import Terms
 
 DRAINED = [0] * 16
@@ -216,3 +216,27 @@ def test_new_terms_hold_for_a_site_that_their_review_has_yet_to_reach(queue, mon
         steps.append(claim(queue))
     assert len(steps) > 2 and [name for step in steps for name in step] == [f"s{number}.org" for number in range(5)]
     assert {site.kind for site in queue if site.seed} == {"revisit"} and queue.get("z.org").state == "found"
+
+
+def test_a_blocked_site_keeps_its_schedule_and_returns_with_it(queue):
+    queue.add_seeds([seed("a.org"), seed("x.a.org"), seed("nota.org")], Seeding())
+    claim(queue, most=1)
+    visit(queue, "a.org", state="done", due_at=500)
+    block = Block("a.org", "site", "a.org")
+    assert queue.block([block]) == [True] and queue.block([block]) == [False] and queue.blocks_version() == 1
+    queue.reconsider(["a.org"])
+    queue.add_seeds([seed("a.org"), seed("y.a.org")], Seeding(priority=5))
+    queue.credit([link("z.a.org", "b.org")], DRAINED)
+    assert claim(queue, now=999) == ["nota.org"] and queue.counts()["blocked"] == 4 and queue.next_due() is None
+    assert queue.unblock([block]) == [True] and not list(queue.blocks())
+    assert claim(queue) == ["x.a.org", "y.a.org", "z.a.org"] and claim(queue, now=999) == ["a.org"]
+
+
+def test_a_block_that_was_lifted_while_its_site_was_held_is_forgotten(queue):
+    queue.add_seeds([seed("a.org")], Seeding())
+    queue.block([block := Block("192.0.2.1", "network", "192.0.2.1")])
+    (site,) = queue.claim(1, 0, {})
+    queue.unblock([block])
+    site.blocked_by = block.key
+    queue.release([site], Counters())
+    assert claim(queue) == ["a.org"]

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.web.robots import Rules, whole_lines
+from crawler.web.robots import Rules, deciding_line, whole_lines
 
 
 def allows(content, target, agent="sitewalk"):
@@ -117,3 +117,15 @@ def test_content_signals(content, refused):
 
 def test_the_stump_of_a_line_is_dropped():
     assert not allows(whole_lines(b"User-agent: *\nDisallow: /\nAllow: /"), "/x")
+
+
+PATHS = st.text("/ab*$", max_size=5)
+
+
+@given(st.lists(st.tuples(st.sampled_from(["Allow", "Disallow", "User-agent", "#"]), PATHS), max_size=8), PATHS)
+def test_the_deciding_line_is_the_one_that_decides(rules, path):
+    lines = ["User-agent: *", *(f"{name}: {value}".strip() for name, value in rules)]
+    content, url = "\r\n".join(lines).encode(), f"http://a.example/{path}"
+    line = deciding_line(content, "sitewalk", url)
+    assert Rules(content, "sitewalk").allow(url) == (line is None or line.allows)
+    assert line is None or (lines[line.number - 1] == line.text and line.text.startswith("Allow") == line.allows)
