@@ -7,7 +7,7 @@ from crawler.cli.shared import command
 
 
 @command(
-    "completion bash > ~/.local/share/bash-completion/completions/sitewalk",
+    "completion bash >> ~/.bashrc",
     "completion fish > ~/.config/fish/completions/sitewalk.fish",
 )
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"], case_sensitive=False))

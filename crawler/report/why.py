@@ -49,8 +49,8 @@ class Inquiry:
     def _findings(self, traces: Traces) -> list[Finding]:
         site, findings = traces.site, obstacles(traces, self._reader.queue, self._settings)
         if site is None:
-            cause = "no seed names it, and no link that was followed has added it (see --max-subdomains)"
-            return findings or [Finding("unknown site", f"Its site is unknown: {cause}; `sitewalk add` does.")]
+            cause = "no seed names it, and links to it were not met, not followed or past --max-subdomains"
+            return findings or [Finding("unknown site", f"Its site is unknown: {cause}; `sitewalk add` adds it.")]
         is_open = not findings
         if traces.page:
             findings = [*_of_stored(traces.page), *findings]
@@ -96,7 +96,8 @@ class Inquiry:
         if left or (left := _trap(traces, None)):
             return left
         pages = f"the {'first ' * search.is_cut_short}{text.counted(search.pages, 'stored page')} of its site"
-        return Finding("not linked", f"It was never queued: no link to it is on {pages}; `sitewalk add` queues it.")
+        yet = f", though {text.counted(traces.state.queued, 'more URL')} may yet bring one" * bool(traces.state.queued)
+        return Finding("not linked", f"No link to it is on {pages}{yet}; `sitewalk add` queues it.")
 
     def _of_lead(self, lead: Lead) -> Finding | None:
         source, most = lead.page.url, self._settings.max_depth

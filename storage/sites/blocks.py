@@ -6,7 +6,7 @@ from storage.sites.intake import wake
 from storage.sites.records import Block
 from storage.sites.tables import BLOCKED, HELD, Tables
 
-MAX_BLOCKS = 200_000  # the supervisor holds them all, and reads them anew within a second
+MAX_BLOCKS = 100_000  # the supervisor holds them all, and reads them anew within a second
 
 
 def add(tables: Tables, block: Block) -> bool:
