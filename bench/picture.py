@@ -46,7 +46,9 @@ def main() -> None:
                 crawl.terminate()
     console = Console(width=80, record=True)
     console.print(Text.from_ansi(shown))
-    drawing = console.export_svg(title="sitewalk status", unique_id="status")
+    drawing = console.export_svg(title="sitewalk status", unique_id="status").replace(
+        "<svg ", '<svg xml:space="preserve" '
+    )
     PICTURE.write_text(re.sub(r"\s*@font-face \{.*?\}", "", drawing, flags=re.S))  # it would load fonts from afar
 
 

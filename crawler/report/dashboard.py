@@ -56,7 +56,7 @@ class Dashboard:
         history = status["history"][-max(1, self.width - _LABEL_WIDTH - 30) :]
         peak = max(history, default=0)
         chart = "".join(self._bar(rate / (peak or 1)) for rate in history)
-        legend = f"  peak {peak:,.1f} in {text.duration(len(history) * HISTORY_STEP_SECONDS)}"
+        legend = f"  peak {peak:,.1f} in {text.duration(max(0, len(history) - 1) * HISTORY_STEP_SECONDS)}"
         traffic = f"{status['requests_per_second']:,.1f} requests and {text.size(status['bytes_per_second'])} a second"
         return [pages, _labelled("", Text.assemble((chart, "green"), (legend, _ASIDE))), *self._row("Traffic", traffic)]
 

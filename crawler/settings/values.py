@@ -105,8 +105,10 @@ def endpoint(text: str) -> str:
     return text
 
 
-def listener(text: str) -> str:
+def listener(text: str) -> str | None:
     """A port alone is on loopback."""
+    if text.lower() in ("off", "false"):
+        return None
     port = re.fullmatch(r"(?:(?:localhost)?:)?([0-9]+)", text.lower())
     text = f"127.0.0.1:{port[1]}" if port else text
     with suppress(ValueError):

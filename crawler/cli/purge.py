@@ -1,0 +1,47 @@
+"""`block --purge`."""
+
+import sys
+from contextlib import closing
+
+from crawler import text
+from crawler.cli.shared import Refusal, say
+from crawler.policy.blocks import Blocks
+from crawler.runtime import control
+from crawler.web.urls import origin_of
+from storage.directory import CrawlDirectory
+from storage.pages import PageStore
+from storage.purge import Purge
+from storage.records import Page
+from storage.runs import begin_run
+from storage.sites.local import LocalSiteQueue
+from storage.sites.records import Block
+
+
+def purge_pages(
+    directory: CrawlDirectory, queue: LocalSiteQueue, blocks: Blocks, sites: list[str] | None, yes: bool
+) -> None:
+    """`sites` are those to look through; None for all."""
+
+    def is_doomed(page: Page) -> Block | None:
+        return blocks.on_url(page.url) or blocks.on_addresses(filter(None, [page.address]))
+
+    control.wait_until_obeyed(directory, queue.blocks_version())
+    with closing(PageStore(directory, writable=True)) as pages:
+        purge = Purge(pages, sites, is_doomed)
+        if not yes and (count := purge.count()) and not _is_confirmed(count):
+            raise Refusal("Nothing was deleted, and the block holds; to purge, answer y or give --yes.")
+        if not directory.is_locked():
+            begin_run(directory, pages.positions())
+        deleted = 0
+        for urls in purge.carry_out():
+            deleted += len(urls)
+            # A site that goes on under a prefix is visited anew when that is lifted.
+            names = {origin_of(url).site for url in urls}
+            queue.visit_anew(sorted(name for name in names if sites is None or blocks.on_site(name)))
+    say(f"Deleted {text.counted(deleted, 'stored page')}.")
+
+
+def _is_confirmed(count: int) -> bool:
+    question = f"Delete {text.counted(count, 'stored page')}, redirects and errors included, for good? [y/N] "
+    print(question, end="" if sys.stdin and sys.stdin.isatty() else "\n", file=sys.stderr, flush=True)
+    return bool(sys.stdin) and sys.stdin.buffer.readline(100).strip().lower() in (b"y", b"yes")
