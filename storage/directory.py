@@ -19,7 +19,8 @@ _FORMAT_WORDS = "sitewalk crawl directory, format "
 _F_OFD_GETLK, _F_OFD_SETLK = 36, 37  # Linux's numbers; a Python built against old headers lacks the names
 _RANGE = struct.Struct("hhqqi4x")  # struct flock. A crawl locks the first two bytes, and a compaction the first.
 _HARMLESS = {"settings.toml", "lost+found"}
-_MADE_BEFORE_FORMAT = {"lock", "sites", "pages", "FORMAT.new"}
+MADE_WITH_A_CRAWL = {"lock", "sites", "pages", "FORMAT"}
+_MADE_BEFORE_FORMAT = MADE_WITH_A_CRAWL - {"FORMAT"} | {"FORMAT.new"}
 
 
 class CrawlDirectory:

@@ -14,6 +14,11 @@ _HASTENED = number(0)  # before a position, it sorts before all others
 _RECORD_OVERHEAD = 300
 
 
+def sitemap_hash(url: str) -> bytes:
+    """In the seen set, where the same URL may stand as a page too."""
+    return hash_of(f"sitemap {url}")
+
+
 class Ledger:
     """A URL that is seen stands in exactly one lane: `fresh` by depth, or `fetched` with the oldest first."""
 
@@ -168,7 +173,7 @@ class Ledger:
         return self.batch.seen[key] if key in self.batch.seen else self._shard.seen(key)
 
     def _sitemap_key(self, url: str) -> bytes:
-        return self._site + hash_of(f"sitemap {url}")
+        return self._site + sitemap_hash(url)
 
     def _remove(self, queued: Queued) -> None:
         if self.is_fresh(queued):

@@ -1,8 +1,9 @@
 """Makes a crawl directory. One that was cut short is simply made again."""
 
-from contextlib import closing
+import os
+from contextlib import closing, suppress
 
-from storage.directory import CrawlDirectory
+from storage.directory import MADE_WITH_A_CRAWL, CrawlDirectory
 from storage.pages import PageStore
 from storage.sites.local import LocalSiteQueue
 
@@ -21,3 +22,13 @@ def make_crawl(directory: CrawlDirectory) -> None:
             for shard in pages.all_shards():
                 shard.environment.sync()
         directory.mark_as_crawl()
+        _leave_to_owner(directory)
+
+
+def _leave_to_owner(directory: CrawlDirectory) -> None:
+    """After `sudo sitewalk add`, the directory's owner must still be able to crawl."""
+    owner = directory.path.stat()
+    for path in directory.path.rglob("*") if os.geteuid() == 0 != owner.st_uid else ():
+        if path.relative_to(directory.path).parts[0] in MADE_WITH_A_CRAWL:
+            with suppress(PermissionError):
+                os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)

@@ -134,7 +134,13 @@ def test_a_moment_in_any_spelling(text):
 
 
 @pytest.mark.parametrize(
-    ("text", "cure"), [("01/03/2026", "year first"), ("2026", "such as"), ("2026-02-30", "such as")]
+    ("text", "cure"),
+    [
+        ("01/03/2026", "year first"),
+        ("2026", "such as"),
+        ("9999-12-31T23:59-23:00", "such as"),
+        ("2026-02-30", "such as"),
+    ],
 )
 def test_a_doubtful_moment_is_refused(text, cure):
     with pytest.raises(ValueError, match=cure):

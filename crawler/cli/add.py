@@ -44,16 +44,14 @@ def add(typed: tuple[str, ...], files: tuple[str, ...], priority: int | None, pa
     gc.disable()  # it would walk each lot again and again, and find no cycle
     try:
         with closing(LocalSiteQueue(directory.sites, writable=True)) as queue:
-            blocked_before = queue.counts()["blocked"]
             added = queue.add_seeds(new_seeds, Seeding(priority, wakes="never"))
-            blocked = queue.counts()["blocked"] - blocked_before
     except KeyboardInterrupt:
         raise Refusal(seeds.UNFINISHED) from None
     known = f"; {counted(added.seeds - added.new_sites, 'seed')} named a known one, which keeps its schedule" * (
         added.seeds > added.new_sites
     )
     say(f"Added {counted(added.new_sites, 'site')}{known}.")
-    if blocked > 0:
-        say(f"Blocked, and so not crawled: {counted(blocked, 'site')}; see {command_for('block --list', path)}.")
+    if added.blocked:
+        say(f"Blocked, and so not crawled: {counted(added.blocked, 'seed')}; see {command_for('block --list', path)}.")
     if not directory.is_locked():
         say(f"No crawl is running; {command_for('crawl', path)} starts it.")

@@ -15,7 +15,7 @@ from crawler.report.records import json_line
 from crawler.report.why import Inquiry
 from crawler.settings.sources import choose
 from crawler.web.seeds import parse_seed
-from crawler.web.subjects import Subject, parse_subject
+from crawler.web.subjects import Subject, is_numeric, parse_subject
 from crawler.web.urls import normalize, over_http
 from storage.directory import CrawlDirectory
 from storage.reader import Reader
@@ -43,14 +43,15 @@ def log(name: str, since: str | None, path: Path, as_json: bool) -> None:
         sys.stdout.buffer.write(json_line(record) if as_json else f"{tables.request_line(record)}\n".encode())
         peaks.add(request)
     sys.stdout.flush()
-    _sum_up(subject, peaks, start)
+    _sum_up(subject, peaks, start, path)
 
 
-def _sum_up(subject: Subject, peaks: requests.Peaks, start: float) -> None:
+def _sum_up(subject: Subject, peaks: requests.Peaks, start: float, path: Path) -> None:
     if not peaks.count:
         when = f" since {text.timestamp(start)}" if start > 0 else ""
-        wider = f", and '*.{subject.key}' adds its subdomains" * (subject.kind == "site" and "*" not in subject.what)
-        say(f"No request to {subject.what} is logged{when}; the log is kept for --keep-log{wider}.")
+        is_host = subject.kind == "site" and "*" not in subject.what and not is_numeric(subject.key)
+        wider = f", and '*.{subject.key}' adds its subdomains" * is_host
+        say(f"No request to {subject.what} is logged in {path}{when}; the log is kept for --keep-log{wider}.")
         return
     span = f"from {text.timestamp(peaks.first / 1000)} to {text.timestamp(peaks.last / 1000)}"
     say(f"{text.counted(peaks.count, 'request')} to {subject.what} {span}, which brought {text.size(peaks.size)}.")

@@ -16,7 +16,7 @@ from crawler.policy.blocks import Blocks, block_of
 from crawler.report import tables
 from crawler.report.records import json_line
 from crawler.runtime import control
-from crawler.web.subjects import parse_subject
+from crawler.web.subjects import is_numeric, parse_subject
 from storage.directory import CrawlDirectory
 from storage.making import make_crawl
 from storage.reader import Reader
@@ -54,25 +54,21 @@ def block(names: tuple[str, ...], purge: bool, yes: bool, note: str, listing: bo
     if len(note) > MAX_NOTE_CHARS:
         raise Refusal(f"--note is longer than {MAX_NOTE_CHARS:,} characters; shorten it.", WRONG_USAGE)
     wanted, directory = _parsed(names, text.printable(note)), CrawlDirectory(path)
-    is_new = not (purge or directory.holds_crawl())
-    if is_new:
+    if not purge:
+        control.require_owner(directory)
         make_crawl(directory)
     with _queue_to_change(directory) as queue:
         were_new = queue.block(wanted)
-        _tell(
-            [
-                f"{'Blocked' if new else 'Already blocked:'} {_scope_of(it)}."
-                for it, new in zip(wanted, were_new, strict=True)
-            ]
-        )
-        if is_new:
-            say(f"There was no crawl in {path}, so this holds for one that begins there; for another, give --dir.")
+        verbs = ["Blocked" if is_new else "Already blocked:" for is_new in were_new]
+        _tell([f"{verb} {_scope_of(it)}." for verb, it in zip(verbs, wanted, strict=True)])
+        if not any(queue.counts().values()):
+            say(f"Warning: nothing has been crawled in {path.absolute()}; if you meant another crawl, give --dir.")
         blocks, has_domains = Blocks(wanted), any(it.kind == "site" for it in wanted)
         under_domains = filter(blocks.on_site, queue.names()) if has_domains else ()
         sites = sorted({*under_domains, *(it.site for it in wanted if it.kind == "prefix" and queue.get(it.site))})
         queue.reconsider(sites)
         if purge:
-            purge_pages(directory, queue, blocks, None if any(it.kind == "network" for it in wanted) else sites, yes)
+            purge_pages(directory, queue, blocks, None if any(map(_is_on_addresses, wanted)) else sites, yes)
 
 
 @command("unblock example.org")
@@ -97,7 +93,7 @@ def unblock(names: tuple[str, ...], path: Path) -> None:
 
 
 def _parsed(names: tuple[str, ...], note: str = "") -> list[Block]:
-    cure = "give a site (example.org), a URL prefix (https://example.org/shop/), an address or a network (192.0.2.0/24)"
+    cure = "give a site (example.org), the start of a URL (https://example.org/shop/), an address or a network"
     if not names:
         raise Refusal(f"Nothing is named; {cure}.", WRONG_USAGE)
     blocks = {}
@@ -135,12 +131,14 @@ def _list(path: Path, as_json: bool) -> None:
         say("Nothing is blocked.")
 
 
+def _is_on_addresses(block: Block) -> bool:
+    return block.kind == "network" or (block.kind == "site" and is_numeric(block.key))
+
+
 def _scope_of(block: Block) -> str:
-    return {
-        "site": f"{block.what} and its subdomains" if "*" not in block.what else f"{block.key} and all below it",
-        "prefix": f"the URLs that begin with {block.what}, but no subdomain",
-        "network": f"every site at {block.what}",
-    }[block.kind]
+    if block.kind == "prefix":
+        return f"the URLs that begin with {block.what}, but no other host's"
+    return f"every site at {block.what}" if _is_on_addresses(block) else f"{block.key} and its subdomains"
 
 
 def _tell(lines: list[str]) -> None:

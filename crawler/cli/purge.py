@@ -23,14 +23,14 @@ def purge_pages(
     """`sites` are those to look through; None for all."""
 
     def is_doomed(page: Page) -> Block | None:
-        return blocks.on_url(page.url) or blocks.on_addresses(filter(None, [page.address]))
+        return blocks.on_url(page.url) or blocks.on_addresses(filter(None, [page.address]), origin_of(page.url).site)
 
     control.wait_until_obeyed(directory, queue.blocks_version())
     with closing(PageStore(directory, writable=True)) as pages:
         purge = Purge(pages, sites, is_doomed)
         if not yes and (count := purge.count()) and not _is_confirmed(count):
             raise Refusal("Nothing was deleted, and the block holds; to purge, answer y or give --yes.")
-        if not directory.is_locked():
+        if any(pages.positions()) and not directory.is_locked():
             begin_run(directory, pages.positions())
         deleted = 0
         for urls in purge.carry_out():

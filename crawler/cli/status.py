@@ -1,5 +1,6 @@
 """`sitewalk status`."""
 
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -24,6 +25,8 @@ WATCH_SECONDS = 1
 def status(path: Path, as_json: bool, watch: bool) -> None:
     """Show a crawl's progress, errors, DNS cache, disk and processes, and what limits its speed."""
     state = _gather(path)
+    if watch:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the terminal gets its cursor back
     with _output(str(path), as_json=as_json, watch=watch) as show, suppress(KeyboardInterrupt):
         show(state)
         while watch:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from ipaddress import IPv6Network, ip_address, ip_network
 
 from crawler.policy.places import MACHINE_BITS
-from crawler.web.subjects import Subject, network_subject, prefix_key
+from crawler.web.subjects import Subject, endpoint_of, network_subject, prefix_key
 from crawler.web.urls import origin_of
 from storage.sites.records import Block, keys_over
 
@@ -45,8 +45,11 @@ class Blocks:
         key = prefix_key(url) if site in self._prefixes else ""
         return self.on_site(site) or self._first(key[:length] for length in self._prefix_lengths.get(site, ()))
 
-    def on_addresses(self, addresses: Iterable[str]) -> Block | None:
-        for address in map(ip_address, addresses if self._networks else ()):
+    def on_addresses(self, addresses: Iterable[str], site: str = "") -> Block | None:
+        for text in addresses if self._by_key else ():
+            if block := self._by_key.get(endpoint_of(text, site)):
+                return block
+            address = ip_address(text)
             for (version, bits), networks in self._networks.items():
                 if version == address.version and (block := networks.get(int(address) >> bits)):
                     return block
@@ -60,7 +63,9 @@ class Blocks:
 
     def concerning(self, sites: list[str], addresses: list[str]) -> list[Block]:
         """All that a visit must know of, if it may contact only these."""
-        whole = [*map(self.on_site, sites), *(self.on_addresses([address]) for address in addresses)]
+        if not self._by_key:
+            return []
+        whole = [*map(self.on_site, sites), *(self.on_addresses([it], site) for it in addresses for site in sites)]
         return [*filter(None, whole), *(block for site in sites for block in self._prefixes.get(site, ()))]
 
     def _first(self, keys: Iterable[str]) -> Block | None:

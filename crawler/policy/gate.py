@@ -30,6 +30,7 @@ class Closed:
 
     origin: str
     failure: Failure
+    blocked_by: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,12 +70,19 @@ class Gate:
         pin = self.pins.get(destination, now)
         if pin is None:
             return Wait()
-        if self.blocks.on_url(url) or self.blocks.on_addresses(pin.addresses):
+        # A prefix such as /r must not close a whole site by hiding its rules.
+        by_name = (
+            self.blocks.on_site(destination.site)
+            if url == f"{destination.text}/robots.txt"
+            else self.blocks.on_url(url)
+        )
+        if block := by_name or self.blocks.on_addresses(pin.addresses, destination.site):
             if not robots_file.next_url:
                 return Refused(Skip.BLOCKED)
-            return self._close(origin, Failure(Trouble.ROBOTS, f"{url} is blocked, so the rules cannot be read"), now)
+            return Closed(origin, Failure(Trouble.ROBOTS, f"{url} is blocked, so the rules cannot be read"), block.key)
         if failure := pin.failure(destination.port):
-            return self._close(origin, failure, now)
+            self.permissions.close(origin, failure, now)
+            return Closed(origin, failure)
 
         if (pace := self.paces.of(destination.site)) is not self.paces.own:
             if rules := self.permissions.rules(destination.text):
@@ -89,10 +97,6 @@ class Gate:
         if queued.entry.is_sitemap:
             return Request(url, destination, pin.addresses, self.max_page_bytes, queued, sitemap=sitemaps.Reader(url))
         return Request(url, destination, pin.addresses, self.max_page_bytes, queued)
-
-    def _close(self, origin: str, failure: Failure, now: float) -> Closed:
-        self.permissions.close(origin, failure, now)
-        return Closed(origin, failure)
 
     def _unwanted(self, entry: Entry, *, is_doubted: bool) -> Skip | None:
         if self.blocks.on_url(entry.url):

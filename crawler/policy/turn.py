@@ -33,3 +33,4 @@ class TurnReport:
     tally: Tally
     next_request_at: float
     needs: Needs
+    blocked_by: str = ""  # the key of a block on the way to its robots.txt, if it could fetch nothing

@@ -71,6 +71,7 @@ class Visit:
         self._next: Queued | None = None  # waits at the gate
         self._unstarted: Request | None = None
         self._closed_origins: set[str] = set()
+        self._blocked_by = ""
         self._patience = retries.Patience()
         self._lacked_dns = self._is_recalled = False
         if site.history.interrupted_at:
@@ -92,7 +93,8 @@ class Visit:
     def report(self, now: float) -> TurnReport:
         self._tally.seconds += now - self._began
         self.ledger.end_turn(visit_goes_on=self._ending not in ("finished", "budget", "crashing"))
-        return TurnReport(self.site, self._ending or "paused", self._tally, self.paces.own.ready_at, self.pins.needs)
+        ending, blocked_by = self._ending or "paused", "" if self._tally.answered else self._blocked_by
+        return TurnReport(self.site, ending, self._tally, self.paces.own.ready_at, self.pins.needs, blocked_by)
 
     def next_request(self, now: float, is_contended: bool) -> Request | None:
         self.wake_at = NEVER
@@ -233,6 +235,8 @@ class Visit:
             self._frontier.drop(queued, verdict.reason)
             return
         failure = verdict.failure
+        if not queued.entry.is_sitemap:
+            self._blocked_by = verdict.blocked_by or self._blocked_by
         if queued.entry.try_http and failure.kind != Trouble.ROBOTS:
             self._frontier.fall_back_to_http(queued)
             return

@@ -12,6 +12,7 @@ from storage.errors import DamagedBody
 from storage.keys import hash_of
 from storage.records import Page
 from storage.shard import Shard, StoredPage
+from storage.skips import Skip
 
 MAX_EFFORT = 10**9  # in bytes read; a few seconds
 _PAGE_EFFORT, _PARSING_EFFORT = 10_000, 20  # for each page; for each byte
@@ -19,7 +20,7 @@ _PAGE_EFFORT, _PARSING_EFFORT = 10_000, 20  # for each page; for each byte
 
 class Lead(NamedTuple):
     page: Page
-    is_nofollow: bool
+    left_for: Skip | None = None
 
 
 class LeadSearch:
@@ -39,7 +40,7 @@ class LeadSearch:
                 return
             self.pages, self._effort = self.pages + 1, self._effort + _PAGE_EFFORT
             if page.redirect_to == self._url:
-                yield Lead(page, False)
+                yield Lead(page)
             with suppress(DamagedBody):
                 if page.is_good and (stored := self._shard.page(key)) and (lead := self._lead_in(stored)):
                     yield lead
@@ -55,7 +56,9 @@ class LeadSearch:
         for with_nofollow in False, True:
             found = links.extract(decoded, page.url, settings.agent, settings.types, with_nofollow=with_nofollow)
             if self._url in (*found.urls, found.refresh):
-                return Lead(page, with_nofollow or "nofollow" in page.directives)
+                return Lead(page, Skip.NOFOLLOW if with_nofollow or "nofollow" in page.directives else None)
+            if found.too_many:
+                return Lead(page, Skip.TOO_MANY_LINKS)
             if not found.nofollow:
                 break
         return None

@@ -11,6 +11,7 @@ from crawler.settings.model import Settings
 from crawler.web import robots
 from crawler.web.urls import over_http
 from storage.sites.local import LocalSiteQueue
+from storage.sites.records import Site
 from storage.skips import Skip
 
 
@@ -24,25 +25,25 @@ def obstacles(traces: Traces, queue: LocalSiteQueue, settings: Settings) -> list
 
 
 def _block(traces: Traces, queue: LocalSiteQueue) -> Finding | None:
-    blocks = list(queue.blocks())
-    on_address = (it for it in blocks if traces.site and it.key == traces.site.blocked_by)
-    if not (block := Blocks(blocks).on_url(traces.url) or next(on_address, None)):
+    blocks = Blocks(listed := list(queue.blocks()))
+    direct = blocks.on_url(traces.url)
+    found_by_crawl = next((it for it in listed if traces.site and it.key == traces.site.blocked_by), None)
+    if not (block := direct or found_by_crawl or blocks.on_addresses(traces.addresses, traces.origin.site)):
         return None
-    note = f" ({block.note})" if block.note else ""
+    what, note = "It is" if direct else "Its site, or its robots.txt, is", f" ({block.note})" * bool(block.note)
     since = text.timestamp(block.since)
-    return Finding(Skip.BLOCKED, f"It is blocked by {block.what} since {since}{note}; `sitewalk unblock` lifts that.")
+    return Finding(Skip.BLOCKED, f"{what} under the block on {block.what} of {since}{note}; see `sitewalk unblock`.")
 
 
 def _scope(traces: Traces, queue: LocalSiteQueue, settings: Settings) -> Finding | None:
-    site, url = traces.site, traces.url
-    if site is None:
-        return None
+    site, url = traces.site or Site(traces.origin.site, "", 0), traces.url
     if not site.in_scope:
         sentence = f"Its site is outside --scope {settings.scope}; `sitewalk add {site.name}` brings it in."
         return Finding(Skip.SCOPE, sentence)
     seeds = queue.seeds(site)
     seed_urls = [it.url for it in seeds] + [over_http(it.url) for it in seeds if it.try_http] + traces.state.moved_seeds
-    match None if url in seed_urls else Scope(settings, site, seed_urls).refusal(url):
+    scope = Scope(settings, site, seed_urls)
+    match None if url in seed_urls else scope.refusal(url) if traces.site else scope.refusal_anywhere(url):
         case Skip.SCOPE:
             return Finding(Skip.SCOPE, "It is not under the directory of a seed, as --scope prefix requires.")
         case Skip.EXCLUDED:

@@ -7,7 +7,7 @@ from ipaddress import ip_address, ip_network
 from typing import Any
 
 from crawler import text
-from crawler.web.subjects import Subject, prefix_key
+from crawler.web.subjects import Subject, endpoint_of, is_numeric, prefix_key
 from crawler.web.urls import origin_of
 from storage import request_log
 from storage.directory import CrawlDirectory
@@ -39,6 +39,9 @@ def _matcher(subject: Subject) -> tuple[str, Callable[[Logged], bool]]:
         whole_octets = key.split(".")[: network.prefixlen // 8] if network.version == 4 else []
         hint = f" {key} " if network.num_addresses == 1 else " " + ".".join(whole_octets)
         return hint, lambda request: ip_address(request.address) in network
+    if is_numeric(key):
+        address = origin_of(f"http://{key}/").host
+        return f" {address} ", lambda request: endpoint_of(request.address, origin_of(request.url).site) == key
     if subject.what.startswith("*"):
         return key, lambda request: key in keys_over(origin_of(request.url).site)
     return key, lambda request: key in (site := origin_of(request.url).site, site.rpartition(":")[0])

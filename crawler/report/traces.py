@@ -1,7 +1,10 @@
 """What a crawl directory knows of one URL and its site."""
 
+from collections.abc import Iterator
+
 from crawler.web.urls import origin_of
 from storage.keys import hash_of, shard_of
+from storage.ledger import sitemap_hash
 from storage.packing import unpack
 from storage.reader import Reader
 from storage.records import Entry, Gone, Page, SiteState
@@ -22,6 +25,19 @@ class Traces:
         self.is_known = record is not None or seen is not None
         self.is_queued = seen in (UNREAD, DOUBTED)
         self.fetched = shard.entry(site_key + FETCHED + seen) if seen and not self.is_queued else None
+
+    @property
+    def is_sitemap(self) -> bool:
+        return self.shard.seen(self._site_key + sitemap_hash(self.url)) is not None
+
+    @property
+    def addresses(self) -> list[str]:
+        """From which it, or else another page of its site, has come."""
+        page = self.page or next((page for _, page in self.shard.page_records(self._site_key)), None)
+        return [page.address] if page and page.address else []
+
+    def stored_urls(self) -> Iterator[str]:
+        return (page.url for _, page in self.shard.page_records(self._site_key))
 
     def place_in_queue(self) -> tuple[int, Entry]:
         """How many URLs stand before it."""

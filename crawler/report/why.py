@@ -13,6 +13,7 @@ from crawler.report.traces import Traces
 from crawler.settings.model import Settings
 from crawler.web import patterns
 from crawler.web.decorations import undecorated
+from crawler.web.links import MAX_LINKS
 from crawler.web.urls import normalize, origin_of, target_of
 from storage.reader import Reader
 from storage.records import Page
@@ -62,7 +63,7 @@ class Inquiry:
             findings.append(Finding("deleted", f"Its stored page was deleted, with the reason: {removed_for}."))
         if not findings:
             findings = list(self._of_absent(traces, site))
-            is_open = findings[0].reason in ("budget", "queued", "site failed", "not visited", "not linked")
+            is_open = findings[0].reason in ("budget", "queued", "error", "site failed", "not visited", "not linked")
         is_scheduled = site.state not in ("blocked", "found") and (is_open or site.state == "failed")
         return findings + [Finding("", sentence) for sentence in self._schedule(traces, site) if is_scheduled]
 
@@ -75,6 +76,8 @@ class Inquiry:
             yield Finding(reason, f"It is queued, behind {text.counted(ahead, 'URL')} of its site.{tries}")
         elif traces.fetched:
             yield Finding("queued", "It has no stored page, and is asked for again at its site's next visit.")
+        elif traces.is_sitemap or (traces.robots and target_of(traces.url) == "/robots.txt"):
+            yield Finding("not a page", "robots.txt and sitemaps are read, but not stored; `sitewalk log` shows when.")
         elif not traces.state.tally.answered and not traces.state.pages and site.state == "failed":
             yield Finding("site failed", "No page of its site has been fetched.")
         elif not traces.state.next_position or traces.url in [it.url for it in self._reader.queue.seeds(site)]:
@@ -84,11 +87,14 @@ class Inquiry:
 
     def _of_unqueued(self, traces: Traces) -> Finding:
         plain = undecorated(traces.url)
-        if plain != traces.url and any(Traces(self._reader, it).is_known for it in (plain, any_decorated(plain))):
+        if Traces(self._reader, plain).is_known:
             return Finding(Skip.SAME_PAGE, f"It is {plain} with a session id or tracking, and one spelling is enough.")
+        if Traces(self._reader, any_decorated(plain)).is_known:
+            spelling = next((f": {it}" for it in traces.stored_urls() if undecorated(it) == plain), ".")
+            return Finding(Skip.SAME_PAGE, f"A spelling with a session id or tracking was taken in its place{spelling}")
         search, left = LeadSearch(traces.shard, traces.url, self._settings), None
         for lead in search:
-            left = self._of_lead(lead) if not (left and lead.is_nofollow) else left
+            left = self._of_lead(lead) if not (left and lead.left_for) else left
             if left is None:
                 source = f"{lead.page.url} leads to it"
                 earlier = "an earlier filter, block or robots.txt, or a full queue; --recrawl finds it again"
@@ -96,12 +102,19 @@ class Inquiry:
         if left or (left := _trap(traces, None)):
             return left
         pages = f"the {'first ' * search.is_cut_short}{text.counted(search.pages, 'stored page')} of its site"
-        yet = f", though {text.counted(traces.state.queued, 'more URL')} may yet bring one" * bool(traces.state.queued)
-        return Finding("not linked", f"No link to it is on {pages}{yet}; `sitewalk add` queues it.")
+        unread = traces.state.queued + traces.state.queued_sitemaps
+        yet = f", though {text.counted(unread, 'queued URL')} may yet bring one" * bool(unread)
+        return Finding(
+            "not linked",
+            f"It was never queued, and no link to it is on {pages}{yet} (sitemaps, other sites and pages of a type "
+            "that is not kept were not searched); `sitewalk add` queues it for the next visit.",
+        )
 
     def _of_lead(self, lead: Lead) -> Finding | None:
         source, most = lead.page.url, self._settings.max_depth
-        if lead.is_nofollow:
+        if lead.left_for == Skip.TOO_MANY_LINKS:
+            return Finding(lead.left_for, f"{source} seems to link to it, but past its limit of {MAX_LINKS:,} links.")
+        if lead.left_for == Skip.NOFOLLOW:
             return Finding(Skip.NOFOLLOW, f"{source} links to it, but with nofollow.")
         entry = Traces(self._reader, source).fetched
         if entry and lead.page.redirect_to and entry.hops >= MAX_REDIRECTS:
@@ -158,7 +171,7 @@ def _trap(traces: Traces, source: str | None) -> Finding | None:
         else f"{traps.BARREN_PAGES:,} pages in a row of its site had no new text"
     )
     left = f"{source}, but the trap rule left it" if source else "The trap rule left URLs like it"
-    return Finding(Skip.TRAP, f"{left}: {rule}; --no-trap-rules, or adding it as a seed, fetches it.")
+    return Finding(Skip.TRAP, f"{left}: {rule}; --no-trap-rules with --recrawl goes on.")
 
 
 def _how_well_known(traces: Traces) -> tuple[bool, ...]:

@@ -120,6 +120,8 @@ class Scheduler:
     def turn_ended(self, report: TurnReport, now: float) -> None:
         site = self._depart(report.site, now)
         self.results.any_answered |= report.tally.answered > 0
+        if report.blocked_by:  # which is no failure of the site's
+            site, report = replace(site, blocked_by=report.blocked_by), replace(report, ending="paused")
         self._release(site, revisit.after_turn(site.history, report, self._settings.revisit, now))
 
     def worker_lost(self, name: str, now: float, *, is_crash: bool) -> None:
@@ -160,7 +162,7 @@ class Scheduler:
     def _under_blocks(self, site: Site, pins: list[Pin]) -> Site:
         """One blocked address is enough, since the others are likely the same machine."""
         own = (address for pin in pins if pin.host != site.history.needs.other_host for address in pin.addresses)
-        block = self._blocks.on_site(site.name) or self._blocks.on_addresses(own)
+        block = self._blocks.on_site(site.name) or self._blocks.on_addresses(own, site.name)
         return replace(site, blocked_by=block.key) if block else site
 
     def _blocks_concerning(self, guest: Guest) -> list[Block]:

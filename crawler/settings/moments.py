@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import MAXYEAR, UTC, datetime
 
 from crawler.settings.values import duration
 
@@ -21,7 +21,7 @@ def moment(text: str, now: float) -> float:
         return float(seconds[1])
     if _YEAR_LAST.match(text):
         raise ValueError("the year first, as in 2026-03-01, since day and month could be either way round")
-    if parsed := _date(re.sub(r" ?(?:UTC|GMT)$", "", _WEEKDAY.sub("", text))):
+    if (parsed := _date(re.sub(r" ?(?:UTC|GMT)$", "", _WEEKDAY.sub("", text)))) and parsed.year < MAXYEAR:
         return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
     with suppress(ValueError):
         if not text[-1:].isdigit():  # a bare number may be a year

@@ -26,7 +26,9 @@ def parse_subject(text: str) -> Subject | None:
         except ValueError:
             return None
     if "/" in text:
-        seed = parse_seed(text.removesuffix("*"))
+        seed = (
+            None if "*" in text[:-1] else parse_seed(text.removesuffix("*"))
+        )  # a pattern would silently match nothing
         url = seed and (seed.url.removeprefix("https://") if seed.try_http else seed.url)
         return Subject("prefix", prefix_key(seed.url), url) if seed and url else None
     if wildcard := _WILDCARD.match(text):  # the only way to name a whole top-level domain, since a word may be a slip
@@ -45,6 +47,17 @@ def network_subject(network: IPv4Network | IPv6Network) -> Subject:
         network = IPv4Network((ipv4, network.prefixlen - 96))  # as a server's log may spell it
     key = str(network.network_address if network.num_addresses == 1 else network)
     return Subject("network", key, key)
+
+
+def is_numeric(site: str) -> bool:
+    """Whether it is an address, with or without a port."""
+    return is_address(origin_of(f"http://{site}/").host)
+
+
+def endpoint_of(address: str, site: str) -> str:
+    """The site that the address would be, on this site's port. It is how a hosting company names a server."""
+    port = site.rpartition("]")[2].partition(":")[2]
+    return (f"[{address}]" if ":" in address else address) + (f":{port}" if port else "")
 
 
 def prefix_key(url: str) -> str:

@@ -17,12 +17,14 @@ def add(tables: Tables, block: Block) -> bool:
     return not known
 
 
-def reconsider(tables: Tables, name: str) -> None:
+def reconsider(tables: Tables, name: str) -> bool:
+    """True if the site is blocked."""
     site = tables[name]
     if tables.block_on(site) != site.blocked_by:
         if site.blocked_by and not site.slot.startswith(HELD):
             terms.review(tables, site)  # a new seed in its domain has passed it by
         tables.update(site)
+    return bool(site.blocked_by)
 
 
 def held_back_by(tables: Tables, key: str, most: int) -> list[str]:

@@ -25,6 +25,7 @@ Packed = tuple[str, int, str | None, bytes]  # the site, its place in the lot, i
 class Added:
     seeds: int = 0
     new_sites: int = 0
+    blocked: int = 0  # seeds
 
 
 def next_lot(seeds: Iterator[NewSeed], seeding: intake.Seeding) -> list[Packed]:
@@ -37,15 +38,12 @@ def next_lot(seeds: Iterator[NewSeed], seeding: intake.Seeding) -> list[Packed]:
     return lot
 
 
-def add_part(tables: Tables, part: list[Packed], first_order: int, seeding: intake.Seeding) -> int:
-    """Returns the number of new sites."""
-    position, new_sites = ranked(READY, "first", first_rank(_priority(seeding), None)), 0
+def add_part(tables: Tables, part: list[Packed], first_order: int, seeding: intake.Seeding) -> Added:
+    position, added = ranked(READY, "first", first_rank(_priority(seeding), None)), Added(len(part))
     has_strangers = bool(tables.meta.counts.get("found"))
     for name, place, domain, row in part:
         if tables.insert(name.encode(), position + (first_order + place).to_bytes(rows.ORDER_BYTES), row):
-            new_sites += 1
-            if tables.meta.blocks:
-                blocks.reconsider(tables, name)
+            added.new_sites += 1
             if domain or has_strangers:
                 intake.open_domain(tables, name, domain or name)
         else:
@@ -53,7 +51,9 @@ def add_part(tables: Tables, part: list[Packed], first_order: int, seeding: inta
             assert site.seed
             new = NewSeed(name, site.domain, site.hosts[0], site.seed, site.typed_ports)
             intake.add_seed(tables, new, seeding, first_order + place)
-    return new_sites
+        if tables.meta.blocks:
+            added.blocked += blocks.reconsider(tables, name)
+    return added
 
 
 def _priority(seeding: intake.Seeding) -> int:

@@ -42,7 +42,7 @@ class LocalSiteQueue:
 
     def begin(self, names: list[str], now: float) -> list[tuple[Site, list[Seed]]]:
         def begin_one(tables: Tables, name: str) -> tuple[Site, list[Seed]]:
-            site = tables[name]
+            terms.review(tables, site := tables[name])  # a new visit may have been asked for while it was held
             history = site.history
             if history.revisit_at is not None and history.revisit_at <= now:
                 site.visit, history.last_visit = site.visit + 1, int(now)
@@ -199,9 +199,8 @@ class LocalSiteQueue:
             first_order = self._write(partial(Tables.next_order, count=len(lot)))
             while part := lot[: bulk.SEEDS_PER_PART]:
                 del lot[: len(part)]
-                added.new_sites += self._write(
-                    partial(bulk.add_part, part=part, first_order=first_order, seeding=seeding)
-                )
+                done = self._write(partial(bulk.add_part, part=part, first_order=first_order, seeding=seeding))
+                added.new_sites, added.blocked = added.new_sites + done.new_sites, added.blocked + done.blocked
         return added
 
     def _hold_best(self, tables: Tables, prefix: bytes, most: int, above: Mapping[Kind, int]) -> list[Site]:

@@ -36,6 +36,7 @@ def test_the_log_has_every_request_that_a_server_saw_even_after_a_kill(web, site
         abs(datetime.fromisoformat(row["time"]).timestamp() - it.at) < 5 for row, it in zip(logged, a.hits, strict=True)
     )
     shared = sitewalk.log(a.address)
+    assert shared == sitewalk.log(f"{a.address}:{web.port}") and not sitewalk.log(f"{a.address}:81")
     assert shared == sitewalk.log("*.a.example") == sorted(shared, key=lambda row: row["time"])
     assert len(shared) == len(a.hits + sub.hits) == len(sitewalk.log("127.10.0.0/16")) - 1
     assert [(row["status"], row["bytes"]) for row in sitewalk.log(silent.host)] == [(None, 0)]
@@ -51,7 +52,7 @@ def test_why_names_each_cause(web, sitewalk):
         return page(f"/cal?month={int(hit.target.partition('=')[2]) + 1}")
 
     other = web.add("other.example", tree(1))
-    links = "/shop/1 /login /a.png /doc /gone /moved /hidden /dropped /cal?month=1 /about /about?utm_source=x"
+    links = "/shop/1 /login /a.png /doc /gone /moved /hidden /dropped /cal?month=1 /about /about?utm_source=x /p?utm_source=x"
     table = {
         "/robots.txt": plain("User-agent: x\nDisallow: /\n\nUser-agent: *\nDisallow: /s\nDisallow: /shop # \x1b[2J"),
         "/": Reply(page(*links.split(), other.url).body + b'<a rel="nofollow" href="/ad">'),
@@ -87,6 +88,9 @@ def test_why_names_each_cause(web, sitewalk):
         (site.url + "ad", "nofollow", f"{site.url} links to it"),
         (site.url + "about?utm_source=x", "session id or tracking parameter", "one spelling"),
         (site.url + "cal?month=5000", "trap", "--no-trap-rules"),
+        (site.url + "p", "session id or tracking parameter", site.url + "p?utm_source=x"),
+        (site.url + "robots.txt", "not a page", "sitewalk log"),
+        ("https://unheard.example/login", "excluded", "--exclude"),
         (site.url + "nowhere", "not linked", "sitewalk add"),
         (large.url + "250", "budget", "--pages-per-visit"),
         (closed.url, "queued", "Retry-After"),
@@ -97,6 +101,8 @@ def test_why_names_each_cause(web, sitewalk):
         answer = sitewalk.why(url)
         assert answer["reason"] == reason and words in " ".join(answer["explanation"]), answer
     assert "\x1b" not in sitewalk.ask("why", site.url + "shop/1").stdout
+    sitewalk("block", large.address)
+    assert sitewalk.why(large.url + "250")["reason"] == "blocked"
     assert questions == (len(web.hits), len(web.dns.log))
 
 

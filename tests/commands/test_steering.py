@@ -84,11 +84,15 @@ def test_a_block_holds_for_links_redirects_and_sitemaps_of_other_sites(web, site
     seeds += [
         web.add(f"to-{it.host}", routes({"/robots.txt": redirect(it.url + "robots.txt")})) for it in (named, hosted)
     ]
-    assert b"There was no crawl" in sitewalk("block", "named.example", f"{hosted.address}/32").stderr
-    assert b"Blocked, and so not crawled: 1 site" in sitewalk("add", named.url).stderr
+    assert b"nothing has been crawled" in sitewalk("block", "named.example", f"{hosted.address}/32").stderr
+    assert b"Blocked, and so not crawled: 1 seed" in sitewalk("add", named.url).stderr
     sitewalk.crawl(*seeds)
     assert not named.hits and not hosted.hits and list(sitewalk.pages()) == [seeds[0].url]
-    assert states(sitewalk)["named.example"] == states(sitewalk)["hosted.example"] == "blocked"
+    assert {name for name, state in states(sitewalk).items() if state != "blocked"} == {"linking.example"}
+    sitewalk("unblock", "named.example")
+    sitewalk("block", f"{seeds[0].address}:{web.port}", "--purge", "--yes")
+    sitewalk.crawl()
+    assert {row["site"] for row in sitewalk.pages().values()} == {named.name, seeds[1].name} and not hosted.hits
 
 
 def test_a_purge_drops_the_answer_that_is_under_way(web, sitewalk):
@@ -134,3 +138,10 @@ def test_another_user_cannot_steer_even_a_directory_that_all_may_write_to(tmp_pa
     finally:
         os.seteuid(0)
     assert "Only the owner" in str(result.exception)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
+def test_a_crawl_that_root_makes_belongs_to_the_owner_of_its_directory(tmp_path):
+    os.chown(tmp_path, 65534, 65534)
+    make_crawl(CrawlDirectory(tmp_path))
+    assert {path.stat().st_uid for path in tmp_path.rglob("*")} == {65534}

@@ -50,7 +50,8 @@ def test_addresses(name, key):
 
 
 @pytest.mark.parametrize(
-    "name", ["", "list", "*", ".", "192.0.2", "192.0.2.0/33", "a.example,b.example", "me@a.example", "/x"]
+    "name",
+    ["", "list", "*", ".", "192.0.2", "192.0.2.0/33", "a.example,b.example", "me@a.example", "/x", "a.example/*/edit"],
 )
 def test_a_slip_blocks_nothing(name):
     assert parse_subject(name) is None
@@ -78,6 +79,6 @@ def test_a_prefix_holds_for_seeds_and_for_urls_that_were_queued_before(store):
     driver.turn()
     driver.site.visit, driver.settings = 2, Settings()
     driver.seeds.append(Seed(f"http://{driver.site.name}/shop/seed"))
-    driver.blocks = blocks(f"{driver.site.name}/shop/")
+    driver.blocks = blocks(f"{driver.site.name}/shop/", f"{driver.site.name}/r")
     driver.turn()
-    assert set(driver.targets) == {"/robots.txt", "/", "/a", "/b"}
+    assert sorted(driver.targets) == ["/", "/", "/a", "/b", "/robots.txt", "/robots.txt"]

@@ -240,3 +240,13 @@ def test_a_block_that_was_lifted_while_its_site_was_held_is_forgotten(queue):
     site.blocked_by = block.key
     queue.release([site], Counters())
     assert claim(queue) == ["a.org"]
+
+
+def test_lifting_a_prefix_begins_a_new_visit_even_to_a_site_that_is_held(queue):
+    queue.add_seeds([seed("a.org")], Seeding())
+    queue.block([block := Block("a.org/shop", "prefix", "a.org/shop")])
+    claim(queue)
+    visit(queue, "a.org", revisit_at=None)
+    claim(queue)
+    queue.unblock([block])
+    assert queue.begin(["a.org"], now=2)[0][0].visit == 2
