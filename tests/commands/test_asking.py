@@ -52,7 +52,8 @@ def test_why_names_each_cause(web, sitewalk):
         return page(f"/cal?month={int(hit.target.partition('=')[2]) + 1}")
 
     other = web.add("other.example", tree(1))
-    links = "/shop/1 /login /a.png /doc /gone /moved /hidden /dropped /cal?month=1 /about /about?utm_source=x /p?utm_source=x"
+    links = "/shop/1 /login /a.png /doc /gone /moved /hidden /dropped /cal?month=1 /about"
+    links += " /about?utm_source=x /p?utm_source=x"
     table = {
         "/robots.txt": plain("User-agent: x\nDisallow: /\n\nUser-agent: *\nDisallow: /s\nDisallow: /shop # \x1b[2J"),
         "/": Reply(page(*links.split(), other.url).body + b'<a rel="nofollow" href="/ad">'),
