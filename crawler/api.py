@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from types import TracebackType
+from typing import Literal
 
+from crawler.selection import Selection
 from crawler.web import charsets, directives, media
 from crawler.web.seeds import site_named
 from crawler.web.urls import normalize, origin_of
@@ -89,10 +91,22 @@ class Crawl:
                 return page_from(stored)
         return None
 
-    def pages(self, site: str | None = None, *, all: bool = False) -> Iterator[Page]:
-        """Each 2xx page that is not marked noindex; with `all`, every record. In no particular order."""
-        name = None if site is None else self._site_name(site)
-        return map(page_from, self._reader.pages.scan(name, (lambda _: True) if all else _is_indexable))
+    def pages(
+        self,
+        site: str | None = None,
+        *,
+        all: bool = False,
+        unique: bool = False,
+        purpose: Literal["search", "ai"] | None = None,
+    ) -> Iterator[Page]:
+        """What `sitewalk export` gives with these flags, in no particular order.
+
+        Damaged pages are left out, and CrawlError is then raised after the last whole one.
+        """
+        if purpose is not None and purpose not in directives.REFUSALS:
+            raise ValueError(f"purpose cannot be {purpose!r}; give one of {', '.join(directives.REFUSALS)}, or None.")
+        selection = Selection(None if site is None else self._site_name(site), all, purpose, unique)
+        return map(page_from, self._reader.pages.scan(selection.site, selection.admits, unique=unique))
 
     def site(self, name: str) -> Site | None:
         record = self._reader.queue.get(self._site_name(name))
@@ -144,10 +158,6 @@ def open_crawl(directory: str | os.PathLike[str] = "crawl-data") -> Crawl:
 
 def _state(record: site_records.Site, is_running: bool) -> str:
     return "waiting" if record.state == "visiting" and not is_running else record.state
-
-
-def _is_indexable(page: records.Page) -> bool:
-    return page.is_good and "noindex" not in page.directives
 
 
 def _moment(seconds: float) -> datetime:

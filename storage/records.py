@@ -32,6 +32,7 @@ class Page:
     sequence: int = 0  # of its last change, within the shard
     sharing_since: int = 0  # the sequence at which it took this body
     marks: list[Mark] = field(default_factory=list)  # the latest
+    nudged: int = 0  # the sequence at which the page before it with this body last left, or changed its wishes
 
     @property
     def is_good(self) -> bool:
@@ -44,6 +45,10 @@ class Page:
     @property
     def sequences(self) -> set[int]:
         """Under which the feed of changes lists it."""
+        return self.own_sequences | ({self.nudged} if self.nudged else set())
+
+    @property
+    def own_sequences(self) -> set[int]:
         return {self.sequence, *(mark.sequence for mark in self.marks)}
 
 
@@ -57,6 +62,8 @@ class Gone:
     @property
     def sequences(self) -> set[int]:
         return {mark.sequence for mark in self.marks}
+
+    own_sequences = sequences
 
 
 @dataclass(slots=True)

@@ -7,7 +7,7 @@ from storage.environment import Transaction, load, under
 from storage.keys import hash_of, number
 from storage.packing import pack, unpack
 from storage.records import MAX_MARKS, Body, Gone, Mark, Page, SiteState
-from storage.shard_tables import Meta, ShardTables, sharer_key
+from storage.shard_tables import Meta, ShardTables, next_twin, sharer_key
 
 
 @dataclass(slots=True)
@@ -38,17 +38,19 @@ class Reviser:
         if arrival.mends_body:
             self._drop_body(page)
         if old and (old.digest, old.is_good) == (page.digest, page.is_good):
-            page.fetched_at, page.sharing_since = old.fetched_at, old.sharing_since
+            page.fetched_at, page.sharing_since, page.nudged = old.fetched_at, old.sharing_since, old.nudged
             if arrival.mends_body:
                 self._share(page, arrival.body)
         else:
-            page.sharing_since = self.meta.next_sequence()
+            page.sharing_since, page.nudged = self.meta.next_sequence(), 0
             self._share(page, arrival.body)
             if old:
                 self._unshare(old)
         self._save(key, old, page)
 
     def _save(self, key: bytes, old: Page | None, page: Page) -> None:
+        if old and (old.sharing_since, old.wishes) != (page.sharing_since, page.wishes):
+            self._nudge_next_twin(old)
         past = old or load(self.transaction, self.tables.gone, key, Gone)
         if past and not old:
             self.transaction.delete(key, db=self.tables.gone)
@@ -66,10 +68,19 @@ class Reviser:
 
     def _remove(self, key: bytes, old: Page, reason: str) -> None:
         gone = Gone(old.url, [*old.marks[1 - MAX_MARKS :], Mark(self.meta.next_sequence(), 0, [], reason)])
+        self._nudge_next_twin(old)
         self._unshare(old)
         self.transaction.delete(key, db=self.tables.pages)
         self.transaction.put(key, pack(gone), db=self.tables.gone)
         self._list_changes(key, old, gone)
+
+    def _nudge_next_twin(self, page: Page) -> None:
+        """Another page may now stand for this body in an export without duplicates; the feed looks from there."""
+        if page.is_good and (twin := next_twin(self.transaction, self.tables, self.site, page, later=True)):
+            key, nudged = self.site + hash_of(twin.url), replace(twin, nudged=self.meta.next_sequence())
+            value = pack(nudged)
+            self.state.stored_bytes += len(value) - len(self.transaction.replace(key, value, self.tables.pages) or b"")
+            self._list_changes(key, twin, nudged)
 
     def _list_changes(self, key: bytes, past: Page | Gone | None, present: Page | Gone) -> None:
         before, after = past.sequences if past else set(), present.sequences

@@ -13,7 +13,7 @@ from storage.keys import HASH_BYTES, number
 from storage.packing import pack, unpack
 from storage.records import Body, Counters, Entry, Found, Gone, Memory, Page, RobotsFile, SiteState
 from storage.revisions import Reviser
-from storage.shard_tables import GOOD, META, Meta, ShardTables, load_meta
+from storage.shard_tables import GOOD, META, Meta, ShardTables, load_meta, next_twin
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +55,15 @@ class Shard:
 
     def page_records(self, prefix: bytes = b"", start: bytes = b"") -> Iterator[tuple[bytes, Page]]:
         return ((key, unpack(Page, value)) for key, value in self.environment.scan(self.tables.pages, prefix, start))
+
+    def twins(self, site_key: bytes, page: Page, *, later: bool) -> Iterator[Page]:
+        """The other 2xx pages with the body of a 2xx page, that took it later or earlier; the nearest first."""
+        while page.is_good:
+            with self.environment.read() as transaction:
+                twin = next_twin(transaction, self.tables, site_key, page, later=later)
+            if twin is None:
+                return
+            yield (page := twin)
 
     def state(self, site_key: bytes) -> SiteState | None:
         with self.environment.read() as transaction:

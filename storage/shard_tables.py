@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from storage.environment import Table, Transaction, load
-from storage.keys import number
+from storage.keys import hash_of, number
 from storage.records import Counters, Page
 
 META = b"meta"
@@ -44,3 +44,17 @@ def load_meta(transaction: Transaction, tables: ShardTables) -> Meta:
 
 def sharer_key(site: bytes, page: Page) -> bytes:
     return site + page.digest + (GOOD if page.is_good else OTHER) + number(page.sharing_since)
+
+
+def next_twin(transaction: Transaction, tables: ShardTables, site: bytes, page: Page, *, later: bool) -> Page | None:
+    """Of the 2xx pages with this page's body, the one that took it just after or just before."""
+    cursor, own_key = transaction.cursor(tables.sharers), sharer_key(site, page)
+    if later:
+        cursor.set_range(own_key + b"\0")
+    elif cursor.set_range(own_key):
+        cursor.prev()
+    else:
+        cursor.last()
+    if not cursor.key().startswith(site + page.digest + GOOD):
+        return None
+    return load(transaction, tables.pages, site + hash_of(cursor.value().decode()), Page)

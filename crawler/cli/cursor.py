@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from crawler.cli.shared import WRONG_USAGE, Refusal
-from crawler.report.feed import Selection
+from crawler.selection import Selection
 from storage import runs
 from storage.directory import CrawlDirectory, sync
 from storage.keys import SHARDS

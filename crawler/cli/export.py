@@ -1,32 +1,47 @@
 """`sitewalk export`."""
 
-import gzip
+import math
 import os
-import stat
-import sys
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import closing, nullcontext
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import click
 
 from crawler import text
-from crawler.api import Crawl, open_crawl
+from crawler.api import Page, open_crawl
 from crawler.cli import cursor
+from crawler.cli.output import Output
+from crawler.cli.packaging import Packaging
 from crawler.cli.read import known_site
-from crawler.cli.shared import WRONG_USAGE, Refusal, command, directory_option, say
+from crawler.cli.shared import WRONG_USAGE, Refusal, command, directory_option, read_since, say
 from crawler.report import feed
+from crawler.report.export import Export
 from crawler.report.records import json_line, page_record
+from crawler.selection import Selection
 from crawler.web.directives import REFUSALS
+from storage.directory import CrawlDirectory
 from storage.reader import Reader
 
 
-@command("export -o pages.jsonl.gz")
-@click.option("--format", type=click.Choice(["jsonl"]), default="jsonl", expose_value=False, help="JSON Lines.")
-@click.option("-o", "--output", metavar="PATH", help="Write to this file, gzipped if it ends in .gz.")
+@command(
+    "export -o pages.jsonl.gz",
+    "export --site example.org --all -o example.warc.gz",
+    "export --text --unique --changes index.cursor -o changes.jsonl",
+)
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(["jsonl", "warc"], case_sensitive=False),
+    help="JSON Lines or WARC 1.1.  [default: warc for -o NAME.warc[.gz], else jsonl]",
+)
+@click.option("-o", "--output", metavar="PATH", help="Write here, compressed if it ends in .gz, .zst, .bz2 or .xz.")
 @click.option("--site", metavar="SITE", help="Only this site's pages.")
+@click.option("--since", metavar="TIME", help="Only pages whose body arrived since then: 2026-03-01, or 2h.")
+@click.option("--text", "as_text", is_flag=True, help="Title, main text, language and links in place of the body.")
+@click.option("--unique", is_flag=True, help="One page for each site and body.")
 @click.option("--all", "everything", is_flag=True, help="Add redirects, errors and pages marked noindex.")
 @click.option(
     "--purpose",
@@ -38,69 +53,125 @@ from storage.reader import Reader
 )
 @directory_option
 def export(
-    output: str | None, site: str | None, everything: bool, purpose: str | None, changes: str | None, path: Path
+    kind: str | None,
+    output: str | None,
+    site: str | None,
+    since: str | None,
+    as_text: bool,
+    unique: bool,
+    everything: bool,
+    purpose: str | None,
+    changes: str | None,
+    path: Path,
 ) -> None:
-    """Stream each 2xx page that is not marked noindex, one JSON object a line."""
-    output, counts = None if output == "-" else output, Counter[str]()
-    with open_crawl(path) as crawl:
-        selection = feed.Selection(None if site is None else known_site(crawl, site, path).site, everything, purpose)
-        if changes is None:
-            _write(_pages(crawl, selection, counts), output)
-        else:
-            _feed(path, selection, _cursor_path(changes, output), output, counts)
-    if purpose and changes is None:
-        say(f"Left out {text.counted(counts['refused'], 'page')} whose owners refuse use for {purpose}.")
-    if output and changes is None:
-        say(f"Wrote {text.counted(counts['written'], 'page')} to {output}.")
-    elif output:
-        say(
-            f"Wrote {counts['new']:,} new, {counts['changed']:,} changed and {counts['deleted']:,} deleted to {output}."
+    """Stream each 2xx page that is not marked noindex, as JSON Lines or WARC."""
+    if output == "":
+        raise Refusal("-o was given an empty name; name a file, or leave -o out for stdout.", WRONG_USAGE)
+    destination = Output(None if output is None or output == "-" else os.path.expanduser(output))
+    packaging = _packaging(destination)
+    is_warc = kind == "warc" if kind else packaging.is_warc
+    _refuse_conflicts(is_warc, as_text, since is not None, changes is not None)
+    first_second = None if since is None else math.floor(read_since(since))
+
+    with _interruptible(), closing(Reader.open(path)) as reader, ExitStack() as cleanup:
+        if destination.target and _is_part_of(reader.directory, destination.target):
+            raise Refusal(f"{output} would overwrite a part of the crawl; name a file outside {path}.", WRONG_USAGE)
+        selection = Selection(
+            None if site is None else _site_name(site, path), everything, purpose, unique, first_second
         )
+        records = Export(reader.pages, selection)
+        record_of = cleanup.enter_context(_text_records()) if as_text else page_record
+        if changes is not None:
+            cursor_path, until = _cursor_path(changes, destination, reader.directory), feed.positions(reader.pages)
+            start = cleanup.enter_context(cursor.advancing(cursor_path, reader.directory, selection, until))
+            chunks = packaging.pack(map(json_line, records.changes(start, until, record_of)))
+        elif is_warc:
+            from crawler.report.warc import warc_records
 
-
-def _pages(crawl: Crawl, selection: feed.Selection, counts: Counter[str]) -> Iterator[dict[str, Any]]:
-    for page in crawl.pages(selection.site, all=selection.all):
-        if selection.refusal(page.directives):
-            counts["refused"] += 1
+            filename = os.path.basename(destination.name or "") if destination.is_file else None
+            chunks = packaging.pack_each(warc_records(records.pages(), filename))
         else:
-            counts["written"] += 1
-            yield page_record(page)
+            chunks = packaging.pack(map(json_line, map(record_of, records.pages())))
+        destination.write(chunks, is_binary=is_warc or packaging.is_compressed, confirmed=changes is not None)
+        _summarize(records, destination.name, purpose, is_feed=changes is not None)
+        if records.damage:
+            raise records.damage  # and so the cursor stays
 
 
-def _cursor_path(name: str, output: str | None) -> Path:
+def _packaging(destination: Output) -> Packaging:
+    """By the name that was given or, where that promises nothing, by the one that it links to."""
+    packaging = Packaging(destination.name or "")
+    if destination.is_file and not packaging.is_compressed:
+        linked = Packaging(str(destination.target))
+        return linked if linked.is_compressed else packaging
+    return packaging
+
+
+def _refuse_conflicts(is_warc: bool, as_text: bool, has_since: bool, has_cursor: bool) -> None:
+    if is_warc and as_text:
+        raise Refusal("WARC holds whole responses, not their text; leave out --text, or write JSON Lines.", WRONG_USAGE)
+    if is_warc and has_cursor:
+        raise Refusal("WARC cannot tell of a deletion; use --since for --changes, or write JSON Lines.", WRONG_USAGE)
+    if has_since and has_cursor:
+        raise Refusal("The cursor of --changes already says since when; leave out --since.", WRONG_USAGE)
+
+
+def _site_name(spelling: str, path: Path) -> str:
+    with open_crawl(path) as crawl:
+        return known_site(crawl, spelling, path).site
+
+
+def _is_part_of(crawl: CrawlDirectory, file: Path) -> bool:
+    """Its files with their drafts and older copies, and all that lies in its folders."""
+    named = [it for it in vars(crawl).values() if isinstance(it, Path) and it != crawl.path]
+    parts = [*named, *crawl.environments, crawl.shard(0).parent]
+    return any(file.is_relative_to(os.path.realpath(f"{part}{end}")) for part in parts for end in ("", ".new", ".1"))
+
+
+def _cursor_path(name: str, destination: Output, crawl: CrawlDirectory) -> Path:
     path = Path(os.path.realpath(os.path.expanduser(name)))
     is_special = name in ("", "-") or (path.exists() and not path.is_file())
-    if is_special or (output and Path(os.path.realpath(output)) in (path, cursor.draft_of(path))):
+    if is_special or destination.target in (path, cursor.draft_of(path)) or _is_part_of(crawl, path):
         raise Refusal(
             "--changes takes a file of its own to keep its position in; name one, such as index.cursor.", WRONG_USAGE
         )
     return path
 
 
-def _feed(path: Path, selection: feed.Selection, cursor_path: Path, output: str | None, counts: Counter[str]) -> None:
-    def counted(record: dict[str, Any]) -> dict[str, Any]:
-        counts[record["change"]] += 1
-        return record
-
-    with closing(Reader.open(path)) as reader:
-        until = feed.positions(reader.pages)
-        with cursor.advancing(cursor_path, reader.directory, selection, until) as since:
-            _write(map(counted, feed.change_records(reader.pages, selection, since, until)), output, durable=True)
-
-
-def _write(records: Iterable[dict[str, Any]], name: str | None, *, durable: bool = False) -> None:
-    with _open(name) if name else nullcontext(sys.stdout.buffer) as file:
-        is_gzipped = name and name.endswith(".gz")
-        with gzip.GzipFile(fileobj=file, mode="wb", compresslevel=3) if is_gzipped else nullcontext(file) as stream:
-            for record in records:
-                stream.write(json_line(record))
-        file.flush()
-        if durable and stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-            os.fsync(file.fileno())
-
-
-def _open(name: str) -> BinaryIO:
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Makes SIGTERM and SIGHUP unwind as Ctrl-C does, so that no draft is left."""
+    fatal = [number for number in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(number) == signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, signal.default_int_handler)
     try:
-        return open(name, "wb")
-    except OSError as error:
-        raise Refusal(f"Cannot write {name} ({error.strerror}); name another file with -o.") from None
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
+
+
+@contextmanager
+def _text_records() -> Iterator[Callable[[Page], dict[str, Any]]]:
+    from crawler.report.text_records import TextRecords
+
+    with closing(TextRecords()) as records:
+        try:
+            yield records.record_of
+        except ChildProcessError as command_line:
+            raise Refusal(f"The text extractor does not start; run `{command_line}` to see why.") from None
+    if records.scanned:
+        say(
+            f"Took all the text, not just the main part, of {text.counted(records.scanned, 'page')} too costly to "
+            f"parse, such as {records.first_scanned[:200]}"
+        )
+
+
+def _summarize(records: Export, name: str | None, purpose: str | None, *, is_feed: bool) -> None:
+    counts = records.counts
+    if purpose and not is_feed:
+        say(f"Left out {text.counted(counts['refused'], 'page')} whose owners refuse use for {purpose}.")
+    if name and is_feed:
+        say(f"Wrote {counts['new']:,} new, {counts['changed']:,} changed and {counts['deleted']:,} deleted to {name}.")
+    elif name:
+        say(f"Wrote {text.counted(counts['pages'], 'page')} to {name}.")

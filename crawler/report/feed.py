@@ -1,34 +1,16 @@
-"""Which pages an export holds, and what it has gained, changed and lost since a cursor."""
+"""What an export has gained, changed and lost since a cursor."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from crawler.api import page_from
+from crawler.api import Page, page_from
 from crawler.report.records import page_record
-from crawler.web.directives import REFUSALS
+from crawler.selection import Selection
 from crawler.web.urls import origin_of
-from storage.changes import Deletion, changes
+from storage.changes import Deletion, Span
+from storage.damage import Damage
 from storage.keys import SHARDS, hash_of, shard_of
 from storage.pages import PageStore
-
-
-@dataclass(frozen=True, slots=True)
-class Selection:
-    site: str | None = None
-    all: bool = False
-    purpose: str | None = None
-
-    def objection(self, status: int, wishes: list[str]) -> str | None:
-        """Why such a page is left out."""
-        if not self.all and not 200 <= status < 300:
-            return "redirect" if 300 <= status < 400 else f"http {status}"
-        if not self.all and "noindex" in wishes:
-            return "noindex"
-        return self.refusal(wishes)
-
-    def refusal(self, wishes: list[str]) -> str | None:
-        return min(REFUSALS[self.purpose].intersection(wishes), default=None) if self.purpose else None
 
 
 def positions(pages: PageStore) -> list[int]:
@@ -40,13 +22,20 @@ def positions(pages: PageStore) -> list[int]:
 
 
 def change_records(
-    pages: PageStore, selection: Selection, since: list[int] | None, until: list[int]
+    pages: PageStore,
+    selection: Selection,
+    since: list[int] | None,
+    until: list[int],
+    record_of: Callable[[Page], dict[str, Any]] = page_record,
 ) -> Iterator[dict[str, Any]]:
-    site_key = hash_of(selection.site) if selection.site else b""
+    """Raises DamagedBody, after the last change that can be read."""
+    site_key, damage = hash_of(selection.site) if selection.site else b"", Damage()
     for index in [shard_of(selection.site)] if selection.site else range(SHARDS):
         start = since[index] if since else None
-        for it in changes(pages.shard(index), site_key, start, until[index], selection.objection):
+        span = Span(pages.shard(index), start, until[index], selection.objection, selection.unique)
+        for it in span.changes(site_key, damage):
             if isinstance(it, Deletion):
                 yield {"change": "deleted", "url": it.url, "site": origin_of(it.url).site, "reason": it.reason}
             else:
-                yield {"change": it.change} | page_record(page_from(it.stored))
+                yield {"change": it.change} | record_of(page_from(it.stored))
+    damage.report()

@@ -5,11 +5,12 @@ import itertools
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.report.feed import Selection
+from crawler.selection import Selection
 from storage import bodies, environment
 from storage.audit import ShardAudit
 from storage.batch import Arrival, NewSignals, Removal
-from storage.changes import Deletion, changes
+from storage.changes import Deletion, Span
+from storage.damage import Damage
 from storage.keys import hash_of, shard_of
 from storage.ledger import Ledger
 from storage.records import Page
@@ -54,7 +55,8 @@ class Indexer:
 
     def read(self, meanwhile=(), is_killed=False):
         until, told, meanwhile = self.shard.sequence(), [], iter(meanwhile)
-        for change in changes(self.shard, hash_of(self.site), self.cursor, until, self.selection.objection):
+        span, damage = Span(self.shard, self.cursor, until, self.selection.objection, self.selection.unique), Damage()
+        for change in span.changes(hash_of(self.site), damage):
             if isinstance(change, Deletion):
                 self.index.pop(change.url, None)
                 told.append((change.url, "deleted", change.reason))
@@ -62,8 +64,17 @@ class Indexer:
                 self.index[change.stored.page.url] = change.stored.content, change.stored.page.wishes
                 told.append((change.stored.page.url, change.change))
             self.revise(itertools.islice(meanwhile, 1))
+        damage.report()
         self.cursor = self.cursor if is_killed else until
         return told
+
+    def export(self, unique):
+        pages = self.store.scan(self.site, self.selection.admits, unique=unique)
+        return {stored.page.url: (stored.content, stored.page.wishes) for stored in pages}
+
+    def faults(self):
+        ShardAudit(self.shard, shard_of(self.site), (faults := []).append).run()
+        return faults
 
 
 @settings(max_examples=150)
@@ -75,9 +86,65 @@ def test_replaying_the_changes_gives_the_export(store, monkeypatch, rounds, sele
         indexer.revise(before)
         indexer.read(meanwhile, is_killed)
     indexer.read()
-    export = store.scan(indexer.site, lambda page: not selection.objection(page.status, page.wishes))
-    assert indexer.index == {stored.page.url: (stored.content, stored.page.wishes) for stored in export}
+    assert indexer.index == indexer.export(unique=False)
     assert indexer.read() == []
+
+
+TWINS = st.sampled_from("abcde")
+TWIN_REVISIONS = st.one_of(
+    st.builds(arrival, TWINS, st.just(b"x"), st.just(200), st.sampled_from([[], ["noindex"]])),
+    st.builds(arrival, TWINS, st.sampled_from([b"x", b"y"]), st.sampled_from([200, 200, 404]), st.just([])),
+    st.builds(NewSignals, TWINS, st.sampled_from([[], ["ai-train=no"]])),
+    st.builds(Removal, TWINS, st.just("blocked")),
+)
+TWIN_ROUNDS = st.lists(
+    st.tuples(st.lists(TWIN_REVISIONS, max_size=6), st.lists(TWIN_REVISIONS, max_size=2), st.booleans()), max_size=8
+)
+
+
+@settings(max_examples=200)
+@given(st.lists(st.booleans(), min_size=4, max_size=4), TWIN_ROUNDS, st.booleans(), st.sampled_from([None, "ai"]))
+def test_replaying_the_changes_gives_the_export_without_duplicates(store, monkeypatch, hidden, rounds, all, purpose):
+    monkeypatch.setattr(environment, "SCAN_BATCH", 1)
+    indexer = Indexer(store, Selection(all=all, purpose=purpose, unique=True))
+    indexer.revise([arrival(url, b"x", 200, ["noindex"] * it) for url, it in zip("abcd", hidden, strict=True)])
+    for before, meanwhile, is_killed in [*rounds, ([], [], False)]:
+        indexer.revise(before)
+        urls = [url for url, *_ in indexer.read(meanwhile, is_killed)]
+        if not meanwhile:
+            assert indexer.index == indexer.export(unique=True) and len(set(urls)) == len(urls)
+    assert indexer.read() == []
+
+    admitted = sorted(
+        (it.page for it in store.scan(indexer.site, indexer.selection.admits)), key=lambda it: -it.sharing_since
+    )
+    firsts = {page.digest if page.is_good else page.url: page.url for page in admitted}
+    assert set(indexer.index) == set(firsts.values())
+
+
+def test_a_duplicate_takes_the_place_of_the_first_holder_and_gives_it_back(store):
+    indexer = Indexer(store, Selection(unique=True))
+    for revision, *told in [
+        (arrival("a", b"x", 200, []), ("a", "new")),
+        (arrival("b", b"x", 200, ["noindex"]),),
+        (arrival("c", b"x", 200, []),),
+        (arrival("d", b"x", 200, []),),
+        (arrival("a", b"y", 200, []), ("c", "new"), ("a", "changed")),
+        (arrival("b", b"x", 200, []), ("c", "deleted", "duplicate"), ("b", "new")),
+        (Removal("b", "blocked"), ("b", "deleted", "blocked"), ("c", "new")),
+        (arrival("a", b"x", 200, []), ("a", "deleted", "duplicate")),
+    ]:
+        indexer.revise([revision])
+        assert indexer.read() == told
+    assert indexer.faults() == []
+
+
+def test_a_feed_with_duplicates_does_not_tell_of_a_twin_that_stays(store):
+    indexer = Indexer(store, Selection())
+    indexer.revise([arrival(url, b"x", 200, []) for url in "ab"])
+    indexer.read()
+    indexer.revise([Removal("a", "blocked")])
+    assert indexer.read() == [("a", "deleted", "blocked")]
 
 
 def test_each_change_has_its_name_and_reason(store):
@@ -96,9 +163,7 @@ def test_each_change_has_its_name_and_reason(store):
     ]:
         indexer.revise([revision])
         assert indexer.read() == ([(url, *told)] if told else [])
-    faults = []
-    ShardAudit(indexer.shard, shard_of(indexer.site), faults.append).run()
-    assert faults == []
+    assert indexer.faults() == []
 
 
 def test_a_page_that_changes_during_an_export_is_still_new_once(store, monkeypatch):

@@ -1,0 +1,54 @@
+"""The records of `export --text`."""
+
+import re
+from typing import Any
+
+from crawler.api import Page
+from crawler.report.records import record_without_body
+from crawler.report.tree_process import TreeProcess
+from crawler.web import charsets, contents, headers, media
+from crawler.web.contents import Contents
+from crawler.web.urls import Base
+
+# One link of a Link header (RFC 8288 section 3), if its relation is canonical (RFC 6596)
+_CANONICAL = re.compile(r"""<([^<>]*+)>[^<]*?;\s*+rel\s*+=\s*+(?:"[^"<]{0,200}?\b)?canonical\b""", re.IGNORECASE)
+
+
+class TextRecords:
+    def __init__(self) -> None:
+        self.scanned = 0  # pages whose tree could not be read
+        self.first_scanned = ""
+        self._trees = TreeProcess()
+
+    def close(self) -> None:
+        self._trees.close()
+
+    def record_of(self, page: Page) -> dict[str, Any]:
+        kind = media.media_type(page.content_type, page.body)
+        decoded = charsets.decode(page.body, page.content_type) if media.is_text(kind) else None
+        if decoded and kind in media.HTML_TYPES:
+            markup = decoded.text if kind == "text/html" else contents.as_html(decoded.text)
+            found = self._read(decoded._replace(text=markup), page.url)
+        else:
+            found = contents.of_plain_text(decoded.text if decoded else "")
+        found["language"] = found["language"] or contents.language_in(_values(page, "content-language"))
+        found["canonical"] = found["canonical"] or _canonical_in_headers(page)
+        if "nofollow" in page.directives:
+            for link in found["links"]:
+                link["nofollow"] = True
+        return {**record_without_body(page), "charset": decoded and decoded.charset, **found}
+
+    def _read(self, markup: charsets.Text, url: str) -> Contents:
+        if found := self._trees.read(markup, url):
+            return found
+        self.scanned, self.first_scanned = self.scanned + 1, self.first_scanned or url
+        return contents.from_scan(markup, url)
+
+
+def _canonical_in_headers(page: Page) -> str | None:
+    link = next(filter(None, map(_CANONICAL.search, _values(page, "link"))), None)
+    return Base(page.url).resolve(headers.as_reference(link[1])) if link else None
+
+
+def _values(page: Page, header: str) -> list[str]:
+    return [value for name, value in page.headers if name.lower() == header]
