@@ -9,9 +9,9 @@ import click
 
 from bench import nginx
 from bench.report import Target
-from bench.scenarios import big_site, manuals, many_sites, slow_web, soak
+from bench.scenarios import big_site, export, manuals, many_sites, slow_web, soak
 
-USUAL = ("slow-web", "manuals", "many-sites", "big-site")
+USUAL = ("slow-web", "manuals", "many-sites", "big-site", "export")
 
 
 @click.command()
@@ -30,12 +30,13 @@ def main(
         "manuals": lambda folder: manuals.run(folder, copies),
         "many-sites": lambda folder: many_sites.run(folder, sites),
         "big-site": lambda folder: big_site.run(folder, site_pages or 100_000),
+        "export": export.run,
         "soak": lambda folder: soak.run(folder, seconds or 900, seed),
     }
     all_met = True
     for name in names or USUAL:
-        if name == "manuals" and not nginx.is_installed():
-            print(f"The manuals were not measured; they need `apt-get install {nginx.PACKAGES}`.", file=sys.stderr)
+        if (name == "manuals" and not nginx.is_installed()) or (name == "export" and not export.MANUAL.is_dir()):
+            print(f"{name} was not measured; it needs `apt-get install {nginx.PACKAGES}`.", file=sys.stderr)
             all_met &= not names
             continue
         with tempfile.TemporaryDirectory(prefix="sitewalk-bench-") as folder:

@@ -17,9 +17,15 @@ from crawler.web.passages import passages
 from crawler.web.urls import Base
 
 MAX_LABEL_CHARS = 1000  # of a title, or of a link's text
-# The classes are those of DocBook and Publican, whose manuals have no nav element.
-_NAVIGATION = ["nav", "[role=navigation]", ".navheader", ".navfooter", ".docnav"]
-_MAIN = "main, [role=main]"
+_MAIN = "main:not([hidden]), [role=main]:not([hidden], main *)"
+_FURNITURE = [
+    *("nav", "[role=navigation]", "[role=search]", "[role=banner]", "[role=contentinfo]", "[hidden]"),
+    *("body > footer", ".navheader", ".navfooter", ".docnav", ".headerlink"),  # the classes of DocBook and Sphinx
+]
+# The extractor would take these for a column beside the text, and for a menu.
+_BOX_IN_THE_TEXT = ":is(.section, .chapter) .sidebar"
+_LIST_OF_PARAGRAPHS = "ul:has(> li > p)"
+_LEAST_MAIN_SHARE = 0.1  # below this the guess has missed, as it does on a page of links
 _TITLE = re.compile(r"<title\b[^<>]*+>([^<]*+)", re.IGNORECASE)
 _LANGUAGE = re.compile(r"\s*+([a-zA-Z]{2,3}(?:[-_][a-zA-Z0-9]{1,8}){0,7})\s*+(?:,|\Z)")
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe)\b([^<>]*)/>")
@@ -52,19 +58,18 @@ def of_plain_text(text: str) -> Contents:
 def from_tree(page: Text, url: str) -> Contents:
     tree = HTMLTree.parse(page.text)
 
-    def select(selector: str) -> list[ElementNode]:
-        return list(tree.document.query_selector_all(selector)) if tree.document else []
-
     def values(selector: str, attribute: str) -> list[str]:
-        return [element.getattr(attribute) or "" for element in select(selector)]
+        return [element.getattr(attribute) or "" for element in _select(tree, selector)]
 
     resolver = _Resolver(url, page.charset, values("base[href]", "href"))
     labels = (
         values("html", "lang") + values("html", "xml:lang") + values("meta[http-equiv=content-language i]", "content")
     )
-    anchors = (_Anchor(it["href"], it.getattr("rel") or "", _text_of_link(it)) for it in select("a[href], area[href]"))
+    anchors = (
+        _Anchor(it["href"], it.getattr("rel") or "", _text_of_link(it)) for it in _select(tree, "a[href], area[href]")
+    )
     return Contents(
-        title=next((_label(title.text or "") for title in select("title:not(svg *)")), None) or None,
+        title=next((_label(title.text or "") for title in _select(tree, "title:not(svg *)")), None) or None,
         language=language_in(labels),
         canonical=resolver.first(values("link[rel~=canonical i][href]", "href")),
         links=resolver.links(anchors),
@@ -95,19 +100,19 @@ def from_scan(page: Text, url: str) -> Contents:
 
 
 def main_text(tree: HTMLTree) -> str:
-    """The extractor takes a page of links for navigation, so each try leaves out less than the one before."""
-    for is_guessing, skipped in (True, _NAVIGATION), (False, _NAVIGATION), (False, []):
-        text = extract_plain_text(
-            tree,
-            main_content=is_guessing,
-            skip_elements=skipped,
-            list_bullets=False,
-            alt_texts=not skipped,
-            noscript=not skipped,
-        )
-        if text := text.strip():
-            break
-    return text
+    """What the page marks as main, else what the extractor takes for that, else all there is. It alters the tree."""
+    marked = _select(tree, _MAIN)
+    if len(marked) == 1 and (text := _text(marked[0].outer_html)):
+        return text
+    whole = _text(tree)
+    for box in _select(tree, _BOX_IN_THE_TEXT):
+        box.delattr("class")
+    for prose in _select(tree, _LIST_OF_PARAGRAPHS):
+        prose.replace_with(*prose.child_nodes)
+    guess = _text(tree, is_guessing=True)
+    if len(guess) >= _LEAST_MAIN_SHARE * len(whole) and guess:
+        return guess
+    return whole or extract_plain_text(tree, list_bullets=False, noscript=True).strip()
 
 
 def as_html(xhtml: str) -> str:
@@ -141,6 +146,16 @@ class _Resolver:
 
     def _resolve(self, reference: str) -> str | None:
         return self._base.resolve(_in_charset(reference, self._charset))
+
+
+def _select(tree: HTMLTree, selector: str) -> list[ElementNode]:
+    return list(tree.document.query_selector_all(selector)) if tree.document else []
+
+
+def _text(page: HTMLTree | str, *, is_guessing: bool = False) -> str:
+    return extract_plain_text(
+        page, main_content=is_guessing, skip_elements=_FURNITURE, list_bullets=False, alt_texts=False
+    ).strip()
 
 
 def _text_of_link(link: ElementNode) -> str:

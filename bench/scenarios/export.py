@@ -1,0 +1,90 @@
+"""How fast do real pages come out, and does the memory stay the same for more of them?"""
+
+import gzip
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from bench import nginx
+from bench.measure import Cost, run_command
+from bench.report import Target, print_table
+from crawler.policy.exchange import Response
+from crawler.policy.harvest import harvest
+from crawler.settings.model import Settings
+from crawler.web import headers
+from storage.batch import Arrival
+from storage.directory import CrawlDirectory
+from storage.keys import shard_of
+from storage.ledger import Ledger
+from storage.making import make_crawl
+from storage.pages import PageStore
+
+MANUAL = nginx.MANUALS["postgresql"]
+FEW, MANY = 8, 48  # copies of the manual
+_ORIGIN = "https://manual.example/"
+_HEADERS = [
+    ["server", "nginx"],
+    ["date", "Sun, 01 Mar 2026 14:00:00 GMT"],
+    ["content-type", "text/html"],
+    ["last-modified", "Thu, 12 Feb 2026 09:30:00 GMT"],
+    ["etag", 'W/"698d9d98-36b0"'],
+    ["content-encoding", "gzip"],
+]
+_PLAIN = "-o pages.jsonl"
+_RUNS = {
+    FEW: [_PLAIN, "-o pages.warc", "-o pages.warc.gz", "--text -o text.jsonl"],
+    MANY: [_PLAIN, "-o pages.jsonl.gz"],
+}
+
+
+def run(folder: Path) -> list[Target]:
+    arrivals = [_arrival(file) for file in sorted(MANUAL.glob("*.html"))]
+    mean_size = sum(arrival.body.size for arrival in arrivals) / len(arrivals)
+    print(f"Export: copies of PostgreSQL's manual, {mean_size / 1e3:.1f} kB a page, into a file.", flush=True)
+    rows = [["export", "pages", "pages a second", "pages per CPU-second", "memory, MB", "output, MB"]]
+    costs: dict[tuple[int, str], Cost] = {}
+    for stored, copies in (0, FEW), (FEW, MANY):
+        _store(CrawlDirectory(folder / "crawl"), arrivals, range(stored, copies))
+        for flags in _RUNS[copies]:
+            *options, name = flags.split()
+            cost = costs[copies, flags] = run_command(folder, "export", *options, str(output := folder / name))
+            pages, sizes = copies * len(arrivals), (cost.peak_anonymous_bytes / 1e6, output.stat().st_size / 1e6)
+            rows.append(
+                [flags, *(f"{it:,.0f}" for it in (pages, pages / cost.seconds, pages / cost.cpu_seconds, *sizes))]
+            )
+            if flags == _PLAIN:
+                _require_lines(output, pages)
+            output.unlink()
+    print_table(rows)
+    few, many = costs[FEW, _PLAIN], costs[MANY, _PLAIN]
+    growth = many.peak_anonymous_bytes / few.peak_anonymous_bytes
+    return [
+        Target("JSON Lines, pages a second", MANY * len(arrivals) / many.seconds, "at least", 5000),
+        Target(f"memory for {MANY // FEW} times the pages, as a multiple", growth, "at most", 1.1, decimals=2),
+    ]
+
+
+def _arrival(file: Path) -> Arrival:
+    """What a crawl makes of the page as nginx sends it."""
+    data = gzip.compress(file.read_bytes(), 1)
+    response = Response(200, _HEADERS, headers.by_name(_HEADERS), data, "127.0.0.1", arrived_at=1772373600)
+    arrival = harvest(_ORIGIN + file.name, response, Settings(), [], None).arrival
+    assert arrival
+    return arrival
+
+
+def _store(directory: CrawlDirectory, arrivals: list[Arrival], copies: range) -> None:
+    make_crawl(directory)
+    with closing(PageStore(directory, writable=True)) as store:
+        for site in map("copy{}.example".format, copies):
+            ledger = Ledger(shard := store.shard(shard_of(site)), site, visit=1)
+            for arrival in arrivals:
+                url = arrival.url.replace(_ORIGIN, f"https://{site}/")
+                ledger.revise(replace(arrival, page=replace(arrival.page, url=url)))
+            shard.commit([ledger.batch])
+
+
+def _require_lines(output: Path, pages: int) -> None:
+    with output.open("rb", buffering=2**20) as file:
+        if (lines := sum(1 for _ in file)) != pages:
+            raise RuntimeError(f"The export has {lines:,} lines for {pages:,} pages.")
