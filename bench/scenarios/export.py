@@ -20,7 +20,7 @@ from storage.making import make_crawl
 from storage.pages import PageStore
 
 MANUAL = nginx.MANUALS["postgresql"]
-FEW, MANY = 8, 48  # copies of the manual
+FEW, MANY = 6, 36  # copies of the manual
 _ORIGIN = "https://manual.example/"
 _HEADERS = [
     ["server", "nginx"],

@@ -9,7 +9,6 @@ from typing import Any
 import orjson
 
 from crawler.api import Page, Site
-from crawler.text import timestamp
 from crawler.web import charsets, media
 
 # JSON allows these raw, but a terminal obeys some, and line splitters break at others: U+007F to U+009F, U+2028 and
@@ -17,6 +16,7 @@ from crawler.web import charsets, media
 _UNSAFE = {0x7F: re.compile(rb"\x7f"), 0xC2: re.compile(rb"\xc2[\x80-\x9f]"), 0xE2: re.compile(rb"\xe2\x80[\xa8\xa9]")}
 _PAGE_FIELDS = [field.name for field in fields(Page) if field.name != "body"]
 _SITE_FIELDS = [field.name for field in fields(Site)]
+_TIMES = {kind: [it.name for it in fields(kind) if it.type in (datetime, datetime | None)] for kind in (Page, Site)}
 
 
 def page_record(page: Page) -> dict[str, Any]:
@@ -43,5 +43,7 @@ def json_line(record: dict[str, Any]) -> bytes:
 
 
 def _record(item: Page | Site, names: list[str]) -> dict[str, Any]:
-    values = ((name, getattr(item, name)) for name in names)
-    return {name: timestamp(value.timestamp()) if isinstance(value, datetime) else value for name, value in values}
+    record = {name: getattr(item, name) for name in names}
+    for name in _TIMES[type(item)]:
+        record[name] = record[name] and record[name].isoformat(timespec="seconds").replace("+00:00", "Z")
+    return record

@@ -19,7 +19,8 @@ from crawler.web.urls import Base
 MAX_LABEL_CHARS = 1000  # of a title, or of a link's text
 _MAIN = "main:not([hidden]), [role=main]:not([hidden], main *)"
 _FURNITURE = [
-    *("nav", "[role=navigation]", "[role=search]", "[role=banner]", "[role=contentinfo]", "[hidden]"),
+    *("nav", "[role=navigation]", "[role=search]", "[role=banner]", "[role=contentinfo]"),
+    *("[hidden]", "[style*='display:none']", "[style*='display: none']"),
     *("body > footer", ".navheader", ".navfooter", ".docnav", ".headerlink"),  # the classes of DocBook and Sphinx
 ]
 # The extractor would take these for a column beside the text, and for a menu.
@@ -108,11 +109,11 @@ def main_text(tree: HTMLTree) -> str:
     for box in _select(tree, _BOX_IN_THE_TEXT):
         box.delattr("class")
     for prose in _select(tree, _LIST_OF_PARAGRAPHS):
-        prose.replace_with(*prose.child_nodes)
+        prose.replace_with(*prose.child_nodes.values())
     guess = _text(tree, is_guessing=True)
     if len(guess) >= _LEAST_MAIN_SHARE * len(whole) and guess:
         return guess
-    return whole or extract_plain_text(tree, list_bullets=False, noscript=True).strip()
+    return whole or extract_plain_text(tree, list_bullets=False, noscript=True, skip_elements=["svg"]).strip()
 
 
 def as_html(xhtml: str) -> str:
@@ -149,7 +150,8 @@ class _Resolver:
 
 
 def _select(tree: HTMLTree, selector: str) -> list[ElementNode]:
-    return list(tree.document.query_selector_all(selector)) if tree.document else []
+    # Iterating over the library's own list takes time with the square of its length.
+    return tree.document.query_selector_all(selector).values() if tree.document else []
 
 
 def _text(page: HTMLTree | str, *, is_guessing: bool = False) -> str:
