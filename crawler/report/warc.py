@@ -12,18 +12,13 @@ from warcio.warcwriter import WARCWriter
 from crawler.api import Page
 from crawler.text import printable, timestamp
 from crawler.version import VERSION
+from crawler.web.urls import escape_non_ascii
 
 SET_ASIDE = "X-Crawler-"  # before the name of a header that was true only on the wire
 _OF_THE_WIRE = {"content-encoding", "transfer-encoding", "content-length", "trailer"}
 _CHECKSUMS = {"content-md5", "digest", "content-digest", "repr-digest"}
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")  # RFC 9110 section 5.6.2
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")  # RFC 9110 section 5.5 lets a space stand for these
-
-
-class _HttpHead(StatusAndHeaders):  # type: ignore[misc]
-    def compute_headers_buffer(self, _: object = None) -> None:
-        """The server's own bytes. warcio would percent-encode a whole value for one that is not ASCII."""
-        self.headers_buff = self.to_bytes(encoding="latin-1")
 
 
 def warc_records(pages: Iterable[Page], filename: str | None) -> Iterator[bytes]:
@@ -52,7 +47,7 @@ def warc_records(pages: Iterable[Page], filename: str | None) -> Iterator[bytes]
             BytesIO(page.body),
             len(page.body),
             warc_headers_dict={name: value for name, value in fields.items() if value},
-            http_headers=_HttpHead(
+            http_headers=StatusAndHeaders(
                 f"{page.status} {responses.get(page.status, 'Unknown')}", _headers(page), "HTTP/1.1"
             ),
         )
@@ -60,7 +55,7 @@ def warc_records(pages: Iterable[Page], filename: str | None) -> Iterator[bytes]
 
 
 def _headers(page: Page) -> list[tuple[str, str]]:
-    headers = [(name, _CONTROL.sub(" ", value)) for name, value in page.headers if _TOKEN.fullmatch(name)]
+    headers = [(name, _in_ascii(value)) for name, value in page.headers if _TOKEN.fullmatch(name)]
     length = str(len(page.body))
     is_altered = page.truncated or any(name.lower() == "content-encoding" for name, _ in headers)
     untrue = _OF_THE_WIRE | _CHECKSUMS if is_altered else _OF_THE_WIRE
@@ -69,6 +64,12 @@ def _headers(page: Page) -> list[tuple[str, str]]:
         for name, value in headers
         if (name.lower(), value) != ("content-length", length)
     ] + [("Content-Length", length)]
+
+
+def _in_ascii(value: str) -> str:
+    """pywb cannot replay raw UTF-8, and warcio would escape all of such a value, a URL's own punctuation included."""
+    value = _CONTROL.sub(" ", value)
+    return value if value.isascii() else escape_non_ascii(value.encode("latin-1"))
 
 
 def _serialized(writer: Any, record: Any) -> bytes:

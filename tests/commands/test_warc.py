@@ -81,7 +81,7 @@ def test_the_headers_describe_the_body(records, path):
 
 def test_what_the_server_said_is_kept(records):
     headers = {path: response.headers for path, (_, response, _) in records.items()}
-    assert headers["odd"].get_all("Set-Cookie") == ["a=1", "b=\xc3\xa9; c=\xff"] and records["odd"][1].status == 299
+    assert headers["odd"].get_all("Set-Cookie") == ["a=1", "b=%C3%A9; c=%FF"] and records["odd"][1].status == 299
     assert headers["stacked"]["X-Crawler-Content-Encoding"] == "br, gzip"
     assert headers["cut"]["X-Crawler-Content-Length"] == "99999"
     assert "Content-MD5" in headers["plain"] and "Content-MD5" not in headers["chunked"]
