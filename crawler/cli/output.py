@@ -18,6 +18,7 @@ from storage.directory import sync
 
 _MAX_SYMLINKS = 40  # as Linux
 _DRAFT_STEM_CHARS = 50  # a name has at most 255 bytes
+_BLOCK_BYTES = 2**20
 _DRAIN_POLL_MILLISECONDS = 10
 
 
@@ -40,9 +41,11 @@ class Output:
                 raise Refusal(
                     "This export is binary and would garble the terminal; name a file with -o, or pipe it.", WRONG_USAGE
                 )
-            for chunk in chunks:
+            for chunk in _gathered(chunks) if self.is_file else chunks:
                 with self._explained():
                     _write_all(file, chunk)
+                    if self.is_file:  # Starts the disk now, so that the final sync has little to wait for.
+                        os.posix_fadvise(file.fileno(), file.tell() - len(chunk), 0, os.POSIX_FADV_DONTNEED)
             with self._explained():
                 if confirmed or self.is_file:
                     _confirm(file)
@@ -124,6 +127,17 @@ def _inherit(draft: IO[bytes], target: Path) -> None:
         os.fchmod(draft.fileno(), stat.S_IMODE(old.st_mode))
         os.fchown(draft.fileno(), -1, old.st_gid)
         os.fchown(draft.fileno(), old.st_uid, -1)
+
+
+def _gathered(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    block, size = [], 0
+    for chunk in chunks:
+        block.append(chunk)
+        size += len(chunk)
+        if size >= _BLOCK_BYTES:
+            yield b"".join(block)
+            block, size = [], 0
+    yield b"".join(block)
 
 
 def _write_all(file: IO[bytes], chunk: bytes) -> None:
