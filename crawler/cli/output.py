@@ -10,6 +10,7 @@ import sys
 import termios
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from io import BytesIO
 from pathlib import Path
 from typing import IO
 
@@ -18,7 +19,7 @@ from storage.directory import sync
 
 _MAX_SYMLINKS = 40  # as Linux
 _DRAFT_STEM_CHARS = 50  # a name has at most 255 bytes
-_BLOCK_BYTES = 2**20
+_BLOCK_BYTES = 2**18
 _DRAIN_POLL_MILLISECONDS = 10
 
 
@@ -130,14 +131,13 @@ def _inherit(draft: IO[bytes], target: Path) -> None:
 
 
 def _gathered(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    block, size = [], 0
+    block = BytesIO()  # a list would hold on to the spare room with which orjson allocates each line
     for chunk in chunks:
-        block.append(chunk)
-        size += len(chunk)
-        if size >= _BLOCK_BYTES:
-            yield b"".join(block)
-            block, size = [], 0
-    yield b"".join(block)
+        block.write(chunk)
+        if block.tell() >= _BLOCK_BYTES:
+            yield block.getvalue()
+            block = BytesIO()
+    yield block.getvalue()
 
 
 def _write_all(file: IO[bytes], chunk: bytes) -> None:
