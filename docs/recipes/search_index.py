@@ -5,6 +5,7 @@ The cursor lives in the database and is committed with the pages, so a kill at a
 
 import argparse
 import json
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -85,6 +86,7 @@ def main() -> None:
     commands.add_parser("update").add_argument("--dir", help="the crawl directory, as for sitewalk")
     commands.add_parser("search", prefix_chars="\0", add_help=False).add_argument("words", nargs="*")  # "-x" is a word
     arguments = parser.parse_args()
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # to end quietly after `| head`
     try:
         if arguments.command == "update":
             update(arguments.index, arguments.dir)
