@@ -37,7 +37,13 @@ from storage.reader import Reader
     type=click.Choice(["jsonl", "warc"], case_sensitive=False),
     help="JSON Lines or WARC 1.1.  [default: warc for -o NAME.warc[.gz], else jsonl]",
 )
-@click.option("-o", "--output", metavar="PATH", help="Write here, compressed if it ends in .gz, .zst, .bz2 or .xz.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="PATH",
+    shell_complete=click.Path().shell_complete,
+    help="Write here, compressed if it ends in .gz, .zst, .bz2 or .xz.",
+)
 @click.option("--site", metavar="SITE", help="Only this site's pages.")
 @click.option("--since", metavar="TIME", help="Only pages whose body arrived since then: 2026-03-01, or 2h.")
 @click.option("--text", "as_text", is_flag=True, help="Title, main text, language and links in place of the body.")
@@ -49,7 +55,10 @@ from storage.reader import Reader
     help="Leave out the pages whose owners refuse this use.",
 )
 @click.option(
-    "--changes", metavar="CURSOR", help="Only what is new, changed or deleted since the position kept in this file."
+    "--changes",
+    metavar="CURSOR",
+    shell_complete=click.Path().shell_complete,
+    help="Only what is new, changed or deleted since the position kept in this file.",
 )
 @directory_option
 def export(

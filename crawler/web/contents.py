@@ -12,7 +12,7 @@ from resiliparse.parse.html import ElementNode, HTMLTree
 
 from crawler.web import markup
 from crawler.web.charsets import Text
-from crawler.web.links import MAX_LINK_CHARS, MAX_LINKS, _in_charset
+from crawler.web.links import MAX_LINK_CHARS, MAX_LINKS, in_charset
 from crawler.web.passages import passages
 from crawler.web.urls import Base
 
@@ -146,7 +146,7 @@ class _Resolver:
         return [Link(url=url, text=text, nofollow=nofollow) for url, text, nofollow in distinct]
 
     def _resolve(self, reference: str) -> str | None:
-        return self._base.resolve(_in_charset(reference, self._charset))
+        return self._base.resolve(in_charset(reference, self._charset))
 
 
 def _select(tree: HTMLTree, selector: str) -> list[ElementNode]:

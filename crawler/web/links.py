@@ -58,8 +58,8 @@ def extract(page: charsets.Text, url: str, agent: str, types: Collection[str], *
 
     base = Base(Base(url).resolve(markup.unescape(base_reference or "")) or url)
     for reference in references:
-        found.add(base, _in_charset(reference, page.charset))
-    found.refresh = refresh and base.resolve(_in_charset(refresh, page.charset))
+        found.add(base, in_charset(reference, page.charset))
+    found.refresh = refresh and base.resolve(in_charset(refresh, page.charset))
     return found
 
 
@@ -74,7 +74,7 @@ def _followed_reference(name: str, attributes: dict[str, str], types: Collection
     return attributes.get("href", "")
 
 
-def _in_charset(reference: str, charset: str) -> str:
+def in_charset(reference: str, charset: str) -> str:
     if reference.isascii():
         return reference
     path, mark, query = reference.partition("?")
