@@ -56,7 +56,7 @@ def test_every_example_is_a_valid_command_line():
     examples += [example for command in (sitewalk, *COMMANDS.values()) for example in command.examples]
     assert len(examples) > 40
     for example in examples:
-        name, *arguments = shlex.split(re.split(r" (?:[|>]|&&) ", example)[0], comments=True)
+        name, *arguments = shlex.split(re.split(r" (?:[|]|>>?|&&) ", example)[0], comments=True)
         COMMANDS[name].make_context(name, arguments)
 
 
