@@ -7,7 +7,7 @@ from urllib.parse import urljoin, urlsplit
 
 from dnslib import DNSRecord
 
-from dnscache.system import parse_endpoint
+from dnscache.endpoints import parse_endpoint
 
 _LINK = re.compile(r'<a href="([^"#]+)"')
 

@@ -1,5 +1,20 @@
 """sitewalk's Python API. The names below are kept from release to release; every submodule is internal."""
 
-from crawler.api import Crawl, CrawlError, Page, Site, open_crawl
+from typing import TYPE_CHECKING
 
 __all__ = ["Crawl", "CrawlError", "Page", "Site", "open_crawl"]
+
+if TYPE_CHECKING:
+    from crawler.api import Crawl, CrawlError, Page, Site, open_crawl
+else:
+
+    def __getattr__(name: str) -> object:
+        """Every command and worker imports this package, and most have no use for the API."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from crawler import api
+
+        return getattr(api, name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from dnslib import QTYPE, RCODE, DNSRecord
 
-from dnscache.system import SOCKET_BUFFER_BYTES, Endpoint, family_of
+from dnscache.endpoints import SOCKET_BUFFER_BYTES, Endpoint, family_of
 from dnscache.wire import Malformed, Question, is_reply_to, pack_query
 
 RESEND_SECONDS = 3.0

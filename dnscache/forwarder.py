@@ -9,7 +9,8 @@ from functools import partial
 from dnslib import RCODE
 
 from dnscache.cache import Cache
-from dnscache.system import Endpoint, Hosts
+from dnscache.endpoints import Endpoint
+from dnscache.system import Hosts
 from dnscache.upstream import Upstreams
 from dnscache.wire import OPCODE, SERVER_FAILURE, Malformed, Query, Question, Reply, pack_reply, parse_query
 

@@ -1,47 +1,20 @@
-"""The machine's side of DNS: its upstream servers, its hosts file and its sockets."""
+"""The machine's side of DNS: its upstream servers and its hosts file."""
 
 import ipaddress
-import socket
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from dnslib import CLASS, QTYPE
 
+from dnscache.endpoints import Endpoint, parse_endpoint
 from dnscache.wire import Question, Reply, address_reply
 
-Endpoint = tuple[str, int]
 RESOLV_CONF = Path("/etc/resolv.conf")
 HOSTS = Path("/etc/hosts")
 HOSTS_TTL = 60
-SOCKET_BUFFER_BYTES = 4 * 2**20
 _LOCALHOST = Question.about("localhost", QTYPE.A).name
 _LOOPBACK = [ipaddress.ip_address("127.0.0.1").packed, ipaddress.ip_address("::1").packed]
-
-
-def parse_endpoint(text: str) -> Endpoint:
-    """Reads 192.0.2.1, 192.0.2.1:5353, 2001:db8::1 or [2001:db8::1]:5353. Raises ValueError."""
-    address, port = text.strip(), "53"
-    if address.count(":") == 1 or "]:" in address:
-        address, _, port = address.rpartition(":")
-    if not 0 < int(port) < 65536:
-        raise ValueError(text)
-    return str(ipaddress.ip_address(address.strip("[]"))), int(port)
-
-
-def family_of(endpoint: Endpoint) -> socket.AddressFamily:
-    return socket.AF_INET6 if ":" in endpoint[0] else socket.AF_INET
-
-
-def bind_udp(endpoint: Endpoint) -> socket.socket:
-    udp = socket.socket(family_of(endpoint), socket.SOCK_DGRAM)
-    try:
-        udp.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, SOCKET_BUFFER_BYTES)
-        udp.bind(endpoint)
-    except OSError:
-        udp.close()
-        raise
-    return udp
 
 
 def system_upstreams(path: Path = RESOLV_CONF) -> list[Endpoint]:

@@ -4,7 +4,7 @@ import asyncio
 import secrets
 import socket
 
-from dnscache.system import Endpoint, family_of
+from dnscache.endpoints import Endpoint, family_of
 from dnscache.wire import SERVER_FAILURE, Malformed, Question, Reply, is_reply_to, is_truncated, pack_query, parse_reply
 
 FAILOVER_SECONDS = 2.0

@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 
 from bench.web.dns import Dns
 from bench.web.http import Answer, Hit, Site, converse
-from dnscache.system import family_of
+from dnscache.endpoints import family_of
 
 NETWORK = ipaddress.ip_network("127.10.0.0/16")
 Result = TypeVar("Result")

@@ -10,7 +10,7 @@ import click
 from crawler.cli.shared import WRONG_USAGE, Refusal, command, directory_option, say
 from crawler.runtime import machine
 from crawler.settings.sources import choose
-from dnscache.system import Endpoint, bind_udp, family_of, parse_endpoint
+from dnscache.endpoints import Endpoint, bind_udp, family_of, parse_endpoint
 from storage.directory import CrawlDirectory
 
 

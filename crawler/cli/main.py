@@ -1,5 +1,6 @@
 """The `sitewalk` command. An expected failure ends here, as one sentence and an exit status."""
 
+import gc
 import os
 import sys
 
@@ -58,7 +59,9 @@ def sitewalk() -> None:
 
 
 def main() -> None:
-    sys.exit(_run())
+    exit_status = _run()
+    gc.freeze()  # spares the exit a collection of every module
+    sys.exit(exit_status)
 
 
 def _run() -> int:

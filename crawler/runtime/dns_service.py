@@ -8,8 +8,9 @@ from collections.abc import Callable
 
 from crawler.runtime.channel import Channel
 from crawler.runtime.messages import Boot, Hello, Pulse, Stop
+from dnscache.endpoints import Endpoint, parse_endpoint
 from dnscache.forwarder import Forwarder
-from dnscache.system import Endpoint, Hosts, parse_endpoint, system_upstreams
+from dnscache.system import Hosts, system_upstreams
 
 PULSE_SECONDS = 0.5
 

@@ -9,7 +9,8 @@ from contextlib import ExitStack
 import psutil
 
 from crawler.policy.connectivity import Route
-from dnscache.system import family_of, system_upstreams
+from dnscache.endpoints import family_of
+from dnscache.system import system_upstreams
 
 SPARE_FILES = 128  # that a process needs beside its sockets
 _MAX_OPEN_FILES = 2**20

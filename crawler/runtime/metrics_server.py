@@ -10,7 +10,7 @@ from typing import Any
 from prometheus_client import CollectorRegistry, MetricsHandler
 from prometheus_client.core import Metric
 
-from dnscache.system import family_of, parse_endpoint
+from dnscache.endpoints import family_of, parse_endpoint
 from storage.errors import StorageError
 
 MAX_CLIENTS = 16

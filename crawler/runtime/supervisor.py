@@ -32,7 +32,7 @@ from crawler.runtime.results import NAMED_IN_SUMMARY
 from crawler.runtime.run import Run
 from crawler.runtime.scheduler import Scheduler
 from dnscache.client import Client
-from dnscache.system import bind_udp
+from dnscache.endpoints import bind_udp
 from storage.errors import DiskFull, StorageError
 from storage.live import Live, Process
 from storage.timeline import write_timeline

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from crawler.web import media
 from crawler.web.urls import normalize
-from dnscache.system import parse_endpoint
+from dnscache.endpoints import parse_endpoint
 
 _SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _BYTES = {"": 1, "b": 1} | {

@@ -13,7 +13,7 @@ from dnslib import RCODE, RR, DNSRecord
 
 from bench.measure import SITEWALK
 from dnscache.client import Answer, Client
-from dnscache.system import bind_udp
+from dnscache.endpoints import bind_udp
 
 ADDRESS = "127.11.0.1"
 
