@@ -21,9 +21,11 @@ status: .venv/installed
 	@if [ -d demo-data ] && [ ! -d crawl-data ]; then export SITEWALK_DIR="$${SITEWALK_DIR:-demo-data}"; fi; \
 	exec $(BIN)/sitewalk status $(ARGS)
 
+# Without bytecode, each of the many processes of a test or a benchmark would compile everything anew.
+test bench: export PYTHONDONTWRITEBYTECODE :=
+
 test: .venv/installed-dev
-	@# Under PYTHONDONTWRITEBYTECODE, each of the tests' many processes would compile these anew.
-	@$(BIN)/python -m compileall -q crawler dnscache storage bench
+	@$(BIN)/pytest --collect-only >/dev/null || true
 	$(BIN)/pytest -q -n 6 --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev

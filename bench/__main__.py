@@ -9,9 +9,9 @@ import click
 
 from bench import nginx
 from bench.report import Target
-from bench.scenarios import big_site, export, manuals, many_sites, slow_web, soak
+from bench.scenarios import big_site, export, manuals, many_sites, slow_web, soak, start_up
 
-USUAL = ("slow-web", "manuals", "many-sites", "big-site", "export")
+USUAL = ("slow-web", "manuals", "many-sites", "big-site", "export", "start-up")
 
 
 @click.command()
@@ -31,6 +31,7 @@ def main(
         "many-sites": lambda folder: many_sites.run(folder, sites),
         "big-site": lambda folder: big_site.run(folder, site_pages or 100_000),
         "export": export.run,
+        "start-up": start_up.run,
         "soak": lambda folder: soak.run(folder, seconds or 900, seed),
     }
     all_met = True

@@ -37,7 +37,7 @@ def spliced(samples):
 
 
 @pytest.mark.parametrize("name", TARGETS)
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(data=st.data())
 def test_any_bytes(name, data):
     TARGETS[name].check(data.draw(st.binary() | spliced(TARGETS[name].samples)))

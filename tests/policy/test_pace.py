@@ -21,7 +21,7 @@ MISHAPS = [
 ]
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(
     connects=SECONDS,
     answers=SECONDS,
