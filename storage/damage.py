@@ -8,20 +8,20 @@ from storage.errors import DamagedBody
 class Damage:
     """A context for reading one page."""
 
-    def __init__(self) -> None:
-        self._count = 0
+    def __init__(self, count: int = 0) -> None:
+        self.count = count
 
     def __enter__(self) -> None:
         pass
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> bool:
         is_damage = isinstance(error, DamagedBody | ValueError | TypeError)  # the last two: a record does not unpack
-        self._count += is_damage
+        self.count += is_damage
         return is_damage
 
     def report(self) -> None:
-        if self._count:
+        if self.count:
             raise DamagedBody(
-                f"Left out {self._count:,} damaged page{'s' * (self._count > 1)}, which `sitewalk check` names; "
+                f"Left out {self.count:,} damaged page{'s' * (self.count > 1)}, which `sitewalk check` names; "
                 "fetch the pages again with `sitewalk crawl --recrawl`, or restore the crawl from a copy."
             )

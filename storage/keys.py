@@ -15,6 +15,11 @@ def shard_of(site: str) -> int:
     return hash_of(site)[0] % SHARDS
 
 
+def shards_for(site: str | None) -> range | list[int]:
+    """With no site, all of them."""
+    return [shard_of(site)] if site else range(SHARDS)
+
+
 def number(value: int) -> bytes:
     """Bytes that sort as the numbers do."""
     return value.to_bytes(8)

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator
 
 from storage.damage import Damage
 from storage.directory import CrawlDirectory
-from storage.keys import HASH_BYTES, SHARDS, hash_of, shard_of
-from storage.packing import unpack
+from storage.keys import SHARDS, hash_of, shard_of, shards_for
 from storage.records import Counters, Page, SiteState
 from storage.shard import Shard, StoredPage
 
@@ -30,27 +29,11 @@ class PageStore:
     def get(self, site: str, url: str) -> StoredPage | None:
         return self.shard(shard_of(site)).page(hash_of(site) + hash_of(url))
 
-    def scan(
-        self,
-        site: str | None,
-        wanted: Callable[[Page], bool],
-        *,
-        unique: bool = False,
-        passed_over: Callable[[Page], None] = lambda _: None,
-    ) -> Iterator[StoredPage]:
-        """With `unique`, the first wanted page of each body. Raises DamagedBody, after the last page that is whole."""
+    def scan(self, site: str | None, wanted: Callable[[Page], bool], *, unique: bool = False) -> Iterator[StoredPage]:
+        """Raises DamagedBody, after the last page that is whole."""
         damage = Damage()
-        for shard in [self.shard(shard_of(site))] if site else self.all_shards():
-            for key, value in shard.environment.scan(shard.tables.pages, hash_of(site) if site else b""):
-                stored = None
-                with damage:
-                    if not wanted(page := unpack(Page, value)):
-                        passed_over(page)
-                    # Looking back only as far as the nearest wanted twin keeps a body with many pages linear.
-                    elif not (unique and any(map(wanted, shard.twins(key[:HASH_BYTES], page, later=False)))):
-                        stored = shard.page(key)
-                if stored and wanted(stored.page):  # a running crawl may have changed it between the two reads
-                    yield stored
+        for index in shards_for(site):
+            yield from self.shard(index).scan(site, wanted, damage, unique)
         damage.report()
 
     def state(self, site: str) -> SiteState | None:

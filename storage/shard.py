@@ -1,15 +1,16 @@
 """One part of the page store: the pages, queues and states of the sites that hash to it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 from storage import bodies
 from storage.batch import Batch
+from storage.damage import Damage
 from storage.environment import Environment, Table, Transaction, load, under
 from storage.errors import DamagedBody
-from storage.keys import HASH_BYTES, number
+from storage.keys import HASH_BYTES, hash_of, number
 from storage.packing import pack, unpack
 from storage.records import Body, Counters, Entry, Found, Gone, Memory, Page, RobotsFile, SiteState
 from storage.revisions import Reviser
@@ -29,21 +30,43 @@ class Shard:
         self.environment = Environment(path, ShardTables._fields, writable=writable, lock=lock)
         self.tables = ShardTables(**self.environment.tables)
 
-    def page(self, key: bytes) -> StoredPage | None:
-        """Raises DamagedBody."""
+    def page(self, key: bytes, known: tuple[bytes, Page] | None = None) -> StoredPage | None:
+        """`known` is its record as last read, packed and unpacked. Raises DamagedBody."""
         with self.environment.read() as transaction:
-            page = load(transaction, self.tables.pages, key, Page)
-            if page is None:
+            if (packed := transaction.get(key, db=self.tables.pages)) is None:
                 return None
+            page = known[1] if known and known[0] == packed else unpack(Page, packed)
             body_key = key[:HASH_BYTES] + page.digest
             value = transaction.get(body_key, db=self.tables.bodies)
-            first = next((url.decode() for _, url in under(transaction, self.tables.sharers, body_key + GOOD)), None)
+            sharers = transaction.cursor(self.tables.sharers)
+            first = sharers.value().decode() if page.is_good and sharers.set_range(body_key + GOOD) else page.url
         if not (whole := whole_body(value, page.digest)):
             raise DamagedBody(
                 f"The stored body of {page.url} is damaged; fetch it again with `sitewalk crawl --recrawl`, "
                 f"or restore {self.environment.path} from a copy."
             )
-        return StoredPage(page, *whole, first if page.is_good and first != page.url else None)
+        return StoredPage(page, *whole, None if first == page.url else first)
+
+    def scan(
+        self,
+        site: str | None,
+        wanted: Callable[[Page], bool],
+        damage: Damage,
+        unique: bool = False,
+        passed_over: Callable[[Page], None] = lambda _: None,
+    ) -> Iterator[StoredPage]:
+        """With `unique`, the first wanted page of each body."""
+        for key, value in self.environment.scan(self.tables.pages, hash_of(site) if site else b""):
+            stored = None
+            with damage:
+                if not wanted(page := unpack(Page, value)):
+                    passed_over(page)
+                # Looking back only as far as the nearest wanted twin keeps a body with many pages linear.
+                elif not (unique and any(map(wanted, self.twins(key[:HASH_BYTES], page, later=False)))):
+                    stored = self.page(key, (value, page))
+            # A running crawl may have changed it between the two reads.
+            if stored and (stored.page is page or wanted(stored.page)):
+                yield stored
 
     def page_record(self, key: bytes) -> Page | None:
         with self.environment.read() as transaction:

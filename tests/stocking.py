@@ -20,16 +20,16 @@ ROOT = "http://a.example/"
 NOON = 1772366400  # 2026-03-01T12:00:00Z
 
 
-def answer(path, body, *headers, kind="text/html", status=200, at=NOON, is_cut=False):
+def answer(path, body, *headers, kind="text/html", status=200, at=NOON, is_cut=False, root=ROOT):
     pairs = [["Content-Type", kind], *map(list, headers)]
     data = body.encode() if isinstance(body, str) else body
     response = Response(status, pairs, by_name(pairs), data, "192.0.2.1", is_cut=is_cut, arrived_at=at)
-    return harvest(ROOT + path, response, Settings(types=("*/*",)), [], None).arrival
+    return harvest(root + path, response, Settings(types=("*/*",)), [], None).arrival
 
 
-def stock(directory, *revisions):
+def stock(directory, *revisions, root=ROOT):
     make_crawl(CrawlDirectory(directory))
-    site = origin_of(ROOT).site
+    site = origin_of(root).site
     with closing(PageStore(CrawlDirectory(directory), writable=True)) as store:
         ledger = Ledger(shard := store.shard(shard_of(site)), site, visit=1)
         for revision in revisions:

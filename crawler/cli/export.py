@@ -3,25 +3,26 @@
 import math
 import os
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import click
 
 from crawler import text
-from crawler.api import Page, open_crawl
+from crawler.api import open_crawl
 from crawler.cli import cursor
 from crawler.cli.output import Output
 from crawler.cli.packaging import Packaging
 from crawler.cli.read import known_site
-from crawler.cli.shared import WRONG_USAGE, Refusal, command, directory_option, read_since, say
+from crawler.cli.shared import WRONG_USAGE, Refusal, command, command_for, directory_option, read_since, say
 from crawler.report import feed
-from crawler.report.export import Export
-from crawler.report.records import json_line, page_record
+from crawler.report.export import Export, Tally
+from crawler.runtime.spreading import cores, spread
 from crawler.selection import Selection
 from crawler.web.directives import REFUSALS
+from storage.damage import Damage
 from storage.directory import CrawlDirectory
 from storage.reader import Reader
 
@@ -82,29 +83,52 @@ def export(
     _refuse_conflicts(is_warc, as_text, since is not None, changes is not None)
     first_second = None if since is None else math.floor(read_since(since))
 
-    with _interruptible(), closing(Reader.open(path)) as reader, ExitStack() as cleanup:
-        if destination.target and _is_part_of(reader.directory, destination.target):
-            raise Refusal(f"{output} would overwrite a part of the crawl; name a file outside {path}.", WRONG_USAGE)
-        selection = Selection(
-            None if site is None else _site_name(site, path), everything, purpose, unique, first_second
-        )
-        records = Export(reader.pages, selection)
-        record_of = cleanup.enter_context(_text_records()) if as_text else page_record
-        if changes is not None:
-            cursor_path, until = _cursor_path(changes, destination, reader.directory), feed.positions(reader.pages)
-            start = cleanup.enter_context(cursor.advancing(cursor_path, reader.directory, selection, until))
-            chunks = packaging.pack(map(json_line, records.changes(start, until, record_of)))
-        elif is_warc:
-            from crawler.report.warc import warc_records
+    with closing(Reader.open(path)) as reader:  # and closed before the forks
+        crawl, until = reader.directory, reader.pages.positions() if changes is None else feed.positions(reader.pages)
+    if destination.target and _is_part_of(crawl, destination.target):
+        raise Refusal(f"{output} would overwrite a part of the crawl; name a file outside {path}.", WRONG_USAGE)
+    selection = Selection(None if site is None else _site_name(site, path), everything, purpose, unique, first_second)
+    plan, tally = Export(path, selection, until, as_text=as_text), Tally()
 
+    with _interruptible(), ExitStack() as cleanup:
+        if changes is not None:
+            advancing = cursor.advancing(_cursor_path(changes, destination, crawl), crawl, selection, until)
+            plan = replace(plan, is_feed=True, since=cleanup.enter_context(advancing))
+        if is_warc:
             filename = os.path.basename(destination.name or "") if destination.is_file else None
-            chunks = packaging.pack_each(warc_records(records.pages(), filename))
+            chunks = _warc(plan, tally, packaging, filename)
         else:
-            chunks = packaging.pack(map(json_line, map(record_of, records.pages())))
-        destination.write(chunks, is_binary=is_warc or packaging.is_compressed, confirmed=changes is not None)
-        _summarize(records, destination.name, purpose, is_feed=changes is not None)
-        if records.damage:
-            raise records.damage  # and so the cursor stays
+            chunks = packaging.pack(_blocks(plan, tally))
+        destination.write(chunks, is_binary=is_warc or packaging.is_compressed, confirmed=plan.is_feed)
+        _summarize(tally, destination.name, purpose, is_feed=plan.is_feed)
+        Damage(tally.counts["damaged"]).report()  # and so the cursor stays
+
+
+def _blocks(plan: Export, tally: Tally) -> Iterator[bytes]:
+    try:
+        with closing(spread(plan.read, plan.shares(cores()))) as words:
+            for _, word in words:
+                if word is None:
+                    raise Refusal(
+                        "A process of this export died; "
+                        f"see whether memory ran out, or {command_for('check', plan.path)} finds damage."
+                    )
+                if isinstance(word, Tally):
+                    tally.add(word)
+                else:
+                    yield word
+    except ChildProcessError as command_line:
+        raise Refusal(f"The text extractor does not start; run `{command_line}` to see why.") from None
+
+
+def _warc(plan: Export, tally: Tally, packaging: Packaging, filename: str | None) -> Iterator[bytes]:
+    from crawler.report import warc
+
+    info_id, info = warc.warcinfo(filename)
+    yield from packaging.pack_each([info])
+    yield from _blocks(
+        replace(plan, as_archive=lambda pages: packaging.pack_each(warc.responses_of(pages, info_id))), tally
+    )
 
 
 def _packaging(destination: Output) -> Packaging:
@@ -160,24 +184,13 @@ def _interruptible() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-@contextmanager
-def _text_records() -> Iterator[Callable[[Page], dict[str, Any]]]:
-    from crawler.report.text_records import TextRecords
-
-    with closing(TextRecords()) as records:
-        try:
-            yield records.record_of
-        except ChildProcessError as command_line:
-            raise Refusal(f"The text extractor does not start; run `{command_line}` to see why.") from None
-    if records.scanned:
+def _summarize(tally: Tally, name: str | None, purpose: str | None, *, is_feed: bool) -> None:
+    counts = tally.counts
+    if counts["scanned"]:
         say(
-            f"Took all the text, not just the main part, of {text.counted(records.scanned, 'page')} too costly to "
-            f"parse, such as {records.first_scanned[:200]}"
+            f"Took all the text, not just the main part, of {text.counted(counts['scanned'], 'page')} too costly to "
+            f"parse, such as {tally.first_scanned[:200]}"
         )
-
-
-def _summarize(records: Export, name: str | None, purpose: str | None, *, is_feed: bool) -> None:
-    counts = records.counts
     if purpose and not is_feed:
         say(f"Left out {text.counted(counts['refused'], 'page')} whose owners refuse use for {purpose}.")
     if name and is_feed:

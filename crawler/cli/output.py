@@ -10,7 +10,6 @@ import sys
 import termios
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from io import BytesIO
 from pathlib import Path
 from typing import IO
 
@@ -19,7 +18,6 @@ from storage.directory import sync
 
 _MAX_SYMLINKS = 40  # as Linux
 _DRAFT_STEM_CHARS = 50  # a name has at most 255 bytes
-_BLOCK_BYTES = 2**18
 _DRAIN_POLL_MILLISECONDS = 10
 
 
@@ -42,7 +40,7 @@ class Output:
                 raise Refusal(
                     "This export is binary and would garble the terminal; name a file with -o, or pipe it.", WRONG_USAGE
                 )
-            for chunk in _gathered(chunks) if self.is_file else chunks:
+            for chunk in filter(None, chunks):
                 with self._explained():
                     _write_all(file, chunk)
                     if self.is_file:  # Starts the disk now, so that the final sync has little to wait for.
@@ -128,16 +126,6 @@ def _inherit(draft: IO[bytes], target: Path) -> None:
         os.fchmod(draft.fileno(), stat.S_IMODE(old.st_mode))
         os.fchown(draft.fileno(), -1, old.st_gid)
         os.fchown(draft.fileno(), old.st_uid, -1)
-
-
-def _gathered(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    block = BytesIO()  # a list would hold on to the spare room with which orjson allocates each line
-    for chunk in chunks:
-        block.write(chunk)
-        if block.tell() >= _BLOCK_BYTES:
-            yield block.getvalue()
-            block = BytesIO()
-    yield block.getvalue()
 
 
 def _write_all(file: IO[bytes], chunk: bytes) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from crawler import text
 from crawler.cli.shared import Refusal, command, directory_option, json_option, say
 from crawler.report.records import json_line
+from crawler.runtime import checking
 from crawler.runtime.opening import take_lock
 from storage import compaction
 from storage.directory import CrawlDirectory
@@ -20,8 +21,6 @@ LISTED_FAULTS = 1000
 @json_option
 def check(path: Path, as_json: bool) -> None:
     """Verify every record, digest and reference count, and list what is wrong. It changes nothing."""
-    from crawler.runtime import checking  # spares the other commands multiprocessing
-
     directory = CrawlDirectory(path)
     directory.require_crawl()
     listed: list[str] = []

@@ -9,8 +9,9 @@ from crawler.selection import Selection
 from crawler.web.urls import origin_of
 from storage.changes import Deletion, Span
 from storage.damage import Damage
-from storage.keys import SHARDS, hash_of, shard_of
+from storage.keys import hash_of
 from storage.pages import PageStore
+from storage.shard import Shard
 
 
 def positions(pages: PageStore) -> list[int]:
@@ -22,20 +23,16 @@ def positions(pages: PageStore) -> list[int]:
 
 
 def change_records(
-    pages: PageStore,
+    shard: Shard,
     selection: Selection,
-    since: list[int] | None,
-    until: list[int],
+    since: int | None,
+    until: int,
+    damage: Damage,
     record_of: Callable[[Page], dict[str, Any]] = page_record,
 ) -> Iterator[dict[str, Any]]:
-    """Raises DamagedBody, after the last change that can be read."""
-    site_key, damage = hash_of(selection.site) if selection.site else b"", Damage()
-    for index in [shard_of(selection.site)] if selection.site else range(SHARDS):
-        start = since[index] if since else None
-        span = Span(pages.shard(index), start, until[index], selection.objection, selection.unique)
-        for it in span.changes(site_key, damage):
-            if isinstance(it, Deletion):
-                yield {"change": "deleted", "url": it.url, "site": origin_of(it.url).site, "reason": it.reason}
-            else:
-                yield {"change": it.change} | record_of(page_from(it.stored))
-    damage.report()
+    span = Span(shard, since, until, selection.objection, selection.unique)
+    for it in span.changes(hash_of(selection.site) if selection.site else b"", damage):
+        if isinstance(it, Deletion):
+            yield {"change": "deleted", "url": it.url, "site": origin_of(it.url).site, "reason": it.reason}
+        else:
+            yield {"change": it.change} | record_of(page_from(it.stored))

@@ -3,7 +3,6 @@
 import base64
 import re
 from dataclasses import fields
-from datetime import datetime
 from typing import Any
 
 import orjson
@@ -16,7 +15,7 @@ from crawler.web import charsets, media
 _UNSAFE = {0x7F: re.compile(rb"\x7f"), 0xC2: re.compile(rb"\xc2[\x80-\x9f]"), 0xE2: re.compile(rb"\xe2\x80[\xa8\xa9]")}
 _PAGE_FIELDS = [field.name for field in fields(Page) if field.name != "body"]
 _SITE_FIELDS = [field.name for field in fields(Site)]
-_TIMES = {kind: [it.name for it in fields(kind) if it.type in (datetime, datetime | None)] for kind in (Page, Site)}
+_STYLE = orjson.OPT_APPEND_NEWLINE | orjson.OPT_NON_STR_KEYS | orjson.OPT_OMIT_MICROSECONDS | orjson.OPT_UTC_Z
 
 
 def page_record(page: Page) -> dict[str, Any]:
@@ -35,7 +34,7 @@ def site_record(site: Site) -> dict[str, Any]:
 
 
 def json_line(record: dict[str, Any]) -> bytes:
-    line = orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_NON_STR_KEYS)
+    line = orjson.dumps(record, option=_STYLE)
     for first_byte, pattern in _UNSAFE.items():
         if first_byte in line:
             line = pattern.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), line)
@@ -43,7 +42,4 @@ def json_line(record: dict[str, Any]) -> bytes:
 
 
 def _record(item: Page | Site, names: list[str]) -> dict[str, Any]:
-    record = {name: getattr(item, name) for name in names}
-    for name in _TIMES[type(item)]:
-        record[name] = record[name] and record[name].isoformat(timespec="seconds").replace("+00:00", "Z")
-    return record
+    return {name: getattr(item, name) for name in names}

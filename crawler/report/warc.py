@@ -21,7 +21,8 @@ _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")  # RFC 9110 section 5.6.2
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")  # RFC 9110 section 5.5 lets a space stand for these
 
 
-def warc_records(pages: Iterable[Page], filename: str | None) -> Iterator[bytes]:
+def warcinfo(filename: str | None) -> tuple[str, bytes]:
+    """The record that begins a file, after its id."""
     writer = WARCWriter(None, gzip=False, warc_version="1.1")
     info = writer.create_warcinfo_record(
         filename and printable(filename),
@@ -32,12 +33,16 @@ def warc_records(pages: Iterable[Page], filename: str | None) -> Iterator[bytes]
             "description": f"Bodies are decoded. Headers that described their transfer begin with {SET_ASIDE}",
         },
     )
-    yield _serialized(writer, info)
+    return info.rec_headers["WARC-Record-ID"], _serialized(writer, info)
+
+
+def responses_of(pages: Iterable[Page], info_id: str) -> Iterator[bytes]:
+    writer = WARCWriter(None, gzip=False, warc_version="1.1")
     for page in pages:
         fields = {
             "WARC-Type": "response",
             "WARC-Date": timestamp(page.fetched_at.timestamp()),
-            "WARC-Warcinfo-ID": info.rec_headers["WARC-Record-ID"],
+            "WARC-Warcinfo-ID": info_id,
             "WARC-IP-Address": page.address,
             "WARC-Truncated": "unspecified" if page.truncated else "",  # the store does not keep the reason
         }

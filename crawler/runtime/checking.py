@@ -1,15 +1,13 @@
 """Checks each store of a crawl in a process of its own, since LMDB crashes on a file that is badly damaged."""
 
-import multiprocessing
 import os
-import signal
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
-from multiprocessing.connection import Connection, wait
+from functools import partial
 from pathlib import Path
 
-from crawler.runtime import machine
+from crawler.runtime.spreading import spread
 from storage.audit import ShardAudit
 from storage.directory import CrawlDirectory
 from storage.environment import Environment
@@ -30,48 +28,31 @@ class Checked:
 
 
 def check(directory: CrawlDirectory, report: Callable[[Path, str], None]) -> Checked:
-    context, lock, total = multiprocessing.get_context("fork"), directory.readers_can_register(), Checked()
-    waiting = directory.environments
-    running: dict[Connection, Path] = {}
-    while waiting or running:
-        while waiting and len(running) < machine.cores():
-            ours, theirs = context.Pipe(duplex=False)
-            running[ours] = waiting.pop(0)
-            with theirs:
-                context.Process(target=_check_one, args=(directory, running[ours], lock, theirs), daemon=True).start()
-        for pipe in set(wait(running)) & running.keys():
-            assert isinstance(pipe, Connection)
-            try:
-                word = pipe.recv()
-            except EOFError:
-                word = _UNREADABLE
+    total, work = Checked(), partial(_check_one, directory, directory.readers_can_register())
+    with closing(spread(work, directory.environments)) as words:
+        for path, word in words:
             if isinstance(word, Checked):
                 total.records, total.pages = total.records + word.records, total.pages + word.pages
                 total.sites += word.sites
             else:
                 total.faults += 1
-                report(running[pipe], word)
-            if isinstance(word, Checked) or word is _UNREADABLE:
-                del running[pipe]
-                pipe.close()
+                report(path, word or _UNREADABLE)
     return total
 
 
-def _check_one(directory: CrawlDirectory, path: Path, lock: bool, pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    os.dup2(nowhere := os.open(os.devnull, os.O_WRONLY), 2)  # for the last words of a crash
+def _check_one(directory: CrawlDirectory, lock: bool, path: Path, send: Callable[[Checked | str], None]) -> None:
     checked = Checked()
     try:
         if not directory.is_locked():  # walks LMDB's own pages too, in one transaction that would make a live file grow
             with closing(Environment(path, (), writable=False, lock=lock)) as environment:
-                environment.copy_compacted(nowhere)
+                environment.copy_compacted(os.open(os.devnull, os.O_WRONLY))
         if path == directory.sites:
             with closing(LocalSiteQueue(path, writable=False, lock=lock)) as queue:
-                (sites := QueueAudit(queue, pipe.send)).run()
+                (sites := QueueAudit(queue, send)).run()
             checked = Checked(sites.inspection.records, sites=sites.states.total())
         else:
-            (pages := ShardAudit(Shard(path, writable=False, lock=lock), int(path.name), pipe.send)).run()
+            (pages := ShardAudit(Shard(path, writable=False, lock=lock), int(path.name), send)).run()
             checked = Checked(pages.inspection.records, pages=pages.pages)
     except StorageError as error:
-        pipe.send(str(error))
-    pipe.send(checked)
+        send(str(error))
+    send(checked)

@@ -1,7 +1,6 @@
 """What the crawl needs to know of this machine, and to ask of it."""
 
 import errno
-import os
 import resource
 import socket
 from contextlib import ExitStack
@@ -52,10 +51,6 @@ def lookups_at_once(upstreams: list[str]) -> int:
     """The DNS cache takes a socket for each question to each server, and a lookup is two questions."""
     limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
     return max(1, (limit - SPARE_FILES) // (2 * len(upstreams or system_upstreams())))
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0))
 
 
 def raise_open_files_limit() -> int:

@@ -31,6 +31,7 @@ from crawler.runtime.messages import (
 from crawler.runtime.results import NAMED_IN_SUMMARY
 from crawler.runtime.run import Run
 from crawler.runtime.scheduler import Scheduler
+from crawler.runtime.spreading import cores
 from dnscache.client import Client
 from dnscache.endpoints import bind_udp
 from storage.errors import DiskFull, StorageError
@@ -203,7 +204,7 @@ class Supervisor:
         self._bytes_per_second = rates.commit_bytes
         busy = max(1, sum(bool(worker.sites) for worker in self._children.workers))
         load = Load(
-            cpu_share=rates.cpu_seconds / min(busy, machine.cores()),
+            cpu_share=rates.cpu_seconds / min(busy, cores()),
             commit_share=rates.commit_seconds / busy,
             free_slots=self._free_slots(),
             ready=stages["ready"],
@@ -223,7 +224,7 @@ class Supervisor:
             waiting_for="resume" if self._is_paused else outage,
             limited_by=limited_by(load),
             is_crowded=load.blocked > 0,
-            cores=machine.cores(),
+            cores=cores(),
             blocks_obeyed=self._scheduler.blocks_obeyed,
             processes=processes,
         )

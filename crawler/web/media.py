@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
 from crawler.web.urls import path_of
 
@@ -31,6 +32,7 @@ _BY_EXTENSION = {
 _TYPE = re.compile(r"""[\s,"']*+(?:content-type:\s*+)?([a-z]++)\s*+/\s*+([a-z0-9][a-z0-9!#$&^_.+-]*+)""")
 _UNKNOWN = ("unknown/unknown", "application/unknown")
 _SNIFFED_BYTES = 512
+_MAX_TYPE_CHARS = 512  # RFC 6838 section 4.2 allows 255
 _BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")  # the MIME Sniffing standard's binary data bytes
 _TEXT_STARTS = (b"<", b"\xfe\xff", b"\xff\xfe", b"\xef\xbb\xbf")
 _CHARSET = re.compile(r"""charset\s*+=\s*+["']?([\w.:-]+)""", re.ASCII | re.IGNORECASE)
@@ -38,13 +40,18 @@ _CHARSET = re.compile(r"""charset\s*+=\s*+["']?([\w.:-]+)""", re.ASCII | re.IGNO
 
 def media_type(content_type: str | None, content: bytes = b"") -> str:
     """Where the header names none, a body that is not plainly something else is taken for HTML."""
-    named = _TYPE.match((content_type or "").lower())
-    if named and (essence := f"{named[1]}/{named[2]}") not in _UNKNOWN:
+    if essence := _essence((content_type or "")[:_MAX_TYPE_CHARS]):
         return essence
     head = content[:_SNIFFED_BYTES].lstrip()
     if head.startswith(b"%PDF-"):
         return "application/pdf"
     return "application/octet-stream" if not head.startswith(_TEXT_STARTS) and _BINARY.search(head) else "text/html"
+
+
+@lru_cache(maxsize=256)
+def _essence(content_type: str) -> str | None:
+    named = _TYPE.match(content_type.lower())
+    return essence if named and (essence := f"{named[1]}/{named[2]}") not in _UNKNOWN else None
 
 
 def is_text(kind: str) -> bool:

@@ -12,6 +12,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import psutil
 import pytest
 import zstandard
 
@@ -165,6 +166,26 @@ def test_a_signal_keeps_the_old_file(tmp_path, number):
         until(lambda: list(tmp_path.glob("*.part")))
         process.send_signal(number)
     assert process.returncode == 1 and output.read_text() == "old" and not list(tmp_path.glob("*.part"))
+
+
+def test_many_sites_come_out_whole_and_in_the_same_order_each_time(tmp_path):
+    crawl, urls = tmp_path / "crawl", []
+    for root in map("http://site{}.example/".format, range(9)):
+        answers = [answer(str(it), f"{it} " * 20_000, root=root) for it in range(9)]
+        stock(crawl, *answers, answer("noai", "", ("X-Robots-Tag", "noai"), root=root), root=root)
+        urls += [it.url for it in answers]
+    done = export(crawl, "--purpose", "ai")
+    assert sorted(json.loads(line)["url"] for line in done.stdout.splitlines()) == sorted(urls)
+    assert "Left out 9 pages" in done.stderr and export(crawl, "--purpose", "ai").stdout == done.stdout
+
+
+def test_a_process_that_dies_fails_the_export_and_leaves_no_file(tmp_path):
+    slow = stock(tmp_path / "crawl", *(answer(str(it), "<div>x" * 50_000) for it in range(30)))
+    line = [SITEWALK, "export", "--dir", slow, "--text", "-o", tmp_path / "pages", "--changes", tmp_path / "cursor"]
+    with subprocess.Popen(line, stderr=subprocess.PIPE) as process:
+        until(psutil.Process(process.pid).children)[0].kill()
+        assert b"A process of this export died" in process.stderr.read()
+    assert process.returncode == 1 and sorted(os.listdir(tmp_path)) == ["crawl", "cursor.next"]
 
 
 def test_a_feed_that_its_reader_leaves_in_the_pipe_does_not_move_the_cursor(crawl, tmp_path):

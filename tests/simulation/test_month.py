@@ -5,16 +5,19 @@ import random
 import tempfile
 from collections import defaultdict
 from contextlib import closing
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 
 import pytest
 
 from crawler.policy.revisit import MAX_DOUBLINGS
 from crawler.report import feed
+from crawler.selection import Selection
 from crawler.settings.model import Settings
 from crawler.web.domains import registered_domain
 from storage.audit import ShardAudit
+from storage.damage import Damage
+from storage.keys import SHARDS
 from storage.sites.audit import QueueAudit
 from storage.sites.intake import Seeding
 from storage.sites.local import LocalSiteQueue
@@ -134,17 +137,19 @@ def test_a_month_of_changes_outages_and_crashes(queue, store, seed):
     chance, settings = random.Random(seed), Settings(workers=1, sites_per_worker=4, revisit=2 * DAY, delay=0.5)
     world, seeds = changing_world(chance)
     add(queue, seeds)
-    crawl, index, cursor = SimulatedCrawl(world, settings, queue, store, START), {}, None
+    crawl, index, cursor = SimulatedCrawl(world, settings, queue, store, START), {}, [None] * SHARDS
 
     def feed_the_index():
         nonlocal cursor
-        until = store.positions()
-        for record in feed.change_records(store, feed.Selection(), cursor, until):
+        until, damage = store.positions(), Damage()
+        spans = zip(store.all_shards(), cursor, until, strict=True)
+        for record in chain.from_iterable(feed.change_records(it, Selection(), *span, damage) for it, *span in spans):
             if record["change"] == "deleted":
                 index.pop(record["url"], None)
             else:
                 assert (record["url"] in index) == (record["change"] == "changed")
                 index[record["url"]] = record["body"].encode()
+        damage.report()
         cursor = until
 
     live_through_a_month(crawl, chance, feed_the_index)
