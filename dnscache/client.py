@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from dnslib import QTYPE, RCODE, DNSRecord
 
+from dnscache.answer import Answer
 from dnscache.endpoints import SOCKET_BUFFER_BYTES, Endpoint, family_of
 from dnscache.wire import Malformed, Question, is_reply_to, pack_query
 
@@ -15,16 +16,6 @@ AAAA_PATIENCE_SECONDS = 1.0  # once there is an IPv4 address, as some servers ne
 DEADLINE_SECONDS = 20.0
 MAX_LOOKUPS = 16_384  # a quarter of the id space at two ids each, so that a free id is found at once
 _CHECK_SECONDS = 0.1
-
-
-@dataclass(frozen=True, slots=True)
-class Answer:
-    """With no addresses, the host either has none or, if `failed`, nobody could say."""
-
-    host: str
-    addresses: tuple[str, ...] = ()
-    ttl: int = 0
-    failed: bool = False
 
 
 @dataclass(slots=True)

@@ -1,8 +1,9 @@
 import pytest
 
+from crawler.settings.errors import BadSetting
 from crawler.settings.model import Settings
 from crawler.settings.moments import moment
-from crawler.settings.sources import BadSetting, choose
+from crawler.settings.sources import choose
 
 
 @pytest.fixture

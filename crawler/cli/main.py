@@ -8,7 +8,7 @@ import click
 
 from crawler.cli.helping import LazyGroup, Listed
 from crawler.cli.shared import FAILED, WRONG_USAGE, Refusal, say
-from crawler.settings.sources import BadSetting
+from crawler.settings.errors import BadSetting
 from crawler.version import VERSION
 from storage.errors import StorageError
 
@@ -27,8 +27,8 @@ COMMANDS = {
     "Ask": {
         "status": Listed("status", "Show progress, errors, processes, and what limits the speed."),
         "sites": Listed("read", "List the site queue."),
-        "why": Listed("ask", "Say why a URL was or was not fetched."),
-        "log": Listed("ask", "List the requests sent to a site or an address."),
+        "why": Listed("why", "Say why a URL was or was not fetched."),
+        "log": Listed("log", "List the requests sent to a site or an address."),
     },
     "Get the pages out": {
         "get": Listed("read", "Print one stored page."),

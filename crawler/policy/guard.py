@@ -6,7 +6,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from crawler.policy.exchange import Failure, Trouble
 from crawler.web.urls import is_address
-from dnscache.client import Answer
+from dnscache.answer import Answer
 from storage.sites.records import Site
 
 MIN_PIN_SECONDS = 60

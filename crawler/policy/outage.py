@@ -5,7 +5,7 @@ After a lookup fails, a name that nobody has is asked for. Only a working DNS ca
 
 from collections.abc import Callable
 
-from dnscache.client import Answer
+from dnscache.answer import Answer
 
 PROBE_SECONDS = 3  # between probes, in the long run and in an outage
 BURST_PROBES = 20

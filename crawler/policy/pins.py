@@ -5,7 +5,7 @@ from dataclasses import replace
 from crawler.policy.guard import MIN_PIN_SECONDS, Guard, Pin
 from crawler.policy.places import address_place
 from crawler.web.urls import Origin, is_address
-from dnscache.client import Answer
+from dnscache.answer import Answer
 from storage.sites.records import Site
 
 GRACE_SECONDS = 30  # an expired pin serves while its host is being looked up again

@@ -6,8 +6,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-import psutil
-
 from storage.directory import CrawlDirectory, replace_file, sync
 from storage.errors import StorageError
 from storage.live import read_live
@@ -40,6 +38,8 @@ def stop(directory: CrawlDirectory) -> bool:
     if (pid := directory.supervisor_pid()) == 0:
         raise StorageError(f"The crawl in {directory.path} runs in another container; stop it from there.")
     if pid:
+        import psutil  # spares the other commands its import
+
         with suppress(ProcessLookupError):
             os.kill(pid, signal.SIGTERM)
             os.kill(pid, signal.SIGCONT)  # as after Ctrl-Z

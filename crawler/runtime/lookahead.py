@@ -8,7 +8,8 @@ from crawler.policy.exchange import Failure, Trouble
 from crawler.policy.guard import Guard, Pin
 from crawler.policy.outage import OutageWatch
 from crawler.web.urls import is_address
-from dnscache.client import Answer, Client
+from dnscache.answer import Answer
+from dnscache.client import Client
 from storage.sites.records import Site
 
 NAMES_PER_SECOND = 1000  # a list of dead names must not flood upstream

@@ -9,16 +9,13 @@ from typing import Any
 
 import tomli_w
 
+from crawler.settings.errors import BadSetting
 from crawler.settings.model import MAX_SITES_AT_ONCE, SPECS, Settings, flag_of
 
 Spelled = dict[str, list[str]]  # by setting: its values as they were typed. An empty list stands for "none".
 _HEADING = "# The remembered settings of this crawl. A flag or a SITEWALK_ variable overrides them.\n"
 _MAX_FILE_BYTES = 2**20
 MAX_CHARS = 50_000  # each child gets them in one message
-
-
-class BadSetting(Exception):
-    """The message is one sentence for the user."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,8 @@ import pytest
 from dnslib import RCODE, RR, DNSRecord
 
 from bench.measure import SITEWALK
-from dnscache.client import Answer, Client
+from dnscache.answer import Answer
+from dnscache.client import Client
 from dnscache.endpoints import bind_udp
 
 ADDRESS = "127.11.0.1"

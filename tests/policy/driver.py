@@ -14,7 +14,7 @@ from crawler.runtime.transfer import WITHDRAWN
 from crawler.settings.model import Settings
 from crawler.web import headers
 from crawler.web.urls import is_address, target_of
-from dnscache.client import Answer
+from dnscache.answer import Answer
 from storage.keys import shard_of
 from storage.ledger import Ledger
 from storage.sites.records import Seed, Site

@@ -1,7 +1,7 @@
 import pytest
 
 from crawler.policy.guard import Guard
-from dnscache.client import Answer
+from dnscache.answer import Answer
 from storage.sites.records import Site
 
 # Pure decisions: nothing here opens a socket.

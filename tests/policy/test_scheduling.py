@@ -12,7 +12,7 @@ from crawler.policy.lobby import Lobby
 from crawler.policy.outage import OutageWatch
 from crawler.policy.turn import TurnReport
 from crawler.settings.model import Settings
-from dnscache.client import Answer
+from dnscache.answer import Answer
 from storage.records import Tally
 from storage.sites.records import History, Needs, Site, Turns
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from bench.web.http import Reply
 from crawler.policy.exchange import Failure, Trouble
-from dnscache.client import Answer
+from dnscache.answer import Answer
 from tests.answers import html, plain
 
 DAY = 86_400

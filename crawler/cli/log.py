@@ -1,9 +1,6 @@
-"""`sitewalk log` and `why`."""
+"""`sitewalk log`."""
 
-import os
 import sys
-import time
-from contextlib import closing
 from pathlib import Path
 
 import click
@@ -12,13 +9,8 @@ from crawler import text
 from crawler.cli.shared import WRONG_USAGE, Refusal, command, directory_option, json_option, read_since, say
 from crawler.report import requests, tables
 from crawler.report.records import json_line
-from crawler.report.why import Inquiry
-from crawler.settings.sources import choose
-from crawler.web.seeds import parse_seed
 from crawler.web.subjects import Subject, is_numeric, parse_subject
-from crawler.web.urls import normalize, over_http
 from storage.directory import CrawlDirectory
-from storage.reader import Reader
 
 
 @command("log example.org --since 2d", "log 192.0.2.7 --since 2026-03-01 --json", "log '*.example.org'")
@@ -56,21 +48,3 @@ def _sum_up(subject: Subject, peaks: requests.Peaks, start: float, path: Path) -
     span = f"from {text.timestamp(peaks.first / 1000)} to {text.timestamp(peaks.last / 1000)}"
     say(f"{text.counted(peaks.count, 'request')} to {subject.what} {span}, which brought {text.size(peaks.size)}.")
     say(f"The peak rate was {', '.join(f'{most:,} in {window}' for window, most in peaks.most.items())}.")
-
-
-@command("why https://example.org/shop/1")
-@click.argument("url")
-@directory_option
-@json_option
-def why(url: str, path: Path, as_json: bool) -> None:
-    """Say why a URL was or was not fetched. It asks only the crawl directory, never the network."""
-    seed = parse_seed(url.strip().replace(" ", "%20"))
-    if not (normal := seed.url if seed else normalize(url)):
-        raise Refusal(f"{url[:80]!r} is not a URL that can be fetched; give one with http or https.", WRONG_USAGE)
-    with closing(Reader.open(path)) as reader:
-        inquiry = Inquiry(reader, choose({}, os.environ, reader.directory.settings).settings, time.time())
-        answer = inquiry.answer([normal, over_http(normal)] if seed and seed.try_http else [normal])
-    if as_json:
-        sys.stdout.buffer.write(json_line(answer._asdict()))
-    else:
-        print(text.printable(answer.url), *map(text.printable, answer.explanation), sep="\n")

@@ -1,0 +1,2 @@
+class BadSetting(Exception):
+    """The message is one sentence for the user."""
