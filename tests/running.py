@@ -1,4 +1,4 @@
-"""Runs the installed command against a simulated web."""
+"""Runs the command against a simulated web."""
 
 import json
 import os
@@ -6,12 +6,15 @@ import signal
 import subprocess
 import time
 from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from click.testing import CliRunner
 
 from bench.measure import SITEWALK, clean_environment, family
 from bench.web.hosting import NETWORK
 from crawler.cli.main import sitewalk
+from tests.launching import launch
 
 
 def until(condition, seconds=30):
@@ -25,10 +28,8 @@ def until(condition, seconds=30):
 class Run:
     def __init__(self, line, log, environment):
         self._log = log
-        with log.open("w") as output:
-            self.process = subprocess.Popen(
-                line, stdin=subprocess.DEVNULL, stderr=output, env=environment, start_new_session=True
-            )
+        log.write_text("")
+        self.process = launch(line, environment, os.devnull, os.devnull, log)
 
     @property
     def output(self):
@@ -76,7 +77,15 @@ class Sitewalk:
 
     def __call__(self, command, *arguments, status=0, stdin=b""):
         line = [*self.prefix, SITEWALK, command, "--dir", str(self.dir), *map(str, arguments)]
-        done = subprocess.run(line, capture_output=True, input=stdin, env=self.environment, timeout=60)
+        with TemporaryDirectory() as folder:
+            streams = [Path(folder, name) for name in ("stdin", "stdout", "stderr")]
+            for stream, content in zip(streams, (stdin, b"", b""), strict=True):
+                stream.write_bytes(content)
+            process = launch(line, self.environment, *streams)
+            try:
+                done = subprocess.CompletedProcess(line, process.wait(60), *(it.read_bytes() for it in streams[1:]))
+            finally:
+                process.kill()
         assert done.returncode == status, done.stderr
         assert b"Traceback" not in done.stderr
         return done
@@ -119,4 +128,5 @@ class Sitewalk:
     def kill_all(self):
         for run in self._runs:
             run.signal_all(signal.SIGKILL)
+            run.process.kill()
             run.process.wait()
