@@ -3,6 +3,7 @@
 import gzip
 from contextlib import closing
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 from bench import nginx
@@ -20,7 +21,7 @@ from storage.making import make_crawl
 from storage.pages import PageStore
 
 MANUAL = nginx.MANUALS["postgresql"]
-FEW, MANY = 6, 36  # copies of the manual
+FEW, TIMED, MANY = 18, 36, 72  # copies of the manual; with fewer, the heaps still grow to fit the largest pages
 _ORIGIN = "https://manual.example/"
 _HEADERS = [
     ["server", "nginx"],
@@ -32,8 +33,10 @@ _HEADERS = [
 ]
 _PLAIN = "-o pages.jsonl"
 _RUNS = {
-    FEW: [_PLAIN, "-o pages.warc", "-o pages.warc.gz", "--text -o text.jsonl"],
-    MANY: [_PLAIN, "-o pages.jsonl.gz"],
+    6: ["--text -o text.jsonl"],
+    FEW: [_PLAIN, "-o pages.jsonl.gz", "-o pages.warc", "-o pages.warc.gz"],
+    TIMED: [_PLAIN],
+    MANY: [_PLAIN],
 }
 
 
@@ -43,7 +46,7 @@ def run(folder: Path) -> list[Target]:
     print(f"Export: copies of PostgreSQL's manual, {mean_size / 1e3:.1f} kB a page, into a file.", flush=True)
     rows = [["export", "pages", "pages a second", "pages per CPU-second", "memory, MB", "output, MB"]]
     costs: dict[tuple[int, str], Cost] = {}
-    for stored, copies in (0, FEW), (FEW, MANY):
+    for stored, copies in pairwise([0, *_RUNS]):
         _store(CrawlDirectory(folder / "crawl"), arrivals, range(stored, copies))
         for flags in _RUNS[copies]:
             *options, name = flags.split()
@@ -59,7 +62,7 @@ def run(folder: Path) -> list[Target]:
     few, many = costs[FEW, _PLAIN], costs[MANY, _PLAIN]
     growth = many.peak_anonymous_bytes / few.peak_anonymous_bytes
     return [
-        Target("JSON Lines, pages a second", MANY * len(arrivals) / many.seconds, "at least", 5000),
+        Target("JSON Lines, pages a second", TIMED * len(arrivals) / costs[TIMED, _PLAIN].seconds, "at least", 5000),
         Target(f"memory for {MANY // FEW} times the pages, as a multiple", growth, "at most", 1.1, decimals=2),
     ]
 

@@ -11,8 +11,13 @@ from crawler.api import Page, Site
 from crawler.web import charsets, media
 
 # JSON allows these raw, but a terminal obeys some, and line splitters break at others: U+007F to U+009F, U+2028 and
-# U+2029. Each pattern goes with the first byte in UTF-8, since looking for one byte is many times faster.
-_UNSAFE = {0x7F: re.compile(rb"\x7f"), 0xC2: re.compile(rb"\xc2[\x80-\x9f]"), 0xE2: re.compile(rb"\xe2\x80[\xa8\xa9]")}
+# U+2029. Each pattern goes with its rarest byte in UTF-8, since looking for one byte is many times faster.
+_UNSAFE = {
+    0x7F: re.compile(rb"\x7f"),
+    0xC2: re.compile(rb"\xc2[\x80-\x9f]"),
+    0xA8: re.compile(rb"\xe2\x80\xa8"),
+    0xA9: re.compile(rb"\xe2\x80\xa9"),
+}
 _PAGE_FIELDS = [field.name for field in fields(Page) if field.name != "body"]
 _SITE_FIELDS = [field.name for field in fields(Site)]
 _STYLE = orjson.OPT_APPEND_NEWLINE | orjson.OPT_NON_STR_KEYS | orjson.OPT_OMIT_MICROSECONDS | orjson.OPT_UTC_Z
@@ -35,8 +40,8 @@ def site_record(site: Site) -> dict[str, Any]:
 
 def json_line(record: dict[str, Any]) -> bytes:
     line = orjson.dumps(record, option=_STYLE)
-    for first_byte, pattern in _UNSAFE.items():
-        if first_byte in line:
+    for byte, pattern in _UNSAFE.items():
+        if byte in line:
             line = pattern.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), line)
     return line
 

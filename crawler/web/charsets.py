@@ -1,16 +1,17 @@
 """Bytes to text in the HTML standard's order, with no guessing: BOM, the header's label, the page's own, UTF-8."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import webencodings
 
 from crawler.web import markup, media
 
-# A browser looks ahead through the first of these, and starts afresh if it meets a meta tag later.
-_META_WITHIN_BYTES = (1024, 2**16)
-_XML_DECLARATION = re.compile(rb"""<\?xml[^>]{0,200}?encoding\s*+=\s*+["']([\w.:-]++)""")
+_OPENING_BYTES = 1024
+_META_WITHIN_BYTES = 2**16  # a browser looks ahead through the opening, and starts afresh if it meets a meta tag later
+_XML_DECLARATION = re.compile(rb"""\A<\?xml[^>]{0,200}?encoding\s*+=\s*+["']([\w.:-]++)""")
 # Text in which its own label could be read as ASCII is not in these.
 _MEANT = {"utf-16le": "utf-8", "utf-16be": "utf-8", "x-user-defined": "windows-1252"}
 
@@ -26,7 +27,7 @@ def decode(content: bytes, content_type: str | None) -> Text:
 
 
 def charset_of(content: bytes, content_type: str | None) -> str:
-    return decode(content[: _META_WITHIN_BYTES[-1]], content_type).charset
+    return decode(content[:_META_WITHIN_BYTES], content_type).charset
 
 
 def encode_query(query: str, charset: str) -> bytes:
@@ -36,19 +37,32 @@ def encode_query(query: str, charset: str) -> bytes:
 
 
 def _declared(content: bytes, content_type: str | None) -> str:
-    if encoding := webencodings.lookup(media.charset_label(content_type or "")):
+    if (label := media.charset_label(content_type or "")) and (encoding := webencodings.lookup(label)):
         return str(encoding.name)
-    if media.media_type(content_type) in media.HTML_TYPES:
-        for encoding in filter(None, map(webencodings.lookup, _own_labels(content))):
-            return str(_MEANT.get(encoding.name, encoding.name))
-    return "utf-8"
+    if media.media_type(content_type) not in media.HTML_TYPES:
+        return "utf-8"
+    end_of_label = content.find(b">", content.find(b"charset", 0, _OPENING_BYTES), _OPENING_BYTES) + 1
+    return (
+        _in_opening(content[:end_of_label])
+        or _in_meta_tags(content[:_META_WITHIN_BYTES])
+        or _first_known(label.decode() for label in _XML_DECLARATION.findall(content, 0, _OPENING_BYTES))
+        or "utf-8"
+    )
 
 
-def _own_labels(content: bytes) -> Iterator[str]:
-    for head in (content[:size] for size in _META_WITHIN_BYTES):
-        for name, attributes in markup.tags(head.decode("latin-1")) if b"charset" in head.lower() else ():
-            if name == "meta":
-                is_header = attributes.get("http-equiv", "").lower() == "content-type"
-                yield attributes.get("charset") or media.charset_label(attributes.get("content", "") * is_header)
-    if declaration := _XML_DECLARATION.match(content):
-        yield declaration[1].decode()
+def _in_meta_tags(head: bytes) -> str | None:
+    tags = markup.tags(head.decode("latin-1")) if b"charset" in head.lower() else ()
+    return _first_known(_label_of(attributes) for name, attributes in tags if name == "meta")
+
+
+_in_opening = lru_cache(maxsize=256)(_in_meta_tags)  # the pages of a site mostly begin alike, up to their label
+
+
+def _label_of(meta: dict[str, str]) -> str:
+    is_header = meta.get("http-equiv", "").lower() == "content-type"
+    return meta.get("charset") or media.charset_label(meta.get("content", "") * is_header)
+
+
+def _first_known(labels: Iterable[str]) -> str | None:
+    encoding = next(filter(None, map(webencodings.lookup, labels)), None)
+    return encoding and _MEANT.get(encoding.name, encoding.name)
