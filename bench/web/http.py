@@ -66,7 +66,7 @@ async def converse(sites: dict[str, Site], reader: asyncio.StreamReader, writer:
         while await reader.readexactly(4) == b"GET ":
             first, *lines = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1").strip().split("\r\n")
             headers = {name.lower(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
-            host, address = headers["host"].rpartition(":")[0], writer.get_extra_info("sockname")[0]
+            host, address = headers["host"].rsplit(":", 1)[0], writer.get_extra_info("sockname")[0]
             site, hit = sites[host], Hit(time.time(), address, host, first.split()[0], headers)
             site.hits.append(hit)
             await asyncio.sleep(site.latency)

@@ -131,7 +131,8 @@ class Inquiry:
             spent = text.counted(history.requests, "request")
             yield f"Its site's last visit used up its budget of {spent}; raise --pages-per-visit to go on now."
         if state.next_request_at > self._now + self._settings.delay + 1:
-            yield f"Its server may be asked again {self._when(state.next_request_at)} (Retry-After or Crawl-delay)."
+            when = self._when(state.next_request_at)
+            yield f"Its server may be asked again {when}, because of Retry-After, Crawl-delay or its failures."
         if site.state == "visiting" and directory.is_locked():
             yield "Its site is being visited now."
         elif site.state != "visiting" and history.due_at > self._now:
