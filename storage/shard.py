@@ -38,14 +38,13 @@ class Shard:
             page = known[1] if known and known[0] == packed else unpack(Page, packed)
             body_key = key[:HASH_BYTES] + page.digest
             value = transaction.get(body_key, db=self.tables.bodies)
-            sharers = transaction.cursor(self.tables.sharers)
-            first = sharers.value().decode() if page.is_good and sharers.set_range(body_key + GOOD) else page.url
+            first = next((url.decode() for _, url in under(transaction, self.tables.sharers, body_key + GOOD)), None)
         if not (whole := whole_body(value, page.digest)):
             raise DamagedBody(
                 f"The stored body of {page.url} is damaged; fetch it again with `sitewalk crawl --recrawl`, "
                 f"or restore {self.environment.path} from a copy."
             )
-        return StoredPage(page, *whole, None if first == page.url else first)
+        return StoredPage(page, *whole, first if page.is_good and first != page.url else None)
 
     def scan(
         self,

@@ -12,11 +12,12 @@ from storage import bodies, environment
 from storage.batch import Arrival
 from storage.directory import FORMAT_VERSION, CrawlDirectory
 from storage.errors import StorageError
-from storage.keys import shard_of
+from storage.keys import hash_of, shard_of
 from storage.ledger import Ledger
 from storage.packing import pack, unpack
 from storage.pages import PageStore
 from storage.records import Entry, Page
+from storage.shard_tables import sharer_key
 
 SITE = "a.example"
 
@@ -31,6 +32,15 @@ def put(store, path, content, status=200, at=1, stored_content=None, **traits):
 
 def get(store, path):
     return store.get(SITE, f"http://{SITE}{path}")
+
+
+def test_a_page_that_lost_its_row_of_sharers_is_no_duplicate_of_another_body(store):
+    for path in "/1", "/2":
+        put(store, path, path.encode())
+    page = min((get(store, it).page for it in ("/1", "/2")), key=lambda it: it.digest)
+    shard = store.shard(shard_of(SITE))
+    shard.environment.write(lambda it: it.delete(sharer_key(hash_of(SITE), page), db=shard.tables.sharers))
+    assert store.get(SITE, page.url).duplicate_of is None
 
 
 def test_a_body_is_stored_once_and_outlives_a_change_of_its_first_page(store):
