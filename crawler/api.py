@@ -179,6 +179,6 @@ def page_from(stored: StoredPage) -> Page:
         duplicate_of=stored.duplicate_of,
         redirect_to=page.redirect_to,
         truncated=page.truncated,
-        directives=directives.combine(wishes) if (wishes := page.wishes) else [],
+        directives=directives.combine(page.wishes),
         body=stored.content,
     )

@@ -54,7 +54,7 @@ def harvest(url: str, response: Response, settings: Settings, signals: list[str]
         digest=digest,
         redirect_to=redirect_target(url, response),
         truncated=not is_whole,
-        directives=directives.combine(words) if words else [],
+        directives=directives.combine(words),
         signals=signals,
     )
     arrival = None

@@ -31,8 +31,9 @@ class TextRecords:
             found = self._read(decoded._replace(text=markup), page.url)
         else:
             found = contents.of_plain_text(decoded.text if decoded else "")
-        found["language"] = found["language"] or contents.language_in(_values(page, "content-language"))
-        found["canonical"] = found["canonical"] or _canonical_in_headers(page)
+        values = headers.by_name(page.headers)
+        found["language"] = found["language"] or contents.language_in(values.get("content-language", []))
+        found["canonical"] = found["canonical"] or _canonical_among(values.get("link", []), page.url)
         if "nofollow" in page.directives:
             for link in found["links"]:
                 link["nofollow"] = True
@@ -45,10 +46,6 @@ class TextRecords:
         return contents.from_scan(markup, url)
 
 
-def _canonical_in_headers(page: Page) -> str | None:
-    link = next(filter(None, map(_CANONICAL.search, _values(page, "link"))), None)
-    return Base(page.url).resolve(headers.as_reference(link[1])) if link else None
-
-
-def _values(page: Page, header: str) -> list[str]:
-    return [value for name, value in page.headers if name.lower() == header]
+def _canonical_among(link_headers: list[str], url: str) -> str | None:
+    link = next(filter(None, map(_CANONICAL.search, link_headers)), None)
+    return Base(url).resolve(headers.as_reference(link[1])) if link else None

@@ -11,7 +11,7 @@ from crawler.web import markup, media
 
 _OPENING_BYTES = 1024
 _META_WITHIN_BYTES = 2**16  # a browser looks ahead through the opening, and starts afresh if it meets a meta tag later
-_XML_DECLARATION = re.compile(rb"""\A<\?xml[^>]{0,200}?encoding\s*+=\s*+["']([\w.:-]++)""")
+_XML_DECLARATION = re.compile(rb"""<\?xml[^>]{0,200}?encoding\s*+=\s*+["']([\w.:-]++)""")
 # Text in which its own label could be read as ASCII is not in these.
 _MEANT = {"utf-16le": "utf-8", "utf-16be": "utf-8", "x-user-defined": "windows-1252"}
 
@@ -42,12 +42,10 @@ def _declared(content: bytes, content_type: str | None) -> str:
     if media.media_type(content_type) not in media.HTML_TYPES:
         return "utf-8"
     end_of_label = content.find(b">", content.find(b"charset", 0, _OPENING_BYTES), _OPENING_BYTES) + 1
-    return (
-        _in_opening(content[:end_of_label])
-        or _in_meta_tags(content[:_META_WITHIN_BYTES])
-        or _first_known(label.decode() for label in _XML_DECLARATION.findall(content, 0, _OPENING_BYTES))
-        or "utf-8"
-    )
+    if charset := _in_opening(content[:end_of_label]) or _in_meta_tags(content[:_META_WITHIN_BYTES]):
+        return charset
+    declaration = _XML_DECLARATION.match(content)
+    return _first_known([declaration[1].decode()] if declaration else []) or "utf-8"
 
 
 def _in_meta_tags(head: bytes) -> str | None:

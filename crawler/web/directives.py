@@ -53,6 +53,8 @@ def as_refusals(uses: Iterable[tuple[str, bool]]) -> list[str]:
 
 
 def combine(words: list[str]) -> list[str]:
+    if not words:  # as for most pages
+        return []
     asked = set(words)
     if "none" in asked:
         asked = asked - {"none"} | {"noindex", "nofollow"}

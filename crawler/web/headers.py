@@ -1,6 +1,7 @@
 """HTTP response headers. They are kept as Latin-1, which gives every byte back."""
 
 import re
+from collections.abc import Iterable, Sequence
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
@@ -33,7 +34,7 @@ def parse(lines: list[bytes]) -> tuple[int, Headers]:
     return status, headers
 
 
-def by_name(headers: Headers) -> dict[str, list[str]]:
+def by_name(headers: Iterable[Sequence[str]]) -> dict[str, list[str]]:
     values: dict[str, list[str]] = {}
     for name, value in headers:
         values.setdefault(name.lower(), []).append(value)
