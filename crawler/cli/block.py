@@ -14,7 +14,7 @@ from crawler.cli.purge import purge_pages
 from crawler.cli.shared import WRONG_USAGE, Refusal, command, command_for, directory_option, json_option, say
 from crawler.policy.blocks import Blocks, block_of
 from crawler.report import tables
-from crawler.report.records import json_line
+from crawler.report.json_lines import json_line
 from crawler.runtime import control
 from crawler.web.subjects import is_numeric, parse_subject
 from storage.directory import CrawlDirectory

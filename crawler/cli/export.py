@@ -85,9 +85,10 @@ def export(
 
     with closing(Reader.open(path)) as reader:  # and closed before the forks
         crawl, until = reader.directory, reader.pages.positions() if changes is None else feed.positions(reader.pages)
-    if destination.target and _is_part_of(crawl, destination.target):
-        raise Refusal(f"{output} would overwrite a part of the crawl; name a file outside {path}.", WRONG_USAGE)
-    selection = Selection(None if site is None else _site_name(site, path), everything, purpose, unique, first_second)
+        if destination.target and _is_part_of(crawl, destination.target):
+            raise Refusal(f"{output} would overwrite a part of the crawl; name a file outside {path}.", WRONG_USAGE)
+        site_name = None if site is None else _site_name(site, path)
+    selection = Selection(site_name, everything, purpose, unique, first_second)
     plan, tally = Export(path, selection, until, as_text=as_text), Tally()
 
     with _interruptible(), ExitStack() as cleanup:

@@ -8,7 +8,7 @@ import click
 from crawler import text
 from crawler.cli.shared import WRONG_USAGE, Refusal, command, directory_option, json_option, read_since, say
 from crawler.report import requests, tables
-from crawler.report.records import json_line
+from crawler.report.json_lines import json_line
 from crawler.web.subjects import Subject, is_numeric, parse_subject
 from storage.directory import CrawlDirectory
 

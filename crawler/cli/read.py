@@ -10,7 +10,8 @@ from crawler import text
 from crawler.api import Crawl, Site, open_crawl
 from crawler.cli.shared import Refusal, command, command_for, directory_option, json_option, say
 from crawler.report import tables
-from crawler.report.records import json_line, page_record, site_record
+from crawler.report.json_lines import json_line
+from crawler.report.records import page_record, site_record
 from storage.sites.records import STATES
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from crawler.cli.shared import command, directory_option, is_styled, json_option
-from crawler.report.records import json_line
+from crawler.report.json_lines import json_line
 from crawler.report.status import Status, measure, status_of
 from storage.live import read_live
 from storage.reader import Reader

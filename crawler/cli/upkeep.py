@@ -7,7 +7,7 @@ from pathlib import Path
 
 from crawler import text
 from crawler.cli.shared import Refusal, command, directory_option, json_option, say
-from crawler.report.records import json_line
+from crawler.report.json_lines import json_line
 from crawler.runtime import checking
 from crawler.runtime.opening import take_lock
 from storage import compaction

@@ -10,7 +10,7 @@ import click
 
 from crawler import text
 from crawler.cli.shared import WRONG_USAGE, Refusal, command, directory_option, json_option
-from crawler.report.records import json_line
+from crawler.report.json_lines import json_line
 from crawler.report.why import Inquiry
 from crawler.settings.sources import choose
 from crawler.web.seeds import parse_seed

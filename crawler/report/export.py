@@ -10,7 +10,8 @@ from typing import Any
 
 from crawler.api import Page, page_from
 from crawler.report import feed
-from crawler.report.records import json_line, page_record
+from crawler.report.json_lines import json_line
+from crawler.report.records import page_record
 from crawler.selection import Selection
 from storage import records
 from storage.damage import Damage

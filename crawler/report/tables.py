@@ -1,10 +1,12 @@
 """Sites, blocks, requests and counts, as lines for people."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from crawler import text
-from crawler.api import Site
 from storage.sites.records import Block
+
+if TYPE_CHECKING:  # `status` and `log` have no other use for the API
+    from crawler.api import Site
 
 _SITE_ROW = "{:<32} {:<8} {:>8} {:>9} {:>8}  {:<20}  {}"
 SITE_HEADING = _SITE_ROW.format("SITE", "STATE", "PAGES", "STORED", "QUEUED", "NEXT VISIT", "LAST ERROR")
@@ -14,7 +16,7 @@ _REQUEST_ROW = "{:<24}  {:<15} {:>6} {:>8}  {}"
 REQUEST_HEADING = _REQUEST_ROW.format("TIME", "ADDRESS", "STATUS", "BYTES", "URL")
 
 
-def site_line(site: Site) -> str:
+def site_line(site: "Site") -> str:
     next_visit = text.timestamp(site.next_visit.timestamp()) if site.next_visit else ""
     counts = f"{site.pages:,}", text.size(site.stored_bytes), f"{site.queued:,}"
     return _SITE_ROW.format(site.site, site.state, *counts, next_visit, text.printable(site.last_error or "")).rstrip()

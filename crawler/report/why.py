@@ -1,6 +1,6 @@
 """Why a URL was or was not fetched, from what the crawl directory holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from crawler import text
@@ -37,15 +37,18 @@ class Inquiry:
 
     def answer(self, spellings: list[str]) -> Answer:
         """For the spelling of which most is known."""
-        traces = max((Traces(self._reader, url) for url in spellings), key=_how_well_known)
+        traces = self._best_known(spellings)
         findings = self._findings(traces)
-        twin = max((Traces(self._reader, url) for url in _twins(traces.url)), key=_how_well_known)
-        if not traces.is_known and _how_well_known(twin) > _how_well_known(traces):
+        twin = traces if traces.is_known else self._best_known(_twins(traces.url))
+        if _how_well_known(twin) > _how_well_known(traces):
             hint = Finding("other spelling", f"The crawl has not met this spelling, but knows of {twin.url}:")
             findings = [*obstacles(traces, self._reader.queue, self._settings), hint, *self._findings(twin)]
         stored = bool(traces.page and traces.page.is_good)
         sentences = list(dict.fromkeys(finding.sentence for finding in findings))
         return Answer(traces.url, traces.origin.site, stored, str(findings[0].reason), sentences)
+
+    def _best_known(self, urls: Iterable[str]) -> Traces:
+        return max((Traces(self._reader, url) for url in dict.fromkeys(urls)), key=_how_well_known)
 
     def _findings(self, traces: Traces) -> list[Finding]:
         site, findings = traces.site, obstacles(traces, self._reader.queue, self._settings)

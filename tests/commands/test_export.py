@@ -19,7 +19,7 @@ import zstandard
 from bench.measure import SITEWALK
 from crawler import CrawlError, open_crawl
 from crawler.cli.shared import Refusal
-from crawler.report.records import json_line
+from crawler.report.json_lines import json_line
 from storage import bodies
 from tests.running import until
 from tests.stocking import NOON, ROOT, answer, export, stock
