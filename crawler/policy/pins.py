@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from crawler.policy.guard import MIN_PIN_SECONDS, Guard, Pin
 from crawler.policy.places import address_place
-from crawler.web.urls import Origin, is_address
+from crawler.web.urls import Origin
 from dnscache.answer import Answer
 from storage.sites.records import Site
 
@@ -29,7 +29,7 @@ class Pins:
         host, pin = origin.host, self._pins.get(origin.host)
         if self.must_renew:
             return None
-        if pin and (now < pin.expires_at or is_address(host)):
+        if pin and (now < pin.expires_at or origin.is_address):
             return pin
         if host not in self._asked:
             self._asked.add(host)

@@ -52,7 +52,7 @@ class Sitemaps:
     def offer_named(self, origin: str, references: list[str]) -> None:
         """Those of a robots.txt."""
         if self._is_on:
-            urls = [url for url in map(Base(origin).resolve, references) if url]
+            urls = [url for url in map(Base(origin + "/").resolve, references) if url]
             self._ledger.count_skipped(Skip.UNUSABLE, len(references) - len(urls))
             self.offer(urls, 0)
 

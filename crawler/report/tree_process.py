@@ -69,7 +69,7 @@ def _serve() -> None:
     for line in sys.stdin.buffer:
         text, charset, url = orjson.loads(line)
         signal.setitimer(signal.ITIMER_PROF, BASE_CPU_SECONDS + len(text) / CHARS_PER_CPU_SECOND)
-        contents = from_tree(Text(text, charset), url)
+        contents = from_tree(text, charset, url)
         signal.setitimer(signal.ITIMER_PROF, 0)
         answers.write(orjson.dumps(contents, option=orjson.OPT_APPEND_NEWLINE))
         answers.flush()

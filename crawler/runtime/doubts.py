@@ -9,7 +9,6 @@ from crawler.runtime import machine
 from crawler.runtime.channel import Channel
 from crawler.runtime.fetcher import Finished
 from crawler.runtime.messages import Log, Verdict
-from crawler.web.urls import is_address
 from dnscache.system import Hosts
 
 STALL_SECONDS = 2.5  # without a turn of the worker's loop, which takes at least one a second
@@ -54,7 +53,11 @@ class Doubts:
         case, host = next(self._cases), finished.request.origin.host
         self._held[case] = finished
         # A refusal has come over the network, and a name that needs no DNS may be crawled without one.
-        needs_no_probe = finished.response.errno == errno.ECONNREFUSED or is_address(host) or self._hosts.knows(host)
+        needs_no_probe = (
+            finished.response.errno == errno.ECONNREFUSED
+            or finished.request.origin.is_address
+            or self._hosts.knows(host)
+        )
         began_at = now - finished.response.seconds
         self._channel.send(Doubt(case, None if needs_no_probe else host, finished.request.addresses, began_at, now))
 

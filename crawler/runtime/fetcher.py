@@ -2,7 +2,6 @@
 
 import select
 from collections.abc import Callable, Container
-from contextlib import suppress
 from typing import NamedTuple
 
 import pycurl
@@ -57,15 +56,16 @@ class Finished(NamedTuple):
 
 
 class Fetcher:
-    """Call `act` for each of its sockets that epoll reports, then `finished`, at the latest at `wake_at`."""
+    """Call `watch_sockets`, then `act` for each that epoll reports, then `finished`, at the latest at `wake_at`."""
 
     def __init__(self, settings: Settings, poller: select.epoll) -> None:
         self.wake_at = float("inf")
         self._settings, self._poller = settings, poller
         self._buffers = Buffers(max(ABORT_AT_BYTES, 2 * settings.max_page_size))
         self._running: dict[pycurl.Curl, tuple[Session, Transfer, int]] = {}  # with the jar's gains at its start
+        self._wishes: dict[int, int] = {}  # by descriptor
         self._multi = pycurl.CurlMulti()  # one for the worker's life, since it caches the CA store
-        self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
+        self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._note_wish)
         self._multi.setopt(pycurl.M_TIMERFUNCTION, self._set_timer)
 
     @property
@@ -81,6 +81,18 @@ class Fetcher:
         transfer.prepare(request)
         self._running[transfer.curl] = session, transfer, session.jar.gains
         self._multi.add_handle(transfer.curl)
+
+    def watch_sockets(self) -> None:
+        """libcurl drops a socket after each request and takes it up for the next, so only its last wish counts."""
+        while self._wishes:
+            descriptor, wish = self._wishes.popitem()
+            try:
+                if wish == pycurl.POLL_REMOVE:
+                    self._poller.unregister(descriptor)
+                else:
+                    self._watch(descriptor, _EPOLL_EVENTS.get(wish, 0))
+            except OSError:  # libcurl has closed it
+                pass
 
     def act(self, descriptor: int, events: int) -> None:
         readable = pycurl.CSELECT_IN if events & ~select.EPOLLOUT else 0
@@ -109,15 +121,14 @@ class Fetcher:
             response.cookies = session.jar.update(curl)
         return Finished(session.site, transfer.request, response)
 
-    def _watch(self, wish: int, descriptor: int, *_: object) -> None:
-        with suppress(OSError):  # libcurl may have closed the socket already
-            if wish == pycurl.POLL_REMOVE:
-                self._poller.unregister(descriptor)
-                return
-            try:
-                self._poller.register(descriptor, _EPOLL_EVENTS.get(wish, 0))
-            except FileExistsError:
-                self._poller.modify(descriptor, _EPOLL_EVENTS.get(wish, 0))
+    def _watch(self, descriptor: int, events: int) -> None:
+        try:
+            self._poller.modify(descriptor, events)
+        except FileNotFoundError:
+            self._poller.register(descriptor, events)
+
+    def _note_wish(self, wish: int, descriptor: int, *_: object) -> None:
+        self._wishes[descriptor] = wish
 
     def _set_timer(self, milliseconds: int) -> None:
         self.wake_at = float("inf") if milliseconds < 0 else clock.now() + milliseconds / 1000

@@ -9,7 +9,7 @@ from crawler.policy.exchange import Failure, Request, Response, Trouble
 from crawler.runtime import clock
 from crawler.settings.model import Settings
 from crawler.web import headers, media
-from crawler.web.urls import is_address
+from crawler.web.urls import Origin
 from storage.errors import StorageError
 
 MAX_CONNECT_SECONDS = 30
@@ -57,6 +57,8 @@ class Transfer:
         self.curl = pycurl.Curl()
         self._buffers, self._may_send, self._types = buffers, may_send, settings.types
         self._ca_file = settings.ca_file
+        self._sent_headers: list[str] = []
+        self._pin: tuple[Origin, list[str]] | None = None
         self._lines: list[bytes] = []
         self._chunks: list[bytes] = []
         self._received = self._limit = 0
@@ -87,13 +89,17 @@ class Transfer:
     def prepare(self, request: Request) -> None:
         self.request, self._limit = request, request.max_bytes
         self.curl.setopt(pycurl.URL, request.url)
-        self.curl.setopt(pycurl.HTTPHEADER, _SITEMAP_HEADERS if request.sitemap else _PAGE_HEADERS + request.conditions)
-        if not is_address(request.origin.host):
+        if (sent := _SITEMAP_HEADERS if request.sitemap else _PAGE_HEADERS + request.conditions) != self._sent_headers:
+            self._sent_headers = sent
+            self.curl.setopt(pycurl.HTTPHEADER, sent)
+        origin = request.origin
+        if not origin.is_address and (origin, request.addresses) != self._pin:
+            self._pin = origin, request.addresses
             addresses = ",".join(f"[{address}]" if ":" in address else address for address in request.addresses)
-            self.curl.setopt(pycurl.RESOLVE, [f"{request.origin.host}:{request.origin.port}:{addresses}"])
+            self.curl.setopt(pycurl.RESOLVE, [f"{origin.host}:{origin.port}:{addresses}"])
 
     def withdraw(self) -> None:
-        self._response.failure = WITHDRAWN
+        self._response.failure, self._pin = WITHDRAWN, None  # libcurl may not have read the pin yet
 
     def take_response(self, error: int = 0, words: str = "") -> Response:
         response = self._response
@@ -120,7 +126,7 @@ class Transfer:
 
     def _about_to_resolve(self, *_: object) -> int:
         """libcurl calls this for a name that missed its pin, and for an address, which it only has to parse."""
-        return 0 if is_address(self.request.origin.host) else _ABORT
+        return 0 if self.request.origin.is_address else _ABORT
 
     def _about_to_send(self, address: str, *_: object) -> int:
         response = self._response
@@ -150,15 +156,18 @@ class Transfer:
 
     def _wanted_bytes(self) -> int:
         response = self._response
-        length = response.header("content-length") or ""
-        if_small = _UNWANTED_BYTES if length.isdecimal() and float(length) <= _UNWANTED_BYTES else 0
-        if not response.is_good and "retry-after" in response.fields:  # the pause must not wait for a long body
-            return if_small
+        if "retry-after" in response.fields and not response.is_good:  # the pause must not wait for a long body
+            return _if_small(response)
         if not self.request.queued or media.is_wanted(media.media_type(response.header("content-type")), self._types):
             return self._limit
-        return if_small if response.is_good else _UNWANTED_BYTES
+        return _if_small(response) if response.is_good else _UNWANTED_BYTES
 
     def _read_headers(self) -> None:
         response = self._response
         response.status, response.headers = headers.parse(self._lines)
         response.fields = headers.by_name(response.headers)
+
+
+def _if_small(response: Response) -> int:
+    length = response.header("content-length") or ""
+    return _UNWANTED_BYTES if length.isdecimal() and float(length) <= _UNWANTED_BYTES else 0

@@ -92,6 +92,7 @@ class Worker:
         if self._stirred or self._channel.has_unsent:
             self._channel.flush()
             wake_at = min(wake_at, now + _RETRY_SECONDS)
+        self._fetcher.watch_sockets()
         has_answers = now >= self._dns.wake_at
         for descriptor, events in self._poller.poll(max(0, wake_at - now)):
             if descriptor == self._channel.fileno():

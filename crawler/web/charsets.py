@@ -1,7 +1,7 @@
 """Bytes to text in the HTML standard's order, with no guessing: BOM, the header's label, the page's own, UTF-8."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -19,11 +19,17 @@ _MEANT = {"utf-16le": "utf-8", "utf-16be": "utf-8", "x-user-defined": "windows-1
 class Text(NamedTuple):
     text: str
     charset: str
+    content: bytes  # that it was decoded from
+
+    @property
+    def utf8(self) -> bytes:
+        """Bytes that the decoder replaced may still be there."""
+        return self.content if self.charset == "utf-8" else self.text.encode(errors="replace")
 
 
 def decode(content: bytes, content_type: str | None) -> Text:
     text, used = webencodings.decode(content, _declared(content, content_type))
-    return Text(text, used.name)
+    return Text(text, used.name, content)
 
 
 def charset_of(content: bytes, content_type: str | None) -> str:
@@ -49,14 +55,14 @@ def _declared(content: bytes, content_type: str | None) -> str:
 
 
 def _in_meta_tags(head: bytes) -> str | None:
-    tags = markup.tags(head.decode("latin-1")) if b"charset" in head.lower() else ()
+    tags = markup.tags(head) if b"charset" in head.lower() else ()
     return _first_known(_label_of(attributes) for name, attributes in tags if name == "meta")
 
 
 _in_opening = lru_cache(maxsize=256)(_in_meta_tags)  # the pages of a site mostly begin alike, up to their label
 
 
-def _label_of(meta: dict[str, str]) -> str:
+def _label_of(meta: Mapping[str, str]) -> str:
     is_header = meta.get("http-equiv", "").lower() == "content-type"
     return meta.get("charset") or media.charset_label(meta.get("content", "") * is_header)
 

@@ -56,13 +56,13 @@ def of_plain_text(text: str) -> Contents:
     return Contents(title=None, text=text, language=None, canonical=None, links=[])
 
 
-def from_tree(page: Text, url: str) -> Contents:
-    tree = HTMLTree.parse(page.text)
+def from_tree(text: str, charset: str, url: str) -> Contents:
+    tree = HTMLTree.parse(text)
 
     def values(selector: str, attribute: str) -> list[str]:
         return [element.getattr(attribute) or "" for element in _select(tree, selector)]
 
-    resolver = _Resolver(url, page.charset, values("base[href]", "href"))
+    resolver = _Resolver(url, charset, values("base[href]", "href"))
     labels = (
         values("html", "lang") + values("html", "xml:lang") + values("meta[http-equiv=content-language i]", "content")
     )
@@ -81,7 +81,7 @@ def from_tree(page: Text, url: str) -> Contents:
 def from_scan(page: Text, url: str) -> Contents:
     """In linear time, and rougher: all of the text, links without theirs, and no language."""
     bases, canonicals, anchors = [], [], []
-    for name, attributes in markup.tags(page.text):
+    for name, attributes in markup.tags(page.utf8):
         if "href" in attributes:
             reference, relations = markup.unescape(attributes["href"]), attributes.get("rel", "")
             if name == "base":

@@ -1,6 +1,6 @@
 """The links of an HTML page, and what its meta tags ask of robots."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from crawler.web import charsets, directives, markup, media
@@ -22,12 +22,8 @@ class Links:
     too_many: int = 0
     _chars: int = 0
 
-    @property
-    def is_full(self) -> bool:
-        return len(self.urls) + self.unusable >= MAX_LINKS or self._chars >= MAX_LINK_CHARS
-
     def add(self, base: Base, reference: str | None) -> None:
-        if self.is_full:
+        if len(self.urls) + self.unusable >= MAX_LINKS or self._chars >= MAX_LINK_CHARS:
             self.too_many += 1
         elif url := reference and base.resolve(reference):
             self.urls.append(url)
@@ -38,9 +34,13 @@ class Links:
 
 def extract(page: charsets.Text, url: str, agent: str, types: Collection[str], *, with_nofollow: bool = False) -> Links:
     found = Links()
-    references: dict[str, None] = {}
+    written: list[str] = []
     base_reference = refresh = None
-    for name, attributes in markup.tags(page.text):
+    for tag in markup.scan(page.utf8):
+        if isinstance(tag, str):
+            written.append(tag)
+            continue
+        name, attributes = tag
         if name == "meta":
             content = markup.unescape(attributes.get("content", ""))
             found.directives += directives.from_meta(attributes.get("name", ""), content, agent)
@@ -50,26 +50,25 @@ def extract(page: charsets.Text, url: str, agent: str, types: Collection[str], *
             base_reference = attributes.get("href") if base_reference is None else base_reference
         elif "nofollow" in attributes.get("rel", "").lower() and not with_nofollow:
             found.nofollow += 1
-        elif reference := markup.unescape(_followed_reference(name, attributes, types)).partition("#")[0]:
-            if len(references) < MAX_LINKS or reference in references:
-                references[reference] = None
-            else:
-                found.too_many += 1
+        else:
+            written.append(_followed_reference(name, attributes, types))
 
-    base = Base(Base(url).resolve(markup.unescape(base_reference or "")) or url)
-    for reference in references:
-        found.add(base, in_charset(reference, page.charset))
+    base = Base((base_reference and Base(url).resolve(markup.unescape(base_reference))) or url)
+    for reference in dict.fromkeys([markup.unescape(reference).partition("#")[0] for reference in written]):
+        if reference:
+            found.add(base, in_charset(reference, page.charset))
     found.refresh = refresh and base.resolve(in_charset(refresh, page.charset))
     return found
 
 
-def _followed_reference(name: str, attributes: dict[str, str], types: Collection[str]) -> str:
+def _followed_reference(name: str, attributes: Mapping[str, str], types: Collection[str]) -> str:
     if name in ("frame", "iframe"):
         return attributes.get("src", "")
     if name == "link":
         relations = attributes.get("rel", "").lower().split()
-        is_page = "stylesheet" not in relations and media.is_wanted(media.media_type(attributes.get("type")), types)
-        if not is_page or _FOLLOWED_RELATIONS.isdisjoint(relations):
+        if _FOLLOWED_RELATIONS.isdisjoint(relations) or "stylesheet" in relations:
+            return ""
+        if "type" in attributes and not media.is_wanted(media.media_type(attributes["type"]), types):
             return ""
     return attributes.get("href", "")
 

@@ -1,52 +1,94 @@
 """Finds the few tags that a crawler needs, as the HTML standard's tokenizer would.
 
-It builds no tree, so its time is linear in the text however the markup is nested.
+It builds no tree, so its time is linear in the text however the markup is nested. One substitution reduces a page to
+a list of those tags, so that Python never sees the others.
 """
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Mapping
+from functools import lru_cache
 from html.entities import html5
+from string import ascii_letters
 
-_WANTED = ("a", "area", "frame", "iframe", "link", "base", "meta")
-_RAW_TEXT = ("script", "style", "textarea", "title", "xmp", "iframe", "noembed", "noframes")
+import pcre2
+
+Tag = tuple[str, Mapping[str, str]]
 
 # Nothing here backtracks. Each repeated group is atomic too, as Python before 3.11.5 loses its place in a plain one.
 _SPACE = r"\t\n\f\r "
 _NAME = rf"[^{_SPACE}/>][^{_SPACE}/>=]*+"
 _VALUE = rf"""(?:"[^"]*+"?+|'[^']*+'?+|[^{_SPACE}>]*+)"""
-_ATTRIBUTES = rf"(?>[{_SPACE}/]*+{_NAME}(?>[{_SPACE}]*+=[{_SPACE}]*+{_VALUE})?+)*+[{_SPACE}/]*+"
-_PLAIN_ATTRIBUTES = r'(?> [a-z]++="[^"]*+")*+'
-# What may follow a "<" that is of no interest. The first three are only short cuts through the commonest tags.
-_PASSED_OVER = "|".join(
+_GAP = rf"[{_SPACE}/]*+"
+_END_OF_NAME = rf"(?=[{_SPACE}/>])"
+
+
+def _attributes(name: str = _NAME) -> str:
+    return rf"(?>{_GAP}{name}(?>[{_SPACE}]*+=[{_SPACE}]*+{_VALUE})?+)*+{_GAP}"
+
+
+def _raw_element(name: str, content: str = "") -> str:
+    """Up to its end tag. In XHTML and SVG, <script/> is whole."""
+    return rf"{name}{_END_OF_NAME}{_attributes()}(?<!/)>(?>{content}[^<]++|<(?!/{name}{_END_OF_NAME}))*+"
+
+
+# Within "<!--" and "-->" in a script, a "<script" takes the next "</script" for itself.
+_IN_ESCAPE = rf"[^<-]++|-(?!->)|<(?!/script{_END_OF_NAME})"
+_ESCAPE = rf"<!(?=--)(?><script{_END_OF_NAME}(?>{_IN_ESCAPE})*+(?:</script)?+|{_IN_ESCAPE})*+|"
+_WANTED = rf"(?:a|area|frame|iframe|link|base|meta){_END_OF_NAME}"
+_ANY_TAG = rf"/?[a-z][^{_SPACE}/>]*+{_attributes()}>?"
+_PASSED_OVER = "|".join(  # what may follow a "<"
     (
-        r"/[a-z0-9]++>",
-        rf"(?:span|div|p|li|code|td|tr|em|dd|dt){_PLAIN_ATTRIBUTES}>",
-        rf'a (?>class="[^"]*+" )?+href="#[^"]*+"{_PLAIN_ATTRIBUTES}>',
-        rf"(?!(?i:{'|'.join(_WANTED + _RAW_TEXT)})[{_SPACE}/>])/?[a-zA-Z][^{_SPACE}/>]*+{_ATTRIBUTES}>?",
-        r"!--(?:-?>|(?s:.*?)(?:--!?>|\Z))",
+        r"/[a-z0-9]++>",  # this and the next are only short cuts through the commonest tags
+        r'(?:span|div|p|li|code|td|tr|em|dd|dt)(?> [a-z]++="[^"]*+")*+>',
+        _raw_element("script", _ESCAPE),
+        *map(_raw_element, ("style", "textarea", "title", "xmp", "noembed", "noframes")),
+        rf"plaintext{_END_OF_NAME}.*+",
+        rf"(?!{_WANTED}){_ANY_TAG}",
+        r"!--(?:-?>|(?>[^-]++|-(?!-!?>))*+(?:--!?>)?+)",
         r"[!?/][^>]*+>?",
-        r"(?![a-zA-Z])",
+        r"(?![a-z])",
     )
 )
-_NEXT_TAG = re.compile(rf"[^<]*+(?><(?:{_PASSED_OVER})[^<]*+)*+<([a-zA-Z]++)({_ATTRIBUTES})>", re.ASCII)
-_END_TAG = {name: re.compile(rf"</{name}[{_SPACE}/>]", re.ASCII | re.IGNORECASE) for name in _RAW_TEXT}
+# Most tags are an <a> of which only the reference matters, and that only up to its fragment.
+_OTHERS = _attributes(rf"(?!(?:href|rel)[{_SPACE}/>=]){_NAME}")
+_PLAIN_LINK = rf'a{_END_OF_NAME}{_OTHERS}(?:href="((?>[^"#&]++|&#?+)*+)[^"]*+"{_OTHERS})?+>'
+_WHOLE_TAG = rf"(?=({_WANTED}{_attributes()}>))(?:{_raw_element('iframe')}|{_ANY_TAG})"
+_SCANNER = rf"(?is)[^<]*+(?><(?:{_PASSED_OVER})[^<]*+)*+(?:<{_PLAIN_LINK}|<{_WHOLE_TAG}|.*+)".encode()
+_COMPILED = pcre2.compile(_SCANNER)  # to machine code, 7 times as fast as `re`
+_LISTING = b'\\g<2>"\\g<1>\0'  # a whole tag and a quote, or a quote and a reference
+
 _ATTRIBUTE = re.compile(rf"""({_NAME})(?>[{_SPACE}]*+=[{_SPACE}]*+(?:"([^"]*+)"|'([^']*+)'|([^{_SPACE}>]*+)))?+""")
 _REFERENCE = re.compile(r"&(?:#[0-9]{1,32};?|#[xX][0-9a-fA-F]{1,32};?|([a-zA-Z0-9]++(?:;|(?!=))))")
+_MAX_REMEMBERED_CHARS = 300
 
 
-def tags(text: str) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each wanted start tag with its attributes, but for some links to the page itself. Values are still escaped."""
-    position = 0
-    while tag := _NEXT_TAG.match(text, position):
-        name, position = tag[1].lower(), tag.end()
-        if name in _WANTED:
-            # Of two attributes with one name, the first counts.
-            found = reversed(_ATTRIBUTE.findall(tag[2]))
-            yield name, {key.lower(): double or single or bare for key, double, single, bare in found}
-        if name in _END_TAG and not tag[2].endswith("/"):  # in XHTML and SVG, <script/> is whole
-            end = _END_TAG[name].search(text, position)
-            position = end.start() if end else len(text)
+def scan(utf8: bytes) -> list[Tag | str]:
+    """Each distinct wanted start tag, in order, its values still escaped. Of a plain <a>, only the reference."""
+    utf8 = utf8.replace(b"\0", "\ufffd".encode())  # as the standard does in a tag
+    try:
+        listing = _COMPILED.sub(_LISTING, utf8)
+    except pcre2.LibraryError:  # it allows itself 10 million steps from one wanted tag to the next
+        listing = re.sub(_SCANNER, _LISTING, utf8)
+    return [
+        line[1:] if line[0] == '"' else _known(line) if len(line) < _MAX_REMEMBERED_CHARS else _tag(line)
+        for line in dict.fromkeys(listing.decode(errors="replace").split("\0"))
+        if len(line) > 1
+    ]
+
+
+def tags(utf8: bytes) -> list[Tag]:
+    return [("a", {"href": tag}) if isinstance(tag, str) else tag for tag in scan(utf8)]
+
+
+def _tag(line: str) -> Tag:
+    name = line[: len(line) - len(line.lstrip(ascii_letters))]
+    attributes = _ATTRIBUTE.findall(line, len(name), len(line) - len('>"'))
+    # Of two attributes with one name, the first counts.
+    return name.lower(), {key.lower(): double or single or bare for key, double, single, bare in reversed(attributes)}
+
+
+_known = lru_cache(maxsize=128)(_tag)  # the pages of a site have much of their head in common
 
 
 def unescape(value: str) -> str:

@@ -13,6 +13,7 @@ _ASCII = bytes(range(128))
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _HOST = r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}"
 _MAX_HOST_CHARS = 253
+_MAX_REMEMBERED_CHARS = 200
 _FETCHABLE = re.compile(rf"(https?://)(?:[^/@]*@)?({_HOST}|\[[0-9a-f:]+\])(:[1-9][0-9]*)?(/[^#]*)")
 _TRAILING_DOT = re.compile(r"^(https?://[^/]*[^./])\.(?=(?::[0-9]+)?/)")
 
@@ -22,19 +23,33 @@ class Origin(NamedTuple):
     host: str  # an IPv6 address has no brackets
     port: int
     site: str
+    is_address: bool
 
 
 class Base:
-    """A URL that links are resolved against."""
+    """A normalized URL that links are resolved against."""
 
     def __init__(self, url: str) -> None:
-        self._url = can_ada.parse(url)
+        self._url, self._directory = url, url.partition("?")[0].rpartition("/")[0] + "/"
 
     def resolve(self, reference: str) -> str | None:
-        try:
-            return _fetchable((self._url + reference).href)
-        except (ValueError, TypeError):  # TypeError: a lone surrogate
-            return None
+        """The pages of a directory share most of their links, and only one without a path depends on its page."""
+        if len(reference) + len(self._directory) < _MAX_REMEMBERED_CHARS:
+            url = _joined_before(self._directory, reference)
+            if url is None or url.partition("?")[0] != self._directory:
+                return url
+        return _joined(self._url, reference)
+
+
+def _joined(base: str, reference: str) -> str | None:
+    try:
+        return _fetchable((_parsed(base) + reference).href)
+    except (ValueError, TypeError):  # TypeError: a lone surrogate
+        return None
+
+
+_joined_before = lru_cache(maxsize=2048)(_joined)
+_parsed = lru_cache(maxsize=2)(can_ada.parse)  # a page and its directory
 
 
 def normalize(text: str) -> str | None:
@@ -98,5 +113,5 @@ def _parse_origin(text: str) -> Origin:
         (authority, "", "") if authority.endswith("]") or ":" not in authority else authority.rpartition(":")
     )
     port = int(port_text or _DEFAULT_PORTS[scheme])
-    site = without_www(host)
-    return Origin(text, host.strip("[]"), port, site if port in (80, 443) else f"{site}:{port}")
+    site, host = without_www(host), host.strip("[]")
+    return Origin(text, host, port, site if port in (80, 443) else f"{site}:{port}", is_address(host))

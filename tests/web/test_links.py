@@ -9,7 +9,7 @@ URL = "http://a.example/dir/page"
 
 
 def extract(text, charset="utf-8"):
-    return links.extract(charsets.Text(text, charset), URL, "sitewalk", ["text/html"])
+    return links.extract(charsets.Text(text, charset, text.encode()), URL, "sitewalk", ["text/html"])
 
 
 @pytest.mark.parametrize(
