@@ -1,50 +1,79 @@
-"""`make bench`. Exits with status 1 if a target is missed."""
+"""`make bench`. Exits with status 1 if a target is missed, or a scenario cannot run."""
 
+import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
-from bench import nginx
-from bench.report import Target
-from bench.scenarios import big_site, export, manuals, many_sites, slow_web, soak, start_up
+from bench import nginx, report
+from bench.figures import Figure
+from bench.scenarios import dns_cache, export, flat_out, many_sites, scaling, slow_web, soak, start_up, tiny_sites
 
-USUAL = ("slow-web", "manuals", "many-sites", "big-site", "export", "start-up")
+USUAL = ("flat-out", "slow-web", "tiny-sites", "dns-cache", "scaling", "many-sites", "export", "start-up")
+
+
+def how_to_get_peers(name: str) -> str | None:
+    """None if the scenario has all that it needs."""
+    if name in ("flat-out", "tiny-sites", "export") and not nginx.is_installed():
+        return f"apt-get install {nginx.PACKAGES}"
+    if name == "flat-out" and not shutil.which("wget"):
+        return "apt-get install wget"
+    if name == "flat-out" and not find_spec("scrapy"):
+        return "pip install scrapy"
+    return f"apt-get install {dns_cache.PACKAGES}" if name == "dns-cache" and not dns_cache.is_installed() else None
 
 
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice([*USUAL, "soak"]))
 @click.option("--seconds", type=click.IntRange(20), help="The length of slow-web (300) or soak (900).")
 @click.option("--seed", default=1, show_default=True, help="slow-web, soak: which web is drawn.")
-@click.option("--site-pages", type=click.IntRange(1), help="slow-web, big-site: each site's size.")
-@click.option("--copies", default=48, type=click.IntRange(1, 400), show_default=True, help="manuals: sites for each.")
+@click.option("--only", type=click.Choice(list(slow_web.CRAWLS)), help="slow-web: run this crawl alone.")
+@click.option("--site-pages", type=click.IntRange(10), help="slow-web, scaling: each site's size.")
 @click.option("--sites", default=600_000, type=click.IntRange(1000), show_default=True, help="many-sites: how many.")
+@click.option("--output", default="bench-results", type=Path, show_default=True, help="For the JSON and the chart.")
 def main(
-    names: tuple[str, ...], seconds: int | None, seed: int, site_pages: int | None, copies: int, sites: int
+    names: tuple[str, ...],
+    seconds: int | None,
+    seed: int,
+    only: str | None,
+    site_pages: int | None,
+    sites: int,
+    output: Path,
 ) -> None:
     """Run the named benchmarks, or all but the soak. Their traffic stays on loopback."""
-    scenarios: dict[str, Callable[[Path], list[Target]]] = {
-        "slow-web": lambda folder: slow_web.run(folder, seconds or 300, seed, site_pages),
-        "manuals": lambda folder: manuals.run(folder, copies),
+    scenarios: dict[str, Callable[[Path], list[Figure]]] = {
+        "flat-out": flat_out.run,
+        "slow-web": lambda folder: slow_web.run(folder, seconds or 300, seed, site_pages, only),
+        "tiny-sites": tiny_sites.run,
+        "dns-cache": dns_cache.run,
+        "scaling": lambda folder: scaling.run(folder, site_pages or 30_000),
         "many-sites": lambda folder: many_sites.run(folder, sites),
-        "big-site": lambda folder: big_site.run(folder, site_pages or 100_000),
         "export": export.run,
         "start-up": start_up.run,
         "soak": lambda folder: soak.run(folder, seconds or 900, seed),
     }
-    all_met = True
-    for name in names or USUAL:
-        if (name == "manuals" and not nginx.is_installed()) or (name == "export" and not export.MANUAL.is_dir()):
-            print(f"{name} was not measured; it needs `apt-get install {nginx.PACKAGES}`.", file=sys.stderr)
-            all_met &= not names
-            continue
+    lacking = {name: command for name in names or USUAL if (command := how_to_get_peers(name))}
+    for name, command in lacking.items():
+        print(f"{name} is left out; it needs `{command}`.", file=sys.stderr)
+    output.mkdir(parents=True, exist_ok=True)
+    results: report.Results = {}
+    for name in [name for name in names or USUAL if name not in lacking]:
+        print(f"{name} ... ", end="", file=sys.stderr, flush=True)
+        began = time.monotonic()
         with tempfile.TemporaryDirectory(prefix="sitewalk-bench-") as folder:
-            targets = scenarios[name](Path(folder))
-        print(*targets, "", sep="\n", flush=True)
-        all_met &= all(target.is_met for target in targets)
-    sys.exit(not all_met)
+            results[name] = scenarios[name](Path(folder))
+        print(f"{time.monotonic() - began:.0f} s", file=sys.stderr)
+        report.write_json(results, output / "results.json")
+    if results:
+        report.print_results(results)
+        report.draw_chart(results, output / "chart.svg")
+        print(f"Wrote {output / 'results.json'} and {output / 'chart.svg'}.", file=sys.stderr)
+    sys.exit(bool(lacking) or any(figure.is_missed for figures in results.values() for figure in figures))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
-"""Runs the `sitewalk` command and measures all its processes from outside."""
+"""Runs a command and measures all its processes from outside."""
 
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -14,6 +15,8 @@ import psutil
 
 SITEWALK = str(Path(sys.executable).with_name("sitewalk"))
 SAMPLE_SECONDS = 0.5
+_SAMPLING_SHARE = 0.02  # of the time at most, since it takes from what it measures
+_START_SECONDS = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,8 +32,11 @@ def clean_environment() -> dict[str, str]:
 
 def start(folder: Path, command: str, *arguments: str) -> subprocess.Popen[bytes]:
     """On the crawl in `folder`/crawl."""
+    return launch(folder, [SITEWALK, command, "--dir", str(folder / "crawl"), *arguments])
+
+
+def launch(folder: Path, line: list[str]) -> subprocess.Popen[bytes]:
     with (folder / "output.txt").open("a") as output:
-        line = [SITEWALK, command, "--dir", str(folder / "crawl"), *arguments]
         return subprocess.Popen(line, stdout=output, stderr=output, env=clean_environment(), start_new_session=True)
 
 
@@ -41,8 +47,9 @@ def finish(folder: Path, process: subprocess.Popen[bytes], watch: Callable[[], N
         # Each process waits for its children, so the first one's usage holds them all.
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             if time.monotonic() >= sample_at:
-                sample_at = time.monotonic() + SAMPLE_SECONDS
+                spent = time.thread_time()
                 peak = max(peak, sum(map(anonymous_bytes, family(process.pid))))
+                sample_at = time.monotonic() + max(SAMPLE_SECONDS, (time.thread_time() - spent) / _SAMPLING_SHARE)
                 watch()
             time.sleep(0.01)
     except BaseException:
@@ -54,6 +61,18 @@ def finish(folder: Path, process: subprocess.Popen[bytes], watch: Callable[[], N
     return Cost(time.monotonic() - began, ended[2].ru_utime + ended[2].ru_stime, peak)
 
 
+def wait_for_port(address: str, port: int) -> None:
+    deadline = time.monotonic() + _START_SECONDS
+    while True:
+        try:
+            socket.create_connection((address, port)).close()
+            return
+        except ConnectionRefusedError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
+
+
 def run_command(folder: Path, command: str, *arguments: str) -> Cost:
     return finish(folder, start(folder, command, *arguments))
 
@@ -61,6 +80,15 @@ def run_command(folder: Path, command: str, *arguments: str) -> Cost:
 def run_crawl(folder: Path, seeds: list[str], flags: list[str]) -> Cost:
     (folder / "seeds.txt").write_text("\n".join(seeds))
     return run_command(folder, "crawl", "--seeds", str(folder / "seeds.txt"), *flags)
+
+
+def cpu_seconds(pid: int) -> float:
+    """So far, of a running process and its living descendants."""
+    leader, total = psutil.Process(pid), 0.0
+    for process in leader, *leader.children(recursive=True):
+        with suppress(psutil.Error):
+            total += sum(process.cpu_times()[:2])
+    return total
 
 
 def most_within(moments: list[float], seconds: float) -> int:

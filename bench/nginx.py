@@ -1,9 +1,9 @@
 """Debian's nginx serving a directory under many names on loopback, over TLS with HTTP/2 and gzip. It needs no root."""
 
+import getpass
+import gzip
 import shutil
-import socket
 import subprocess
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,7 +12,9 @@ from typing import NamedTuple
 
 import trustme
 
+from bench.measure import wait_for_port
 from bench.web.hosting import Web, nth_address
+from crawler.runtime.machine import raise_open_files_limit
 
 MANUALS = {
     "python": Path("/usr/share/doc/python3.11/html"),
@@ -21,71 +23,86 @@ MANUALS = {
 HANDBOOK = Path("/usr/share/doc/debian-handbook/html")
 PACKAGES = "nginx-light python3.11-doc postgresql-doc-15"
 NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
-_START_SECONDS = 10
+MAX_ADDRESSES = 2000
+_SUFFIX = "home.arpa"  # reserved and a public suffix, so one certificate covers any number of registered domains
+_CERTIFIED_ADDRESSES = 16
 _CONFIGURATION = """
-daemon off; pid nginx.pid; worker_processes 1;
-events {{ worker_connections 1000; }}
+daemon off; user {user}; pid nginx.pid; worker_processes 1;
+events {{ worker_connections {connections}; }}
 http {{
     types {{ text/html html; text/plain txt; text/css css; image/svg+xml svg; }}
     default_type application/octet-stream;
-    log_format plain '$host $request_uri $status $server_protocol $sent_http_content_encoding';
+    log_format plain '$msec $host $request_uri $status $server_protocol $sent_http_content_encoding $connection';
     access_log access.log plain;
     client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
-    gzip on;
-    server {{ {listen} root {root}; ssl_certificate server.pem; ssl_certificate_key server.pem; }}
+    gzip on; gzip_static on;
+    server {{
+        {listen}
+        root {root}; ssl_certificate server.pem; ssl_certificate_key server.pem; ssl_protocols TLSv1.2 TLSv1.3;
+    }}
 }}
 """
 
 
 class Logged(NamedTuple):
+    at: float
     host: str
     target: str
     status: str
     protocol: str
     encoding: str
+    connection: str
 
 
 @dataclass(frozen=True, slots=True)
 class Served:
     urls: list[str]
+    urls_by_address: list[str]  # of the first few sites
     crawl_flags: list[str]
     folder: Path
+    pid: int
 
-    def log(self) -> list[Logged]:
-        return [Logged(*line.split()) for line in (self.folder / "access.log").read_text().splitlines()]
+    @property
+    def ca_file(self) -> Path:
+        return self.folder / "ca.pem"
+
+    def take_log(self) -> list[Logged]:
+        """The requests since the last call."""
+        lines = (self.folder / "access.log").read_text().splitlines()
+        (self.folder / "access.log").write_text("")
+        return [Logged(float(at), *rest) for at, *rest in map(str.split, lines)]
 
 
 def is_installed() -> bool:
     return bool(NGINX) and all(root.is_dir() for root in MANUALS.values())
 
 
+def gzipped_ahead(root: Path, copy: Path) -> Path:
+    """Compressing each answer would cost nginx more than a crawler spends on it. The level is zlib's default."""
+    shutil.copytree(root, copy, symlinks=True, ignore=shutil.ignore_patterns("*.gz"))
+    for file in copy.rglob("*.html"):
+        file.with_suffix(".html.gz").write_bytes(gzip.compress(file.read_bytes(), 6))
+    return copy
+
+
 @contextmanager
 def serve(root: Path, copies: int, folder: Path) -> Iterator[Served]:
-    addresses = {f"copy{number}.example": nth_address(number) for number in range(copies)}
-    authority = trustme.CA()
+    raise_open_files_limit()
+    hosts = {f"copy{number}.{_SUFFIX}": nth_address(number % MAX_ADDRESSES) for number in range(copies)}
+    addresses = list(dict.fromkeys(hosts.values()))
+    authority, certified = trustme.CA(), addresses[:_CERTIFIED_ADDRESSES]
     authority.cert_pem.write_to_path(folder / "ca.pem")
-    authority.issue_cert(*addresses).private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
+    authority.issue_cert(f"*.{_SUFFIX}", *certified).private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
     with Web() as web:  # for its DNS server, and a port that is free on these addresses
-        web.dns.addresses = {host: [address] for host, address in addresses.items()}
-        listen = " ".join(f"listen {address}:{web.port} ssl http2;" for address in addresses.values())
-        (folder / "nginx.conf").write_text(_CONFIGURATION.format(listen=listen, root=root))
-        command = [str(NGINX), "-p", str(folder), "-c", "nginx.conf", "-e", "error.log"]
+        web.dns.addresses = {host: [address] for host, address in hosts.items()}
+        listen = "\n".join(f"listen {address}:{web.port} ssl http2;" for address in addresses)
+        fields = {"listen": listen, "root": root, "connections": 1000 + 4 * len(addresses), "user": getpass.getuser()}
+        (folder / "nginx.conf").write_text(_CONFIGURATION.format_map(fields))
+        urls, by_address = ([f"https://{name}:{web.port}/" for name in names] for names in (hosts, certified))
         flags = [*web.crawl_flags, "--ca-file", str(folder / "ca.pem")]
-        with subprocess.Popen(command) as process:
+        with subprocess.Popen([str(NGINX), "-p", str(folder), "-c", "nginx.conf", "-e", "error.log"]) as process:
             try:
-                _wait_for(nth_address(copies - 1), web.port)
-                yield Served([f"https://{host}:{web.port}/" for host in addresses], flags, folder)
+                wait_for_port(addresses[-1], web.port)
+                yield Served(urls, by_address, flags, folder, process.pid)
             finally:
                 process.terminate()
-
-
-def _wait_for(address: str, port: int) -> None:
-    deadline = time.monotonic() + _START_SECONDS
-    while True:
-        try:
-            socket.create_connection((address, port)).close()
-            return
-        except ConnectionRefusedError:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.02)

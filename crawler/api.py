@@ -43,11 +43,11 @@ class Page:
     def charset(self) -> str | None:
         """What `text` decodes the body from. None if the page is not text."""
         is_text = media.is_text(media.media_type(self.content_type, self.body))
-        return charsets.charset_of(self.body, self.content_type) if is_text else None
+        return charsets.read(self.body, self.content_type).charset if is_text else None
 
     def text(self) -> str:
         """The body, decoded as a browser would."""
-        return charsets.decode(self.body, self.content_type).text
+        return charsets.read(self.body, self.content_type).text
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

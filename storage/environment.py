@@ -98,6 +98,14 @@ class Environment:
         except lmdb.Error as error:
             raise self._explain("read", error) from error
 
+    def get(self, table: Table, key: bytes) -> bytes | None:
+        """One record. It costs half of what it would through `read`."""
+        try:
+            with self._resizing, self._begin(write=False) as transaction:
+                return transaction.get(key, db=table)
+        except lmdb.Error as error:
+            raise self._explain("read", error) from error
+
     def write(self, apply: Callable[[Transaction], Result]) -> Result:
         """Runs `apply` in a transaction, again if the map had to grow: it must change nothing else."""
         try:

@@ -26,6 +26,11 @@ def build(kind: type[Record], values: Any) -> Record:
     return cast(Record, builder(values) if builder else values)
 
 
+def copy_of(record: Record) -> Record:
+    """Shallow, and several times as fast as `dataclasses.replace`."""
+    return type(record)(*_fields_of(record))
+
+
 def _fields_of(record: object) -> tuple[Any, ...]:
     return _getter(cast(Any, type(record)))(record)
 

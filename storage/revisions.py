@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from storage.batch import Arrival, NewSignals, Removal, Revision
 from storage.environment import Transaction, load, under
 from storage.keys import hash_of, number
-from storage.packing import pack, unpack
+from storage.packing import copy_of, pack, unpack
 from storage.records import MAX_MARKS, Body, Gone, Mark, Page, SiteState
 from storage.shard_tables import Meta, ShardTables, next_twin, sharer_key
 
@@ -24,7 +24,7 @@ class Reviser:
         old = unpack(Page, old_value) if old_value else None
         match revision:
             case Arrival(page) if not (old and _is_spared(old, revision)):
-                self._store(key, old, replace(page), revision)
+                self._store(key, old, copy_of(page), revision)
             case NewSignals(_, signals) if old:
                 self._save(key, old, replace(old, signals=signals))
             case Removal(_, reason) if old:

@@ -100,8 +100,7 @@ class Shard:
             return load(transaction, self.tables.states, key, Memory)
 
     def seen(self, key: bytes) -> bytes | None:
-        with self.environment.read() as transaction:
-            return transaction.get(key, db=self.tables.seen)
+        return self.environment.get(self.tables.seen, key)
 
     def entry(self, key: bytes) -> Entry | None:
         with self.environment.read() as transaction:

@@ -3,9 +3,9 @@ import subprocess
 import sys
 
 from bench import practice
+from bench.figures import Figure
 from bench.measure import most_within
-from bench.naive import NaiveCrawler
-from bench.report import Target
+from bench.peers.naive import NaiveCrawler
 from crawler import open_crawl
 from tests.answers import most_at_once, tree
 
@@ -41,4 +41,4 @@ def test_the_busiest_window():
 
 
 def test_a_target_can_be_missed():
-    assert str(Target("pages", 9, "at least", 10)).startswith("MISSED") and Target("MB", 9, "under", 10).is_met
+    assert Figure("pages", 9, "at least", 10).cells()[-1] == "MISSED" and not Figure("MB", 9, "under", 10).is_missed

@@ -7,8 +7,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from bench import nginx
+from bench.figures import Figure
 from bench.measure import Cost, run_command
-from bench.report import Target, print_table
 from crawler.policy.exchange import Response
 from crawler.policy.harvest import harvest
 from crawler.settings.model import Settings
@@ -40,30 +40,27 @@ _RUNS = {
 }
 
 
-def run(folder: Path) -> list[Target]:
+def run(folder: Path) -> list[Figure]:
     arrivals = [_arrival(file) for file in sorted(MANUAL.glob("*.html"))]
-    mean_size = sum(arrival.body.size for arrival in arrivals) / len(arrivals)
-    print(f"Export: copies of PostgreSQL's manual, {mean_size / 1e3:.1f} kB a page, into a file.", flush=True)
-    rows = [["export", "pages", "pages a second", "pages per CPU-second", "memory, MB", "output, MB"]]
+    figures = []
     costs: dict[tuple[int, str], Cost] = {}
     for stored, copies in pairwise([0, *_RUNS]):
         _store(CrawlDirectory(folder / "crawl"), arrivals, range(stored, copies))
         for flags in _RUNS[copies]:
             *options, name = flags.split()
             cost = costs[copies, flags] = run_command(folder, "export", *options, str(output := folder / name))
-            pages, sizes = copies * len(arrivals), (cost.peak_anonymous_bytes / 1e6, output.stat().st_size / 1e6)
-            rows.append(
-                [flags, *(f"{it:,.0f}" for it in (pages, pages / cost.seconds, pages / cost.cpu_seconds, *sizes))]
-            )
+            pages = copies * len(arrivals)
+            figures.append(Figure(f"{flags}, {pages:,} pages: pages a second", pages / cost.seconds))
+            figures.append(Figure(f"{flags}, {pages:,} pages: memory, MB", cost.peak_anonymous_bytes / 1e6))
             if flags == _PLAIN:
                 _require_lines(output, pages)
             output.unlink()
-    print_table(rows)
     few, many = costs[FEW, _PLAIN], costs[MANY, _PLAIN]
     growth = many.peak_anonymous_bytes / few.peak_anonymous_bytes
     return [
-        Target("JSON Lines, pages a second", TIMED * len(arrivals) / costs[TIMED, _PLAIN].seconds, "at least", 5000),
-        Target(f"memory for {MANY // FEW} times the pages, as a multiple", growth, "at most", 1.1, decimals=2),
+        *figures,
+        Figure("JSON Lines, pages a second", TIMED * len(arrivals) / costs[TIMED, _PLAIN].seconds, "at least", 5000),
+        Figure(f"memory for {MANY // FEW} times the pages, as a multiple", growth, "at most", 1.1, decimals=2),
     ]
 
 

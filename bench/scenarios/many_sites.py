@@ -6,8 +6,8 @@ from contextlib import closing
 from pathlib import Path
 from string import ascii_lowercase
 
+from bench.figures import Figure
 from bench.measure import finish, run_command, start
-from bench.report import Target
 from bench.web.content import Plan
 from bench.web.hosting import nth_address
 from bench.web.process import WebProcess
@@ -24,8 +24,7 @@ CRAWL_SECONDS = 20
 MOST_VISITED = 1_000_000  # beyond it, recording a visit to each takes too long to be worth it
 
 
-def run(folder: Path, count: int) -> list[Target]:
-    print(f"Many sites: a ranking of {count:,} random names, added and then crawled for {CRAWL_SECONDS} s.", flush=True)
+def run(folder: Path, count: int) -> list[Figure]:
     plans = [Plan(f"site{number}.example", nth_address(number), 20, latency=0.1) for number in range(LIVE_SITES)]
     directory = CrawlDirectory(folder / "crawl")
     with WebProcess(plans) as web:
@@ -45,17 +44,17 @@ def run(folder: Path, count: int) -> list[Target]:
         first_request = web.log().hits[0].at - began
 
     targets = [
-        Target("sites added a second", count / adding.seconds, "at least", 30_000),
-        Target("anonymous memory of add, MB", adding.peak_anonymous_bytes / 1e6, "under", 250),
-        Target("seconds from starting to the first request", first_request, "at most", 2, decimals=2),
-        Target("seconds for status, at most", max(status_seconds), "at most", 1, decimals=2),
-        Target("anonymous memory of the crawl, MB", crawling.peak_anonymous_bytes / 1e6, "under", 250),
-        Target("bytes of disk a site", added_bytes / count, "under", 300),
+        Figure("sites added a second", count / adding.seconds, "at least", 30_000),
+        Figure("anonymous memory of add, MB", adding.peak_anonymous_bytes / 1e6, "under", 250),
+        Figure("seconds from starting to the first request", first_request, "at most", 2, decimals=2),
+        Figure("seconds for status, at most", max(status_seconds), "at most", 1, decimals=2),
+        Figure("anonymous memory of the crawl, MB", crawling.peak_anonymous_bytes / 1e6, "under", 250),
+        Figure("bytes of disk a site", added_bytes / count, "under", 300),
     ]
     if count <= MOST_VISITED:
         _record_visits(directory)
         targets.append(
-            Target("the same once each has a visit recorded", size_of(directory.sites) / count, "under", 300)
+            Figure("the same once each has a visit recorded", size_of(directory.sites) / count, "under", 300)
         )
     return targets
 

@@ -3,86 +3,157 @@
 import asyncio
 import random
 import time
+from bisect import bisect_left
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from statistics import mean
 
-from bench.measure import most_within, run_crawl
-from bench.naive import NaiveCrawler
-from bench.report import Target, print_table
+from bench import measure
+from bench.figures import Figure
+from bench.peers.naive import NaiveCrawler
 from bench.web.content import Plan
 from bench.web.hosting import nth_address
 from bench.web.process import Log, WebProcess
+from crawler.settings.model import Settings
 
-SITES = 3000
 TTL = 120  # short enough for names to expire during the run
 WINDOW_SECONDS = 300
 SMALL_HOSTINGS = 25
+PARALLEL = 128
+FULL_PACE = 0.9  # of the rate in the run's second half
+PACE_SECONDS = 5
+CRAWLS = {
+    "defaults": [],
+    "128 workers": ["--workers", "128"],
+    "5,000 sites": ["--workers", "4", "--sites-per-worker", "1100"],
+}
 
 
-def plans(seed: int, site_pages: int | None) -> list[Plan]:
-    """A quarter of the sites share one address, a quarter share 25, and the rest have their own."""
+def plans(seed: int, count: int, shared: float, site_pages: int | None) -> list[Plan]:
+    """Half of the sites that share an address have the same one, and the others one of 25."""
     chance = random.Random(seed)
-    hosts = [f"site{number}.example" for number in range(SITES)]
+    hosts = [f"site{number}.example" for number in range(count)]
     return [
         Plan(
             host,
-            nth_address(chance.choice([0, chance.randint(1, SMALL_HOSTINGS), 100 + number, 100 + number])),
+            nth_address(chance.choice([0, chance.randint(1, SMALL_HOSTINGS)]) if chance.random() < shared else 100 + n),
             pages=site_pages or round(10 ** chance.uniform(1, 4)),
             latency=chance.uniform(1, 10),
             dns_latency=chance.uniform(0, 10),
             neighbours=tuple(chance.sample(hosts, 3)),
         )
-        for number, host in enumerate(hosts)
+        for n, host in enumerate(hosts)
     ]
 
 
-def run(folder: Path, seconds: float, seed: int, site_pages: int | None) -> list[Target]:
-    print(f"Slow web: {SITES:,} sites; three crawlers, each on its own copy, for {seconds:.0f} s.", flush=True)
-    planned = plans(seed, site_pages)
-    with ExitStack() as stack:
-        single, parallel, ours = webs = [stack.enter_context(WebProcess(planned, TTL)) for _ in range(3)]
-        end = time.time() + seconds
-        with ThreadPoolExecutor() as pool:
-            peers = [
-                pool.submit(asyncio.run, NaiveCrawler(web.urls, web.dns_endpoint).run(requests, seconds))
-                for web, requests in ((single, 1), (parallel, 128))
-            ]
-            cost = run_crawl(folder, ours.urls, [*ours.crawl_flags, "--duration", str(seconds)])
-            for peer in peers:
-                peer.result()
-        logs = [web.log() for web in webs]
+@dataclass(slots=True)
+class Trial:
+    name: str
+    log: Log
+    began: float
+    seconds: float
+    cost: measure.Cost | None
 
-    names = "one request at a time", "128 in parallel, no caps", "sitewalk's defaults"
-    figures = [(_pages(log, end) / seconds * 3600, _busiest_address(log)) for log in logs]
-    rows = [[name, f"{hourly:,.0f}", f"{busiest:,}"] for name, (hourly, busiest) in zip(names, figures, strict=True)]
-    print_table([["", "pages an hour", "busiest address, requests in 5 minutes"], *rows])
-    visited = {hit.host for hit in logs[2].hits}
-    latency = mean(plan.latency for plan in planned if plan.host in visited)
-    print(f"sitewalk met {len(visited)} sites, which answer in {latency:.1f} s on average (the whole web: 5.5 s).")
-    return [
-        Target("pages an hour", figures[2][0], "at least", 20_000),
-        Target("requests to one address in 5 minutes", figures[2][1], "at most", 600),
-        Target(
-            f"DNS questions repeated within their TTL, of {len(logs[2].questions):,}", _repeats(logs[2]), "at most", 0
-        ),
-        Target("anonymous memory of all processes, MB", cost.peak_anonymous_bytes / 1e6, "under", 250),
-    ]
+    def page_moments(self) -> list[float]:
+        """In seconds from the start: when each distinct page was served."""
+        served = (hit for hit in self.log.hits if hit.status == 200 and hit.target != "/robots.txt")
+        moments = {(hit.host, hit.target): hit.answered_at - self.began for hit in served}
+        return sorted(moment for moment in moments.values() if moment <= self.seconds)
+
+    def pages_an_hour(self, at_least: int = 0) -> Figure:
+        rate = len(self.page_moments()) / self.seconds * 3600
+        return Figure(f"{self.name}: pages an hour", rate, "at least" if at_least else None, at_least)
+
+    def busiest_address(self) -> Figure:
+        arrivals = defaultdict(list)
+        for hit in self.log.hits:
+            arrivals[hit.address].append(hit.at)
+        most = max(measure.most_within(moments, WINDOW_SECONDS) for moments in arrivals.values())
+        return Figure(
+            f"{self.name}: most requests to an address in 5 minutes", most, "at most" if self.cost else None, 600
+        )
+
+    def costs(self, megabytes: int) -> list[Figure]:
+        assert self.cost
+        return [
+            self.busiest_address(),
+            Figure(f"{self.name}: memory, MB", self.cost.peak_anonymous_bytes / 1e6, "under", megabytes),
+            Figure(f"{self.name}: CPU-seconds of the crawl", self.cost.cpu_seconds),
+            Figure(f"{self.name}: CPU-seconds of the simulated web", self.log.cpu_seconds),
+        ]
 
 
-def _pages(log: Log, end: float) -> int:
-    served = (hit for hit in log.hits if hit.status == 200 and hit.target != "/robots.txt" and hit.answered_at <= end)
-    return len({(hit.host, hit.target) for hit in served})
+def run(folder: Path, seconds: float, seed: int, site_pages: int | None, only: str | None = None) -> list[Figure]:
+    """All crawlers run at once, each on its own copy of the web."""
+    usual = plans(seed, 3000, 0.5, site_pages)
+    webs = {
+        "defaults": usual,
+        "128 workers": usual,
+        "5,000 sites": plans(seed, 5000, 0.2, site_pages or 10_000),  # all at once, so none may run out of pages
+        "no caps, 128 in parallel": usual,
+    }
+    with ExitStack() as stack, ThreadPoolExecutor(len(webs)) as pool:
+        served = {name: stack.enter_context(WebProcess(web, TTL)) for name, web in webs.items() if only in (None, name)}
+        began = time.time()
+        costs = list(pool.map(partial(_crawl, folder, seconds), served, served.values()))
+        trials = [
+            Trial(name, served[name].log(), began, seconds, cost) for name, cost in zip(served, costs, strict=True)
+        ]
+    return [figure for trial in trials for figure in _figures(trial, webs[trial.name])]
 
 
-def _busiest_address(log: Log) -> int:
+def _crawl(folder: Path, seconds: float, name: str, web: WebProcess) -> measure.Cost | None:
+    if name not in CRAWLS:
+        asyncio.run(NaiveCrawler(web.urls, web.dns_endpoint).run(PARALLEL, seconds))
+        return None
+    (folder / name).mkdir()
+    return measure.run_crawl(folder / name, web.urls, [*web.crawl_flags, *CRAWLS[name], "--duration", str(seconds)])
+
+
+def _figures(trial: Trial, web: list[Plan]) -> list[Figure]:
+    name, moments = trial.name, trial.page_moments()
+    if name == "defaults":
+        allowed = allowed_rate(trial.log, web) * trial.seconds
+        return [
+            trial.pages_an_hour(),
+            Figure(f"{name}: percent of what politeness allows", 100 * len(moments) / allowed, "at least", 90, 1),
+            Figure(f"{name}: DNS questions repeated within their TTL", _repeats(trial.log), "at most", 0),
+            *trial.costs(250),
+        ]
+    if name == "128 workers":
+        return [trial.pages_an_hour(at_least=180_000), *trial.costs(1000)]
+    if name == "5,000 sites":
+        return [
+            Figure(f"{name}: pages a second", len(moments) / trial.seconds, "at least", 1500),
+            Figure(f"{name}: seconds to full pace", seconds_to_full_pace(moments, trial.seconds), "at most", 30),
+            *trial.costs(1500),
+        ]
+    return [trial.pages_an_hour(), trial.busiest_address()]
+
+
+def allowed_rate(log: Log, web: list[Plan]) -> float:
+    """Pages a second if no default worker ever idled, on the sites that were met, each for as long as it was."""
+    settings, latencies = Settings(), {plan.host: plan.latency for plan in web}
     arrivals = defaultdict(list)
     for hit in log.hits:
-        arrivals[hit.address].append(hit.at)
-    return max((most_within(moments, WINDOW_SECONDS) for moments in arrivals.values()), default=0)
+        arrivals[hit.host].append(hit.at)
+    spans = {host: max(moments) - min(moments) + latencies[host] for host, moments in arrivals.items()}
+    pages = sum(span / max(settings.delay, latencies[host] / settings.connections) for host, span in spans.items())
+    return settings.slots * pages / sum(spans.values())
+
+
+def seconds_to_full_pace(moments: list[float], seconds: float) -> float:
+    """The middle of the first 5 s that are nearly as fast as the run's second half."""
+
+    def rate(start: float, end: float) -> float:
+        return (bisect_left(moments, end) - bisect_left(moments, start)) / (end - start)
+
+    full = FULL_PACE * rate(seconds / 2, seconds)
+    return next(start for start in range(int(seconds)) if rate(start, start + PACE_SECONDS) >= full) + PACE_SECONDS / 2
 
 
 def _repeats(log: Log) -> int:

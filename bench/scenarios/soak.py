@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 import psutil
 
+from bench.figures import Figure
 from bench.measure import anonymous_bytes, family, most_within, run_command, start
-from bench.report import Target, print_table
 from bench.web import content
 from bench.web.hosting import nth_address
 from bench.web.http import Hit
@@ -52,7 +52,7 @@ class Sample(NamedTuple):
     disk_per_page: float  # kB
 
 
-def run(folder: Path, seconds: float, seed: int) -> list[Target]:
+def run(folder: Path, seconds: float, seed: int) -> list[Figure]:
     chance = random.Random(seed)
     hosts = [f"site{number}.example" for number in range(round(seconds * SITES_PER_SECOND))]
     plans = [
@@ -62,9 +62,6 @@ def run(folder: Path, seconds: float, seed: int) -> list[Target]:
         )
         for n, host in enumerate(hosts)
     ]
-    print(
-        f"Soak: {len(plans):,} sites of {SITE_PAGES} pages, with a kill every 1 to 5 s for {seconds:.0f} s.", flush=True
-    )
     with WebProcess(plans) as web:
         flags = [*web.crawl_flags, "--delay", str(DELAY), "--sites-per-worker", "4"]
         run_command(folder, "add", web.urls[0])
@@ -79,22 +76,24 @@ def run(folder: Path, seconds: float, seed: int) -> list[Target]:
         Sample(*map(median, zip(*part, strict=True))) for part in (samples[fifth : 2 * fifth], samples[-fifth:])
     )
     rows = list(zip(ROWS, early, late, strict=True))
-    print_table([["", "early", "late"], *([name, f"{before:,.1f}", f"{after:,.1f}"] for name, before, after in rows)])
     by_site, by_page = defaultdict(list), defaultdict(list)
     for hit in hits:
         by_site[hit.host].append(hit.at)
         by_page[hit.host, hit.target].append(hit)
-    print(f"{len(kills)} kills; {len(hits) - len(by_page):,} of {len(hits):,} requests were repeats.")
     busiest = max(most_within(moments, WINDOW_SECONDS) for moments in by_site.values())
     return [
-        Target("pages lost or wrong", lost, "at most", 0),
-        Target("exit status of check", faults, "at most", 0),
-        Target(
+        Figure("kills", len(kills)),
+        Figure("requests", len(hits)),
+        Figure("of those, repeats", len(hits) - len(by_page)),
+        *(Figure(f"{name}, late", after, decimals=1) for name, _, after in rows),
+        Figure("pages lost or wrong", lost, "at most", 0),
+        Figure("exit status of check", faults, "at most", 0),
+        Figure(
             "seconds of work undone by a kill", _most_undone(list(by_page.values()), kills), "at most", 2, decimals=2
         ),
-        Target(f"requests to a site in {WINDOW_SECONDS} s", busiest, "at most", round(WINDOW_SECONDS / DELAY) + 1),
+        Figure(f"requests to a site in {WINDOW_SECONDS} s", busiest, "at most", round(WINDOW_SECONDS / DELAY) + 1),
         *(
-            Target(f"{name}, late over early", after / before, "at most", FLAT, decimals=2)
+            Figure(f"{name}, late over early", after / before, "at most", FLAT, decimals=2)
             for name, before, after in rows
         ),
     ]
@@ -156,7 +155,7 @@ def _count_lost(folder: Path, plans: list[content.Plan], urls: dict[str, str]) -
         for plan in plans:
             for number in range(plan.pages):
                 page = crawl.get(urls[plan.host] + (f"article/{number}" if number else ""))
-                expected = content.page(plan, number, [urls[host] for host in plan.neighbours]).encode()
+                expected = content.page(plan, number, [urls[host] for host in plan.neighbours])
                 lost += page is None or page.body != expected
     return lost
 

@@ -1,16 +1,25 @@
-"""Generated sites, with pages like real ones: a head, navigation, about 30 kB of markup and text, and links."""
+"""Generated sites, with pages like real ones: a head, navigation, about 30 kB of markup and text, and links.
 
-import gzip
+The server shares its cores with the crawler, so the bulk of each page comes from a stock that is compressed once.
+"""
+
 import random
+import struct
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
+
+from isal.isal_zlib import crc32
 
 from bench.web.http import Hit, Reply
 
 CHILDREN = 8
+ARTICLES = 512  # a site repeats one, under another title, only after it has used them all
 ROBOTS = b"User-agent: *\nDisallow: /admin/\n"
 _SYLLABLES = [consonant + vowel for consonant in "bcdfghklmnprstvw" for vowel in "aeiou"]
 _WORDS = ["".join(random.Random(number).choices(_SYLLABLES, k=1 + number % 4)) for number in range(3000)]
+_GZIP_HEADER = b"\x1f\x8b\x08" + bytes(7)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,33 +39,60 @@ def answer(plan: Plan, url_of: Callable[[str], str], hit: Hit) -> Reply | None:
     number = "0" if hit.target == "/" else hit.target.removeprefix("/article/")
     if not number.isdecimal() or int(number) >= plan.pages:
         return None
-    reply = Reply(page(plan, int(number), [url_of(host) for host in plan.neighbours]).encode())
+    head, article, tail = _parts(plan, int(number), [url_of(host) for host in plan.neighbours])
+    reply = Reply(head + article + tail)
     if "gzip" in hit.headers.get("accept-encoding", ""):
-        reply.body, reply.headers["Content-Encoding"] = gzip.compress(reply.body, 5), "gzip"
+        blocks = _stored(head, is_last=False) + _deflated(article) + _stored(tail, is_last=True)
+        reply.body = _GZIP_HEADER + blocks + struct.pack("<II", crc32(reply.body), len(reply.body))  # RFC 1952
+        reply.headers["Content-Encoding"] = "gzip"
     return reply
 
 
-def page(plan: Plan, number: int, elsewhere: list[str]) -> str:
-    chance = random.Random(f"{plan.host} {number}")
+def page(plan: Plan, number: int, elsewhere: list[str]) -> bytes:
+    return b"".join(_parts(plan, number, elsewhere))
+
+
+def _parts(plan: Plan, number: int, elsewhere: list[str]) -> tuple[bytes, bytes, bytes]:
+    site = crc32(plan.host.encode())
+
+    def title(other: int) -> str:
+        return f"{_WORDS[(site + other) % 2999]} {_WORDS[other % 3000]} {_WORDS[other % 2997]}"
+
+    def articles(first: int) -> str:
+        others = range(first, min(first + CHILDREN, plan.pages))
+        return "".join([f'<li class="item"><a href="/article/{other}">{title(other)}</a></li>\n' for other in others])
+
+    head = (
+        f'<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><title>{plan.host}: {title(number)}</title>\n'
+        '<link rel="stylesheet" href="/site.css"><script src="/site.js"></script></head>\n'
+        f'<body><nav><a href="/">Home</a><ul>{articles(1)}</ul><a href="/admin/">Sign in</a></nav>\n<main>'
+    )
+    footer = "".join([f'<a href="{url}">A neighbour</a>\n' for url in elsewhere])
+    tail = f"<ul>{articles(number * CHILDREN + 1)}</ul></main>\n<footer>{footer}</footer></body></html>\n"
+    return head.encode(), _article((site + number) % ARTICLES, plan.sections), tail.encode()
+
+
+@cache
+def _article(number: int, sections: tuple[int, int]) -> bytes:
+    chance = random.Random(number)
 
     def words(count: int) -> str:
         return " ".join(chance.choices(_WORDS, k=count))
 
-    def links(urls: list[str]) -> str:
-        return "<ul>" + "".join(f'<li class="item"><a href="{url}">{words(3)}</a></li>\n' for url in urls) + "</ul>"
-
-    def articles(first: int, count: int) -> list[str]:
-        return [f"/article/{other}" for other in range(first, min(first + count, plan.pages))]
-
-    sections = "".join(
+    return "".join(
         f'<section id="part-{part}"><h2><a href="#part-{part}">{words(4)}</a></h2>\n'
         f'<p>{words(120)} <em>{words(2)}</em> {words(80)}.</p><img src="/pictures/{part}.jpg" alt=""></section>\n'
-        for part in range(chance.randint(*plan.sections))
-    )
-    return (
-        f'<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><title>{plan.host}: {words(4)}</title>\n'
-        '<link rel="stylesheet" href="/site.css"><script src="/site.js"></script></head>\n'
-        f"<body><nav>{links(['/', *articles(1, CHILDREN), '/admin/'])}</nav>\n"
-        f"<main>{sections}{links(articles(number * CHILDREN + 1, CHILDREN))}</main>\n"
-        f"<footer>{links(elsewhere)}</footer></body></html>\n"
-    )
+        for part in range(chance.randint(*sections))
+    ).encode()
+
+
+@cache
+def _deflated(content: bytes) -> bytes:
+    """Blocks that may stand in the middle of a stream."""
+    stream = zlib.compressobj(wbits=-15)
+    return stream.compress(content) + stream.flush(zlib.Z_FULL_FLUSH)
+
+
+def _stored(content: bytes, *, is_last: bool) -> bytes:
+    """RFC 1951 section 3.2.4."""
+    return struct.pack("<?HH", is_last, len(content), len(content) ^ 0xFFFF) + content

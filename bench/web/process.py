@@ -1,24 +1,31 @@
 """A generated web in a process of its own, so that it takes no time from the one that measures."""
 
+import gc
 import multiprocessing
 import signal
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import Connection
+from operator import attrgetter
 from typing import Self
 
 from bench.web import content
 from bench.web.dns import Asked
 from bench.web.hosting import Web
-from bench.web.http import Hit
+from bench.web.http import Hit, Reply
 from crawler.runtime.machine import raise_open_files_limit
+
+_NO_HEADERS: dict[str, str] = {}
+_fields_of = attrgetter(*Hit.__slots__)  # tuples are pickled much faster
 
 
 @dataclass(frozen=True, slots=True)
 class Log:
     hits: list[Hit]
     questions: list[Asked]
+    cpu_seconds: float  # since it was ready
 
 
 class WebProcess:
@@ -39,7 +46,8 @@ class WebProcess:
 
     def log(self) -> Log:
         self._pipe.send(None)
-        return Log(*self._pipe.recv())
+        rows, questions, cpu_seconds = self._pipe.recv()
+        return Log([Hit(*row) for row in rows], questions, cpu_seconds)
 
 
 def _serve(plans: list[content.Plan], ttl: int, pipe: Connection) -> None:
@@ -48,8 +56,16 @@ def _serve(plans: list[content.Plan], ttl: int, pipe: Connection) -> None:
     with Web() as web, suppress(EOFError, OSError):
         web.dns.ttl = ttl
         for plan in plans:
-            web.add(plan.host, partial(content.answer, plan, web.url_of), address=plan.address, latency=plan.latency)
+            web.add(plan.host, partial(_answer, plan, web), address=plan.address, latency=plan.latency)
             web.dns.latency[plan.host] = plan.dns_latency
+        gc.disable()  # the log only grows
+        ready_at = time.process_time()
         pipe.send((web.dns_endpoint, web.crawl_flags, [site.url for site in web.sites.values()]))
         while pipe.recv() is None:
-            pipe.send((web.hits, web.dns.log))
+            cpu_seconds = time.process_time() - ready_at
+            pipe.send(([_fields_of(hit) for hit in web.hits], web.dns.log, cpu_seconds))
+
+
+def _answer(plan: content.Plan, web: Web, hit: Hit) -> Reply | None:
+    reply, hit.headers = content.answer(plan, web.url_of, hit), _NO_HEADERS  # they would be most of the log
+    return reply

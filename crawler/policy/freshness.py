@@ -65,7 +65,7 @@ class Recheck:
         if arrival.spares_good_page or self._is_damaged:
             return
         if old:
-            is_same = arrival.page.digest == old.page.digest or _reads_the_same(old, reaped.text)
+            is_same = arrival.page.digest == old.page.digest or _reads_the_same(old, reaped.utf8)
             state.tally.count_compared(has_changed=not (arrival.page.is_good and is_same))
         elif arrival.page.is_good and state.recheck_before and not state.tally.has_backlog:  # a new page
             state.tally.count_compared(has_changed=True)
@@ -75,8 +75,8 @@ def _kind(stored: StoredPage) -> str | None:
     return media.media_type(stored.page.content_type, stored.content)
 
 
-def _reads_the_same(old: StoredPage, new_text: str) -> bool:
+def _reads_the_same(old: StoredPage, new_utf8: bytes) -> bool:
     """Tokens in scripts and attributes differ with each request, and are no reason to come sooner."""
     if _kind(old) not in media.HTML_TYPES:
         return False
-    return list(passages(charsets.decode(old.content, old.page.content_type).text)) == list(passages(new_text))
+    return passages(charsets.read(old.content, old.page.content_type).utf8) == passages(new_utf8)

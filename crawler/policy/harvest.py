@@ -27,7 +27,7 @@ class Harvest:
     arrival: Arrival | None  # None if its type is not kept
     links: Links  # to follow
     leads_to: str | None  # by a redirect, or by a refresh on a page that links nowhere else
-    text: str  # for the trap rules. The digest stands for a body that is not HTML.
+    utf8: bytes  # for the trap rules. The digest stands for a body that is not HTML.
 
 
 def harvest(url: str, response: Response, settings: Settings, signals: list[str], known: Content | None) -> Harvest:
@@ -35,11 +35,11 @@ def harvest(url: str, response: Response, settings: Settings, signals: list[str]
     content, is_whole, as_arrived = known or content_of(response, settings.max_page_size)
     content_type, digest = response.header("content-type"), bodies.digest_of(content)
     kind = media.media_type(content_type, content)
-    found, text = Links(), digest.hex("x")
+    found, utf8 = Links(), digest.hex("x").encode()
     if response.is_good and kind in media.HTML_TYPES:
-        decoded = charsets.decode(content, content_type)
-        found, text = links.extract(decoded, url, settings.agent, settings.types), decoded.text
-    if response.is_good and (refresh := headers.refresh_target(response.header("refresh") or "")):
+        utf8 = (text := charsets.read(content, content_type)).utf8
+        found = links.extract(utf8, text.charset, url, settings.agent, settings.types)
+    if response.is_good and (header := response.header("refresh")) and (refresh := headers.refresh_target(header)):
         found.refresh = Base(url).resolve(headers.as_reference(refresh)) or found.refresh
     words = directives.from_headers(response.fields, settings.agent) + found.directives
 
@@ -68,7 +68,7 @@ def harvest(url: str, response: Response, settings: Settings, signals: list[str]
         found.urls, found.nofollow = [], found.nofollow + len(found.urls)
     # A page that refreshes to itself leads nowhere, unless it is a gate that has just set a cookie.
     only_refreshes = set(found.urls) == {found.refresh} and (found.refresh != url or response.cookies is not None)
-    return Harvest(arrival, found, found.refresh if only_refreshes else page.redirect_to, text)
+    return Harvest(arrival, found, found.refresh if only_refreshes else page.redirect_to, utf8)
 
 
 def content_of(response: Response, max_bytes: int) -> Content:

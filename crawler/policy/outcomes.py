@@ -138,7 +138,7 @@ class Outcomes:
         links = self.frontier.sort_links(reaped.links.urls, entry.depth + 1)
         # Most pages add no URL and came from a fruitful one. Nothing depends on them, so they need not be read.
         if self.settings.trap_rules and (links or entry.source):
-            links = self.gate.traps.weigh(entry, reaped.text, links)
+            links = self.gate.traps.weigh(entry, reaped.utf8, links)
         self.frontier.offer(links)
 
     def _count_left_out(self, links: Links) -> None:

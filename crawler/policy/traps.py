@@ -32,11 +32,11 @@ class Traps:
         self._memory, self._dryness, self._refusals = memory, memory.dryness, refusals
         memory.sketch = bytearray(memory.sketch)
 
-    def weigh(self, entry: Entry, text: str, links: list[Entry]) -> list[Entry]:
+    def weigh(self, entry: Entry, utf8: bytes, links: list[Entry]) -> list[Entry]:
         """Judges a page, and marks those of its links that are in doubt with the pattern that they depend on."""
         regrows = patterns.regrows(entry.url, [link.url for link in links])
         pattern = GROWING if regrows else _pattern_of(entry)
-        source = "" if self._is_fruitful(entry, pattern, text) else pattern.family
+        source = "" if self._is_fruitful(entry, pattern, utf8) else pattern.family
         narrows, below = patterns.narrowing(entry.url), patterns.directory_of(entry.url) + "/"
 
         def marked(link: Entry) -> Entry:
@@ -65,10 +65,10 @@ class Traps:
         if len(self._refusals) > MAX_REFUSALS:
             del self._refusals[next(iter(self._refusals))]
 
-    def _is_fruitful(self, entry: Entry, pattern: Pattern, text: str) -> bool:
+    def _is_fruitful(self, entry: Entry, pattern: Pattern, utf8: bytes) -> bool:
         """If so, the pattern that led to the page gets the credit too."""
         doubt = max(pattern.doubt, Doubt.SUSPECT if entry.depth > SUSPECT_DEPTH else Doubt.NONE)
-        if self._has_news(text, Gists(entry.url, doubt)):
+        if self._has_news(utf8, Gists(entry.url, doubt)):
             for name in pattern.family, pattern.name, entry.source, _WHOLE_SITE:
                 self._dryness.pop(name, None)
             return True
@@ -85,12 +85,12 @@ class Traps:
         if len(self._dryness) > MAX_PATTERNS:
             del self._dryness[next(iter(self._dryness))]  # the one met longest ago
 
-    def _has_news(self, text: str, gists: Gists) -> bool:
+    def _has_news(self, utf8: bytes, gists: Gists) -> bool:
         memory = self._memory
         if not memory.sketch or memory.sketched > MAX_SKETCHED:
             memory.sketch, memory.sketched = bytearray(SKETCH_BITS // 8), 0
         news = 0
-        for passage in passages(text):
+        for passage in passages(utf8):
             if self._is_new(passage):  # which spares most of a page the cost of its gists
                 news += sum(self._is_new(f"<{gist}") for gist in gists.of(passage))
             if news >= ENOUGH_NEW_PASSAGES:

@@ -52,9 +52,11 @@ class LeadSearch:
         if not (is_html and all(word in content for word in self._words)):
             return None
         self._effort += _PARSING_EFFORT * len(content)
-        decoded = charsets.decode(content, page.content_type)
+        text = charsets.read(content, page.content_type)
         for with_nofollow in False, True:
-            found = links.extract(decoded, page.url, settings.agent, settings.types, with_nofollow=with_nofollow)
+            found = links.extract(
+                text.utf8, text.charset, page.url, settings.agent, settings.types, with_nofollow=with_nofollow
+            )
             if self._url in (*found.urls, found.refresh):
                 return Lead(page, Skip.NOFOLLOW if with_nofollow or "nofollow" in page.directives else None)
             if found.too_many:

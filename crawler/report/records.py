@@ -13,8 +13,8 @@ _SITE_FIELDS = [field.name for field in fields(Site)]
 
 def page_record(page: Page) -> dict[str, Any]:
     if media.is_text(media.media_type(page.content_type, page.body)):
-        text, charset, _ = charsets.decode(page.body, page.content_type)
-        return record_without_body(page) | {"charset": charset, "body": text}
+        body = charsets.read(page.body, page.content_type)
+        return record_without_body(page) | {"charset": body.charset, "body": body.text}
     return record_without_body(page) | {"charset": None, "body_base64": base64.b64encode(page.body).decode()}
 
 

@@ -25,10 +25,10 @@ class TextRecords:
 
     def record_of(self, page: Page) -> dict[str, Any]:
         kind = media.media_type(page.content_type, page.body)
-        decoded = charsets.decode(page.body, page.content_type) if media.is_text(kind) else None
+        decoded = charsets.read(page.body, page.content_type) if media.is_text(kind) else None
         if decoded and kind in media.HTML_TYPES:
             markup = decoded.text if kind == "text/html" else contents.as_html(decoded.text)
-            found = self._read(decoded._replace(text=markup), page.url)
+            found = self._read(markup, decoded.charset, page.url)
         else:
             found = contents.of_plain_text(decoded.text if decoded else "")
         values = headers.by_name(page.headers)
@@ -39,11 +39,11 @@ class TextRecords:
                 link["nofollow"] = True
         return {**record_without_body(page), "charset": decoded and decoded.charset, **found}
 
-    def _read(self, markup: charsets.Text, url: str) -> Contents:
-        if found := self._trees.read(markup, url):
+    def _read(self, markup: str, charset: str, url: str) -> Contents:
+        if found := self._trees.read(markup, charset, url):
             return found
         self.scanned, self.first_scanned = self.scanned + 1, self.first_scanned or url
-        return contents.from_scan(markup, url)
+        return contents.from_scan(markup, charset, url)
 
 
 def _canonical_among(link_headers: list[str], url: str) -> str | None:

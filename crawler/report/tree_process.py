@@ -12,7 +12,6 @@ from contextlib import suppress
 
 import orjson
 
-from crawler.web.charsets import Text
 from crawler.web.contents import Contents, from_tree
 
 BASE_CPU_SECONDS = 1
@@ -25,12 +24,12 @@ class TreeProcess:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
 
-    def read(self, page: Text, url: str) -> Contents | None:
+    def read(self, text: str, charset: str, url: str) -> Contents | None:
         """None if the page was too much for it. Raises ChildProcessError."""
         process = self._process or self._start()
         assert process.stdin and process.stdout
         with suppress(BrokenPipeError, orjson.JSONDecodeError):
-            process.stdin.write(orjson.dumps([*page, url], option=orjson.OPT_APPEND_NEWLINE))
+            process.stdin.write(orjson.dumps([text, charset, url], option=orjson.OPT_APPEND_NEWLINE))
             process.stdin.flush()
             contents: Contents = orjson.loads(process.stdout.readline())
             return contents

@@ -27,6 +27,7 @@ from storage.packing import build
 
 ORPHAN_SECONDS = 4  # that children get to save their work once the supervisor is gone
 _MAX_ORDER_BYTES = 2**17
+_OBJECTS_PER_COLLECTION = 20_000  # at the usual 700, what waits for a commit is looked through again and again
 
 
 def main(control: socket.socket) -> None:
@@ -38,6 +39,7 @@ def main(control: socket.socket) -> None:
     faulthandler.enable()  # stderr leads to crawl.log
     suffix_list()
     gc.freeze()  # a collection would write to every shared page
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
 
     while True:
         order, descriptors, _, _ = socket.recv_fds(control, _MAX_ORDER_BYTES, 2)

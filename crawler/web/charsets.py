@@ -9,6 +9,7 @@ import webencodings
 
 from crawler.web import markup, media
 
+_BOM_BYTES = 3
 _OPENING_BYTES = 1024
 _META_WITHIN_BYTES = 2**16  # a browser looks ahead through the opening, and starts afresh if it meets a meta tag later
 _XML_DECLARATION = re.compile(rb"""<\?xml[^>]{0,200}?encoding\s*+=\s*+["']([\w.:-]++)""")
@@ -17,23 +18,23 @@ _MEANT = {"utf-16le": "utf-8", "utf-16be": "utf-8", "x-user-defined": "windows-1
 
 
 class Text(NamedTuple):
-    text: str
+    """It is decoded only on demand, which a crawl of UTF-8 pages never makes."""
+
+    content: bytes
     charset: str
-    content: bytes  # that it was decoded from
+
+    @property
+    def text(self) -> str:
+        return str(webencodings.decode(self.content, self.charset)[0])
 
     @property
     def utf8(self) -> bytes:
-        """Bytes that the decoder replaced may still be there."""
+        """Bytes that the decoder would replace may still be there."""
         return self.content if self.charset == "utf-8" else self.text.encode(errors="replace")
 
 
-def decode(content: bytes, content_type: str | None) -> Text:
-    text, used = webencodings.decode(content, _declared(content, content_type))
-    return Text(text, used.name, content)
-
-
-def charset_of(content: bytes, content_type: str | None) -> str:
-    return decode(content[:_META_WITHIN_BYTES], content_type).charset
+def read(content: bytes, content_type: str | None) -> Text:
+    return Text(content, webencodings.decode(content[:_BOM_BYTES], _declared(content, content_type))[1].name)
 
 
 def encode_query(query: str, charset: str) -> bytes:

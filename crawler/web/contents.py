@@ -11,7 +11,6 @@ from resiliparse.extract.html2text import extract_plain_text
 from resiliparse.parse.html import ElementNode, HTMLTree
 
 from crawler.web import markup
-from crawler.web.charsets import Text
 from crawler.web.links import MAX_LINK_CHARS, MAX_LINKS, in_charset
 from crawler.web.passages import passages
 from crawler.web.urls import Base
@@ -78,10 +77,10 @@ def from_tree(text: str, charset: str, url: str) -> Contents:
     )
 
 
-def from_scan(page: Text, url: str) -> Contents:
+def from_scan(text: str, charset: str, url: str) -> Contents:
     """In linear time, and rougher: all of the text, links without theirs, and no language."""
-    bases, canonicals, anchors = [], [], []
-    for name, attributes in markup.tags(page.utf8):
+    bases, canonicals, anchors, utf8 = [], [], [], text.encode(errors="replace")
+    for name, attributes in markup.tags(utf8):
         if "href" in attributes:
             reference, relations = markup.unescape(attributes["href"]), attributes.get("rel", "")
             if name == "base":
@@ -90,10 +89,10 @@ def from_scan(page: Text, url: str) -> Contents:
                 anchors.append(_Anchor(reference, relations))
             elif name == "link" and "canonical" in relations.lower().split():
                 canonicals.append(reference)
-    resolver, title = _Resolver(url, page.charset, bases), _TITLE.search(page.text)
+    resolver, title = _Resolver(url, charset, bases), _TITLE.search(text)
     return Contents(
         title=(_label(markup.unescape(title[1])) or None) if title else None,
-        text=" ".join(markup.unescape(" ".join(passages(page.text))).split()),
+        text=" ".join(markup.unescape(" ".join(passages(utf8))).split()),
         language=None,
         canonical=resolver.first(canonicals),
         links=resolver.links(anchors),

@@ -32,11 +32,13 @@ class Links:
             self.unusable += 1
 
 
-def extract(page: charsets.Text, url: str, agent: str, types: Collection[str], *, with_nofollow: bool = False) -> Links:
+def extract(
+    utf8: bytes, charset: str, url: str, agent: str, types: Collection[str], *, with_nofollow: bool = False
+) -> Links:
     found = Links()
     written: list[str] = []
     base_reference = refresh = None
-    for tag in markup.scan(page.utf8):
+    for tag in markup.scan(utf8):
         if isinstance(tag, str):
             written.append(tag)
             continue
@@ -56,8 +58,8 @@ def extract(page: charsets.Text, url: str, agent: str, types: Collection[str], *
     base = Base((base_reference and Base(url).resolve(markup.unescape(base_reference))) or url)
     for reference in dict.fromkeys([markup.unescape(reference).partition("#")[0] for reference in written]):
         if reference:
-            found.add(base, in_charset(reference, page.charset))
-    found.refresh = refresh and base.resolve(in_charset(refresh, page.charset))
+            found.add(base, in_charset(reference, charset))
+    found.refresh = refresh and base.resolve(in_charset(refresh, charset))
     return found
 
 

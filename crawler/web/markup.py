@@ -1,7 +1,6 @@
 """Finds the few tags that a crawler needs, as the HTML standard's tokenizer would.
 
-It builds no tree, so its time is linear in the text however the markup is nested. One substitution reduces a page to
-a list of those tags, so that Python never sees the others.
+It builds no tree, so its time is linear in the text however the markup is nested.
 """
 
 import html
@@ -11,7 +10,7 @@ from functools import lru_cache
 from html.entities import html5
 from string import ascii_letters
 
-import pcre2
+from crawler.web.listing import Lister
 
 Tag = tuple[str, Mapping[str, str]]
 
@@ -37,10 +36,12 @@ _IN_ESCAPE = rf"[^<-]++|-(?!->)|<(?!/script{_END_OF_NAME})"
 _ESCAPE = rf"<!(?=--)(?><script{_END_OF_NAME}(?>{_IN_ESCAPE})*+(?:</script)?+|{_IN_ESCAPE})*+|"
 _WANTED = rf"(?:a|area|frame|iframe|link|base|meta){_END_OF_NAME}"
 _ANY_TAG = rf"/?[a-z][^{_SPACE}/>]*+{_attributes()}>?"
+_OTHERS = _attributes(rf"(?!(?:href|rel)[{_SPACE}/>=]){_NAME}")
 _PASSED_OVER = "|".join(  # what may follow a "<"
     (
         r"/[a-z0-9]++>",  # this and the next are only short cuts through the commonest tags
         r'(?:span|div|p|li|code|td|tr|em|dd|dt)(?> [a-z]++="[^"]*+")*+>',
+        rf'a{_END_OF_NAME}{_OTHERS}(?:href="#[^"]*+"{_OTHERS})?+>',  # it leads to no other page
         _raw_element("script", _ESCAPE),
         *map(_raw_element, ("style", "textarea", "title", "xmp", "noembed", "noframes")),
         rf"plaintext{_END_OF_NAME}.*+",
@@ -50,13 +51,13 @@ _PASSED_OVER = "|".join(  # what may follow a "<"
         r"(?![a-z])",
     )
 )
-# Most tags are an <a> of which only the reference matters, and that only up to its fragment.
-_OTHERS = _attributes(rf"(?!(?:href|rel)[{_SPACE}/>=]){_NAME}")
-_PLAIN_LINK = rf'a{_END_OF_NAME}{_OTHERS}(?:href="((?>[^"#&]++|&#?+)*+)[^"]*+"{_OTHERS})?+>'
+# Of most wanted tags only the reference matters, and that only up to its fragment.
+_PLAIN_LINK = rf'a{_END_OF_NAME}{_OTHERS}href="((?>[^"#&]++|&#?+)*+)[^"]*+"{_OTHERS}>'
 _WHOLE_TAG = rf"(?=({_WANTED}{_attributes()}>))(?:{_raw_element('iframe')}|{_ANY_TAG})"
-_SCANNER = rf"(?is)[^<]*+(?><(?:{_PASSED_OVER})[^<]*+)*+(?:<{_PLAIN_LINK}|<{_WHOLE_TAG}|.*+)".encode()
-_COMPILED = pcre2.compile(_SCANNER)  # to machine code, 7 times as fast as `re`
-_LISTING = b'\\g<2>"\\g<1>\0'  # a whole tag and a quote, or a quote and a reference
+_lines_of = Lister(
+    rf"(?is)[^<]*+(?><(?:{_PASSED_OVER})[^<]*+)*+(?:<{_PLAIN_LINK}|<{_WHOLE_TAG}|.*+)",
+    r'\g<2>"\g<1>',  # a whole tag and a quote, or a quote and a reference
+)
 
 _ATTRIBUTE = re.compile(rf"""({_NAME})(?>[{_SPACE}]*+=[{_SPACE}]*+(?:"([^"]*+)"|'([^']*+)'|([^{_SPACE}>]*+)))?+""")
 _REFERENCE = re.compile(r"&(?:#[0-9]{1,32};?|#[xX][0-9a-fA-F]{1,32};?|([a-zA-Z0-9]++(?:;|(?!=))))")
@@ -65,14 +66,9 @@ _MAX_REMEMBERED_CHARS = 300
 
 def scan(utf8: bytes) -> list[Tag | str]:
     """Each distinct wanted start tag, in order, its values still escaped. Of a plain <a>, only the reference."""
-    utf8 = utf8.replace(b"\0", "\ufffd".encode())  # as the standard does in a tag
-    try:
-        listing = _COMPILED.sub(_LISTING, utf8)
-    except pcre2.LibraryError:  # it allows itself 10 million steps from one wanted tag to the next
-        listing = re.sub(_SCANNER, _LISTING, utf8)
     return [
         line[1:] if line[0] == '"' else _known(line) if len(line) < _MAX_REMEMBERED_CHARS else _tag(line)
-        for line in dict.fromkeys(listing.decode(errors="replace").split("\0"))
+        for line in dict.fromkeys(_lines_of(utf8))
         if len(line) > 1
     ]
 

@@ -1,14 +1,15 @@
 """The runs of text in a page, and what each says beyond what a template puts there by itself."""
 
 import re
-from collections.abc import Iterator
 from urllib.parse import unquote
 
+from crawler.web.listing import Lister
 from crawler.web.patterns import Doubt
 from crawler.web.urls import target_of
 
-_MARKUP = r"<(?:script\b.*?(?:</script|\Z)|style\b.*?(?:</style|\Z)|!--.*?(?:--(?=>)|\Z)|)[^>]*+>?"
-_NEXT_PASSAGE = re.compile(rf"\s*+(?>{_MARKUP}\s*+)*+([^<]*+)", re.DOTALL | re.IGNORECASE)
+_SCRIPT, _STYLE = (rf"{name}\b(?>[^<]++|<(?!/{name}))*+" for name in ("script", "style"))
+_MARKUP = rf"<(?:{_SCRIPT}|{_STYLE}|!--(?>[^-]++|-(?!->))*+|)[^>]*+>?"
+_runs_of = Lister(rf"(?i)\s*+(?>{_MARKUP}\s*+)*+([^<]*+)", r"\g<1>")
 # These differ with each request: a time of day, a stopwatch, Unix time, a request's id.
 _NOISE = r"[0-9]{1,2}+(?>:[0-9]{2})++(?>\.[0-9]++)?+|[0-9]++\.[0-9]{3,}+|1[0-9]{9}(?:[0-9]{3})?\b|[0-9a-f-]{16,64}+\b"
 _TOKEN = re.compile(rf"{_NOISE}|([0-9]++|[^\W\d_]++)")
@@ -19,8 +20,8 @@ _LONGEST_TEMPLATE_CHARS = 20_000
 _LONGEST_NUMBER = 18
 
 
-def passages(html: str) -> Iterator[str]:
-    return (found[1] for found in _NEXT_PASSAGE.finditer(html) if found[1])
+def passages(utf8: bytes) -> list[str]:
+    return list(filter(None, _runs_of(utf8)))
 
 
 class Gists:

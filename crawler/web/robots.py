@@ -105,7 +105,9 @@ class Rules:
 
     def refused_uses(self, url: str) -> list[str]:
         """By Content-Signal. For each use, the line with the longest path that matches decides, and "no" wins a tie."""
-        target = comparable(target_of(url).encode()) if self._signals else ""
+        if not self._signals:
+            return []
+        target = comparable(target_of(url).encode())
         answers = sorted(
             (path.length, is_refused, use)
             for path, uses in self._signals

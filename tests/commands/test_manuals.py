@@ -28,7 +28,7 @@ def test_every_linked_page_is_fetched_once_and_comes_back_byte_for_byte(sitewalk
     with nginx.serve(nginx.MANUALS[manual], 1, tmp_path) as served:
         (home,) = served.urls
         sitewalk("crawl", home + "index.html", *served.crawl_flags, "--scope=site", "--delay=0", "--workers=1")
-    wanted, log = linked_pages(nginx.MANUALS[manual], home), served.log()
+    wanted, log = linked_pages(nginx.MANUALS[manual], home), served.take_log()
 
     assert len(wanted) > 500
     with open_crawl(sitewalk.dir) as crawl:

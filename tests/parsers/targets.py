@@ -42,7 +42,7 @@ def read_response(content):
         reaped = harvest(URL, response, SETTINGS, [], None)
         assert_fetchable([*reaped.links.urls, *filter(None, [reaped.leads_to])])
         links = [Entry(url) for url in reaped.links.urls]
-        assert len(Traps(Memory(1), {}).weigh(Entry(URL, depth=len(content) % 40), reaped.text, links)) == len(links)
+        assert len(Traps(Memory(1), {}).weigh(Entry(URL, depth=len(content) % 40), reaped.utf8, links)) == len(links)
         if reaped.arrival:
             assert pack(reaped.arrival.page) and len(reaped.arrival.page.directives) <= directives.MAX_DIRECTIVES
 

@@ -9,7 +9,7 @@ URL = "http://a.example/dir/page"
 
 
 def extract(text, charset="utf-8"):
-    return links.extract(charsets.Text(text, charset, text.encode()), URL, "sitewalk", ["text/html"])
+    return links.extract(text.encode(), charset, URL, "sitewalk", ["text/html"])
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_the_scanner_finds_what_a_browser_engine_finds(text):
     | st.lists(st.sampled_from([*PIECES, "<meta charset=", "utf-16", "é", "?"])).map("".join).map(str.encode)
 )
 def test_any_bytes_give_only_usable_links(content):
-    found = links.extract(charsets.decode(content, None), URL, "sitewalk", [])
+    found = links.extract((text := charsets.read(content, None)).utf8, text.charset, URL, "sitewalk", [])
     assert all(url.startswith("http") and url.isascii() for url in found.urls)
 
 
@@ -113,7 +113,7 @@ def test_any_bytes_give_only_usable_links(content):
     ],
 )
 def test_charsets_in_the_order_of_the_standard(content, content_type, text):
-    assert charsets.decode(content, content_type).text == text
+    assert charsets.read(content, content_type).text == text
 
 
 @pytest.mark.parametrize(
@@ -127,4 +127,4 @@ def test_charsets_in_the_order_of_the_standard(content, content_type, text):
     ids=range(4),
 )
 def test_what_a_page_declares(head, charset):
-    assert charsets.charset_of(head, "text/html") == charset
+    assert charsets.read(head, "text/html").charset == charset

@@ -1,0 +1,1 @@
+"""What sitewalk is compared with."""
