@@ -33,7 +33,7 @@ CRAWLS = {
 }
 
 
-def plans(seed: int, count: int, shared: float, site_pages: int | None) -> list[Plan]:
+def plans(seed: int, count: int, shared: float, site_pages: int | None, least_pages: int = 0) -> list[Plan]:
     """Half of the sites that share an address have the same one, and the others one of 25."""
     chance = random.Random(seed)
     hosts = [f"site{number}.example" for number in range(count)]
@@ -41,7 +41,7 @@ def plans(seed: int, count: int, shared: float, site_pages: int | None) -> list[
         Plan(
             host,
             nth_address(chance.choice([0, chance.randint(1, SMALL_HOSTINGS)]) if chance.random() < shared else 100 + n),
-            pages=site_pages or round(10 ** chance.uniform(1, 4)),
+            pages=site_pages or max(least_pages, round(10 ** chance.uniform(1, 4))),
             latency=chance.uniform(1, 10),
             dns_latency=chance.uniform(0, 10),
             neighbours=tuple(chance.sample(hosts, 3)),
@@ -93,7 +93,7 @@ def run(folder: Path, seconds: float, seed: int, site_pages: int | None, only: s
     webs = {
         "defaults": usual,
         "128 workers": usual,
-        "5,000 sites": plans(seed, 5000, 0.2, site_pages or 10_000),  # all at once, so none may run out of pages
+        "5,000 sites": plans(seed, 5000, 0.2, site_pages, round(seconds)),  # or the web would run out of sites
         "no caps, 128 in parallel": usual,
     }
     with ExitStack() as stack, ThreadPoolExecutor(len(webs)) as pool:

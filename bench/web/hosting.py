@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, Self, TypeVar
 
 from bench.web.dns import Dns
-from bench.web.http import Answer, Hit, Site, converse
+from bench.web.http import Answer, Conversation, Hit, Site
 from dnscache.endpoints import family_of
 
 NETWORK = ipaddress.ip_network("127.10.0.0/16")
@@ -27,6 +27,7 @@ class Web:
         self.dns = Dns()
         self._tls = tls
         self._servers: dict[str, asyncio.Server] = {}
+        self._connections: set[asyncio.Transport] = set()
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
@@ -69,7 +70,8 @@ class Web:
         if not ipaddress.ip_address(address).is_loopback:
             raise ValueError(f"{address} is not a loopback address")
         listener = socket.create_server((address, port), family=family_of((address, port)))
-        self._servers[address] = await asyncio.start_server(partial(converse, self.sites), sock=listener, ssl=self._tls)
+        converse = partial(Conversation, self.sites, self._connections)
+        self._servers[address] = await self._loop.create_server(converse, sock=listener, ssl=self._tls)
         return int(listener.getsockname()[1])
 
     async def _serve_dns(self) -> int:
@@ -83,6 +85,9 @@ class Web:
         self._udp.close()
         for server in self._servers.values():
             server.close()
+        for connection in list(self._connections):
+            connection.abort()
+        await asyncio.sleep(0)  # in which they close
         tasks = asyncio.all_tasks() - {asyncio.current_task()}
         for task in tasks:
             task.cancel()
