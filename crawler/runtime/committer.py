@@ -35,7 +35,7 @@ class Committer:
     def note(self, site: str, batch: Batch, now: float) -> None:
         self._bytes += batch.size - self._changed.get(site, (batch, 0))[1]
         self._changed[site] = batch, batch.size
-        self.due_at = now if self._bytes > COMMIT_BYTES else min(self.due_at, now + COMMIT_SECONDS)
+        self.due_at = min(self.due_at, now if self._bytes > COMMIT_BYTES else now + COMMIT_SECONDS)
 
     def commit_all(self) -> None:
         self.commit(list(self._changed))

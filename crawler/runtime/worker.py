@@ -34,6 +34,7 @@ PULSE_SECONDS = 1.0
 QUICK_PULSE_SECONDS = 0.05  # while the supervisor counts towards --max-pages
 STOP_GRACE_SECONDS = 3.0  # for requests under way
 _RETRY_SECONDS = 0.02
+_EVENTS_AT_A_TIME = 128  # so that a worker short of CPU leaves answers with the kernel, and commits on time
 
 
 @dataclass(slots=True)
@@ -78,7 +79,7 @@ class Worker:
             for judged in self._doubts.sift(self._take_finished(now), now):
                 self._deliver(judged, now)
             self._advance_visits()
-            if now >= self._committer.due_at:
+            if clock.now() >= self._committer.due_at:
                 self._committer.commit_all()
             if now >= self._pulse_at:
                 self._pulse(now)
@@ -94,7 +95,7 @@ class Worker:
             wake_at = min(wake_at, now + _RETRY_SECONDS)
         self._fetcher.watch_sockets()
         has_answers = now >= self._dns.wake_at
-        for descriptor, events in self._poller.poll(max(0, wake_at - now)):
+        for descriptor, events in self._poller.poll(max(0, wake_at - now), _EVENTS_AT_A_TIME):
             if descriptor == self._channel.fileno():
                 self._obey_supervisor()
             elif descriptor == self._dns.fileno():
