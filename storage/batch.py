@@ -39,6 +39,7 @@ class Batch:
     revisions: list[Revision] = field(default_factory=list)
     queue: dict[bytes, Entry | None] = field(default_factory=dict)  # None removes
     seen: dict[bytes, bytes | None] = field(default_factory=dict)  # likewise
+    unseen: set[bytes] = field(default_factory=set)  # no change, but keys that the shard was found to lack
     robots: dict[bytes, RobotsFile] = field(default_factory=dict)
     found: list[Found] = field(default_factory=list)
     memory: dict[bytes, Memory | None] = field(default_factory=dict)  # likewise
@@ -46,6 +47,6 @@ class Batch:
     size: int = 0  # roughly, in bytes
 
     def clear(self) -> None:
-        for changes in self.revisions, self.queue, self.seen, self.robots, self.found, self.memory:
+        for changes in self.revisions, self.queue, self.seen, self.unseen, self.robots, self.found, self.memory:
             changes.clear()
         self.counters, self.size = Counters(), 0

@@ -1,11 +1,13 @@
 """Keys begin with the site's hash, so that one site's records lie together and a commit touches few disk pages."""
 
+from functools import lru_cache
 from hashlib import blake2b
 
 HASH_BYTES = 12
 SHARDS = 16
 
 
+@lru_cache(maxsize=256)  # a link is looked up, queued and marked as seen in a row
 def hash_of(text: str) -> bytes:
     # Strangers choose the URLs, so collisions must be hard to make.
     return blake2b(text.encode(), digest_size=HASH_BYTES).digest()

@@ -170,7 +170,12 @@ class Ledger:
         return queued
 
     def _seen(self, key: bytes) -> bytes | None:
-        return self.batch.seen[key] if key in self.batch.seen else self._shard.seen(key)
+        batch = self.batch
+        if key in batch.seen or key in batch.unseen:
+            return batch.seen.get(key)
+        if (stored := self._shard.seen(key)) is None:
+            batch.unseen.add(key)
+        return stored
 
     def _sitemap_key(self, url: str) -> bytes:
         return self._site + sitemap_hash(url)

@@ -1,7 +1,7 @@
 """One part of the page store: the pages, queues and states of the sites that hash to it."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from storage.damage import Damage
 from storage.environment import Environment, Table, Transaction, load, under
 from storage.errors import DamagedBody
 from storage.keys import HASH_BYTES, hash_of, number
-from storage.packing import pack, unpack
+from storage.packing import copy_of, pack, unpack
 from storage.records import Body, Counters, Entry, Found, Gone, Memory, Page, RobotsFile, SiteState
 from storage.revisions import Reviser
 from storage.shard_tables import GOOD, META, Meta, ShardTables, load_meta, next_twin
@@ -150,7 +150,8 @@ class Shard:
     def _apply(self, transaction: Transaction, batch: Batch, meta: Meta) -> SiteState:
         tables = self.tables
         stored = load(transaction, tables.states, batch.site_key, SiteState) or SiteState()
-        state = replace(batch.state, pages=stored.pages, stored_bytes=stored.stored_bytes)  # a purge may lower them
+        state = copy_of(batch.state)
+        state.pages, state.stored_bytes = stored.pages, stored.stored_bytes  # a purge may lower them
         reviser = Reviser(transaction, tables, meta, batch.site_key, state)
         for revision in batch.revisions:
             reviser.apply(revision)

@@ -50,7 +50,7 @@ class Scope:
         return Skip.EXCLUDED if self._is_excluded(url) else None
 
     def _is_excluded(self, url: str) -> bool:
-        return any(exclude.search(url) for exclude in self._excludes)
+        return bool(self._excludes) and any(exclude.search(url) for exclude in self._excludes)
 
     def _is_under_a_seed(self, url: str) -> bool:
         directory = path_of(url)

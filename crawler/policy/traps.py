@@ -21,7 +21,8 @@ MAX_PATTERNS = 1000
 MAX_REFUSALS = 32  # patterns
 SKETCH_BITS = 2**17
 MAX_SKETCHED = 40_000  # then it starts empty again, before too many new passages pass for old ones
-ENOUGH_NEW_PASSAGES = 100  # of one page; the rest of it is not read
+OPENING_BYTES = 2048
+ENOUGH_NEW_PASSAGES, ENOUGH_NEW_CHARS = 100, 4000  # of a fruitful page; the rest of it is not read
 _DRY = BARREN_PAGES * BARREN_SUSPECT_PAGES
 _WHOLE_SITE = ""
 
@@ -67,8 +68,12 @@ class Traps:
 
     def _is_fruitful(self, entry: Entry, pattern: Pattern, utf8: bytes) -> bool:
         """If so, the pattern that led to the page gets the credit too."""
+        memory = self._memory
+        if not memory.sketch or memory.sketched > MAX_SKETCHED:
+            memory.sketch, memory.sketched = bytearray(SKETCH_BITS // 8), 0
         doubt = max(pattern.doubt, Doubt.SUSPECT if entry.depth > SUSPECT_DEPTH else Doubt.NONE)
-        if self._has_news(utf8, Gists(entry.url, doubt)):
+        gists = Gists(entry.url, doubt)
+        if (not doubt and self._opens_with_news(utf8, gists)) or self._has_news(utf8, gists):
             for name in pattern.family, pattern.name, entry.source, _WHOLE_SITE:
                 self._dryness.pop(name, None)
             return True
@@ -85,17 +90,22 @@ class Traps:
         if len(self._dryness) > MAX_PATTERNS:
             del self._dryness[next(iter(self._dryness))]  # the one met longest ago
 
+    def _opens_with_news(self, utf8: bytes, gists: Gists) -> bool:
+        """As most pages do, in their title. The last passage may be cut, and is left out."""
+        return any(self._news_in(it, gists) for it in passages(utf8[:OPENING_BYTES])[:-1] if self._is_new(it))
+
     def _has_news(self, utf8: bytes, gists: Gists) -> bool:
-        memory = self._memory
-        if not memory.sketch or memory.sketched > MAX_SKETCHED:
-            memory.sketch, memory.sketched = bytearray(SKETCH_BITS // 8), 0
-        news = 0
-        for passage in passages(utf8):
-            if self._is_new(passage):  # which spares most of a page the cost of its gists
-                news += sum(self._is_new(f"<{gist}") for gist in gists.of(passage))
-            if news >= ENOUGH_NEW_PASSAGES:
+        """It reads on after the first, so that the next page cannot pass the same off as new."""
+        news = chars = 0
+        for passage in filter(self._is_new, passages(utf8)):
+            news += self._news_in(passage, gists)
+            chars += len(passage)
+            if news >= ENOUGH_NEW_PASSAGES or (news and chars >= ENOUGH_NEW_CHARS):
                 break
         return news > 0
+
+    def _news_in(self, passage: str, gists: Gists) -> int:
+        return sum(self._is_new(f"<{gist}") for gist in gists.of(passage))
 
     def _is_new(self, passage: str) -> bool:
         """One bit stands for all passages with its hash."""

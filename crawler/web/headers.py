@@ -21,7 +21,7 @@ def parse(lines: list[bytes]) -> tuple[int, Headers]:
     headers: Headers = []
     for raw in lines:
         line = raw.decode("latin-1").rstrip("\r\n")
-        if line[:5].upper() == "HTTP/" and status < 200:
+        if status < 200 and line[:5].upper() == "HTTP/":
             code = "".join(line.split()[1:2])[:3]
             status, headers = int(code) if code.isdecimal() else 0, []
         elif line.startswith((" ", "\t")) and headers:  # RFC 9112 section 5.2

@@ -4,8 +4,6 @@ import re
 from collections.abc import Collection
 from functools import lru_cache
 
-from crawler.web.urls import path_of
-
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 _OFFICE, _OPEN_DOCUMENT = "vnd.openxmlformats-officedocument", "vnd.oasis.opendocument"
 # Only extensions that pages hardly ever have. Others, such as .js in /wiki/Node.js, are judged by the answer's headers.
@@ -78,7 +76,7 @@ def charset_label(content_type: str) -> str:
 
 
 def names_other_type(url: str, types: Collection[str]) -> bool:
-    name = path_of(url).rpartition("/")[2]
+    name = url.partition("?")[0].rpartition("/")[2]
     kind = _BY_EXTENSION.get(name[name.rfind(".") :].lower())
     is_about_a_file = ":" in name  # /wiki/File:Moon.jpg
     return kind is not None and not is_about_a_file and not is_kept(kind, types)

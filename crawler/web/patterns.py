@@ -48,7 +48,8 @@ def pattern_of(url: str) -> Pattern:
     target = _ESCAPE.sub("~", target_of(url).lower())
     path, _, query = target.partition("?")
     segments, parameters = path.split("/")[1:], _parameters(query)
-    if any(count >= _REPEATS for count in Counter(_WORD.findall(target)).values()):
+    words = _WORD.findall(target)
+    if len(set(words)) < len(words) and max(Counter(words).values()) >= _REPEATS:
         return GROWING
     if _DATE.search(target):
         family, parts, is_suspect = f"/{_shape(segments[0])} with a date", len(_NUMBER.findall(target)), True
@@ -74,7 +75,7 @@ def directory_of(url: str) -> str:
 def regrows(url: str, links: list[str]) -> bool:
     """Whether /x/a/ links to /x/a/a/, as a page does that is served everywhere with the same relative links."""
     here = directory_of(url)
-    steps = (directory_of(link)[len(here) :] for link in links if link.startswith(here + "/"))
+    steps = {directory_of(link)[len(here) :] for link in links if link.startswith(here + "/")}
     # A number may repeat once, as in /2025/01/01/.
     return any(step and here.endswith(step * 2 if step[1:].isdecimal() else step) for step in steps)
 
@@ -90,7 +91,7 @@ def _family(segments: list[str], parameters: list[str]) -> str:
 
 
 def _parameters(query: str) -> list[str]:
-    return [pair for pair in re.split("[&;]", query) if pair]
+    return [pair for pair in query.replace(";", "&").split("&") if pair]
 
 
 def _choices(query: str) -> set[str]:

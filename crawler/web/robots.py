@@ -95,9 +95,15 @@ class Rules:
         if not self._prefixes and not self._wildcards:
             return True
         target = comparable(target_of(url).encode())
-        prefix = next((target[:length] for length in self._prefix_lengths if target[:length] in self._prefixes), "")
-        matches = [(path.length, is_allowed) for path, is_allowed in self._wildcards if path.matches(target)]
-        return max([(len(prefix), self._prefixes.get(prefix, True)), *matches])[1]
+        best = 0, True
+        for length in self._prefix_lengths:
+            if (prefix := target[:length]) in self._prefixes:
+                best = len(prefix), self._prefixes[prefix]
+                break
+        for path, is_allowed in self._wildcards:
+            if path.matches(target):
+                best = max(best, (path.length, is_allowed))
+        return best[1]
 
     def effort(self, url: str) -> int:
         """About how many characters `allow` compares, at worst."""

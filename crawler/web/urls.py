@@ -13,7 +13,9 @@ _ASCII = bytes(range(128))
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _HOST = r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}"
 _MAX_HOST_CHARS = 253
-_MAX_REMEMBERED_CHARS = 200
+_SHORT_CHARS = 200
+# The standard changes nothing in it: no segment starts with a dot, and no character needs an escape.
+_PLAIN_PATH = re.compile(r"(?=[\w/])(?!//)(?>/|[\w~-][\w.~%+,-]*+)++(?>\?[\w.~%+,=&/:-]*+)?+", re.ASCII)
 _FETCHABLE = re.compile(rf"(https?://)(?:[^/@]*@)?({_HOST}|\[[0-9a-f:]+\])(:[1-9][0-9]*)?(/[^#]*)")
 _TRAILING_DOT = re.compile(r"^(https?://[^/]*[^./])\.(?=(?::[0-9]+)?/)")
 
@@ -30,11 +32,14 @@ class Base:
     """A normalized URL that links are resolved against."""
 
     def __init__(self, url: str) -> None:
-        self._url, self._directory = url, url.partition("?")[0].rpartition("/")[0] + "/"
+        self._url, self._root = url, origin_of(url).text
+        self._directory = url.partition("?")[0].rpartition("/")[0] + "/"
 
     def resolve(self, reference: str) -> str | None:
-        """The pages of a directory share most of their links, and only one without a path depends on its page."""
-        if len(reference) + len(self._directory) < _MAX_REMEMBERED_CHARS:
+        if len(reference) + len(self._directory) < _SHORT_CHARS:
+            if _PLAIN_PATH.fullmatch(reference):
+                return (self._root if reference[0] == "/" else self._directory) + reference
+            # The pages of a directory share most of their links, and only one without a path depends on its page.
             url = _joined_before(self._directory, reference)
             if url is None or url.partition("?")[0] != self._directory:
                 return url
@@ -48,7 +53,7 @@ def _joined(base: str, reference: str) -> str | None:
         return None
 
 
-_joined_before = lru_cache(maxsize=2048)(_joined)
+_joined_before = lru_cache(maxsize=1024)(_joined)
 _parsed = lru_cache(maxsize=2)(can_ada.parse)  # a page and its directory
 
 
