@@ -42,7 +42,8 @@ class Cache:
         if entry is None or entry.reply is None or now >= entry.stored_at + entry.lifetime:
             return None
         self._entries.move_to_end(question)
-        return _with_ttl(entry.reply, entry.lifetime - int(now - entry.stored_at))
+        age = int(now - entry.stored_at)
+        return _with_ttl(entry.reply, entry.lifetime - age, same_until=entry.stored_at + age + 1)
 
     def stale(self, question: Question, now: float) -> Reply | None:
         """An expired reply, for when upstream gives no better."""
@@ -73,8 +74,8 @@ class Cache:
             self._bytes -= self._entries.popitem(last=False)[1].size
 
 
-def _with_ttl(reply: Reply, ttl: int) -> Reply:
+def _with_ttl(reply: Reply, ttl: int, same_until: float = 0) -> Reply:
     records, packed = bytearray(reply.records), ttl.to_bytes(4)
     for offset, _ in reply.ttls:
         records[offset : offset + 4] = packed
-    return Reply(reply.rcode, reply.answers, reply.authorities, bytes(records))
+    return Reply(reply.rcode, reply.answers, reply.authorities, bytes(records), same_until=same_until)

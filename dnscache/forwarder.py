@@ -12,13 +12,24 @@ from dnscache.cache import Cache
 from dnscache.endpoints import Endpoint
 from dnscache.system import Hosts
 from dnscache.upstream import Upstreams
-from dnscache.wire import OPCODE, SERVER_FAILURE, Malformed, Query, Question, Reply, pack_reply, parse_query
+from dnscache.wire import (
+    OPCODE,
+    PLAIN_UDP_BYTES,
+    SERVER_FAILURE,
+    Malformed,
+    Query,
+    Question,
+    Reply,
+    pack_reply,
+    parse_query,
+)
 
 STALE_AFTER_SECONDS = 1.8  # RFC 8767 section 5
 MAX_PENDING_QUESTIONS = 8192
 MAX_ASKERS_PER_QUESTION = 1024
 MAX_TCP_CLIENTS = 128
 TCP_IDLE_SECONDS = 20
+MAX_READY_PACKETS = 4096
 _PACKETS_PER_WAKE = 64
 
 Asker = Callable[[Reply], None]
@@ -32,6 +43,7 @@ class Forwarder:
         self.upstreams = Upstreams(upstreams)
         self._hosts = hosts
         self._cache = Cache()
+        self._ready: dict[bytes, tuple[bytes, float]] = {}  # by query: its reply, both without the id, and until when
         self._askers: dict[Question, list[Asker]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._tcp_clients = 0
@@ -44,14 +56,28 @@ class Forwarder:
         return await asyncio.start_server(self._talk_tcp, sock=tcp)
 
     def _read_udp(self, udp: socket.socket) -> None:
-        for _ in range(_PACKETS_PER_WAKE):
-            try:
+        """A query that was answered within the second is not parsed again, which is most of a hit's cost."""
+        now = self._loop.time()
+        with suppress(OSError):  # nothing more to read, or no room to send, and then the asker will ask again
+            for _ in range(_PACKETS_PER_WAKE):
                 packet, peer = udp.recvfrom(4096)
-            except OSError:
-                return
-            with suppress(Malformed):
-                query = parse_query(packet)
-                self._answer(query, partial(_send_udp, udp, peer, query))
+                if (ready := self._ready.get(packet[2:])) and now < ready[1]:
+                    self.queries += 1
+                    self.hits += 1
+                    udp.sendto(packet[:2] + ready[0], peer)
+                    continue
+                with suppress(Malformed):
+                    query = parse_query(packet)
+                    self._answer(query, partial(self._send_udp, udp, peer, packet, query))
+
+    def _send_udp(self, udp: socket.socket, peer: Endpoint, asked: bytes, query: Query, reply: Reply) -> None:
+        packet = pack_reply(query, reply, over_tcp=False)
+        if reply.same_until and len(asked) + len(packet) <= PLAIN_UDP_BYTES:
+            if len(self._ready) >= MAX_READY_PACKETS:
+                self._ready.clear()
+            self._ready[asked[2:]] = packet[2:], reply.same_until
+        with suppress(OSError):
+            udp.sendto(packet, peer)
 
     async def _talk_tcp(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._tcp_clients += 1
@@ -111,8 +137,3 @@ class Forwarder:
 def _tell_all(askers: list[Asker], reply: Reply) -> None:
     while askers:
         askers.pop()(reply)
-
-
-def _send_udp(udp: socket.socket, peer: Endpoint, query: Query, reply: Reply) -> None:
-    with suppress(OSError):  # the asker will ask again
-        udp.sendto(pack_reply(query, reply, over_tcp=False), peer)

@@ -52,6 +52,7 @@ class Reply:
     records: bytes = b""
     ttls: tuple[tuple[int, int], ...] = ()  # for each record: where in `records` its TTL stands, and the TTL
     lifetime: int = 0  # seconds for which it may be cached
+    same_until: float = 0  # from the cache: when its TTLs next count down
 
     @property
     def is_definite(self) -> bool:

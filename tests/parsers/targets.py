@@ -72,7 +72,7 @@ def read_url(content):
         assert_fetchable([url, plain])
         assert urls.origin_of(plain) == urls.origin_of(url) and len(plain) <= len(url)
         assert patterns.pattern_of(url).name and not patterns.narrowing(url)(url) and not patterns.regrows(url, [url])
-        Traps(Memory(1), {}).weigh(Entry(url, depth=99), url, [Entry(plain)])
+        Traps(Memory(1), {}).weigh(Entry(url, depth=99), content, [Entry(plain)])
 
 
 def read_dns(content):
