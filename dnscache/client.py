@@ -5,11 +5,11 @@ import socket
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from dnslib import QTYPE, RCODE, DNSRecord
+from dnslib import QTYPE, RCODE
 
 from dnscache.answer import Answer
 from dnscache.endpoints import SOCKET_BUFFER_BYTES, Endpoint, family_of
-from dnscache.wire import Malformed, Question, is_reply_to, pack_query
+from dnscache.wire import Malformed, Question, is_reply_to, is_truncated, pack_query, parse_answers
 
 RESEND_SECONDS = 3.0
 AAAA_PATIENCE_SECONDS = 1.0  # once there is an IPv4 address, as some servers never answer AAAA (RFC 4074)
@@ -117,15 +117,15 @@ class Client:
 def _take_reply(lookup: _Lookup, question: Question, packet: bytes) -> None:
     family = socket.AF_INET if question.type == QTYPE.A else socket.AF_INET6
     try:
-        reply = DNSRecord.parse(packet)
-        addresses = [socket.inet_ntop(family, bytes(r.rdata.data)) for r in reply.rr if r.rtype == question.type]
-    except Exception:  # dnslib raises errors of many types on odd records
+        rcode, records = parse_answers(packet)
+        addresses = [socket.inet_ntop(family, record.data) for record in records if record.type == question.type]
+    except ValueError:  # it is malformed, or an address has the wrong length
         lookup.failed = True
         return
-    if reply.header.rcode == RCODE.NXDOMAIN:
+    if rcode == RCODE.NXDOMAIN:
         lookup.no_such_name = True
-    elif reply.header.rcode != RCODE.NOERROR or reply.header.tc:
+    elif rcode != RCODE.NOERROR or is_truncated(packet):
         lookup.failed = True
     elif addresses:
         lookup.addresses += addresses
-        lookup.ttl = min(lookup.ttl, *(record.ttl for record in reply.rr))
+        lookup.ttl = min(lookup.ttl, *(record.ttl for record in records))

@@ -33,6 +33,13 @@ class Question(NamedTuple):
         return self.name + struct.pack("!HH", self.type, self.dns_class)
 
 
+class Record(NamedTuple):
+    type: int
+    dns_class: int
+    ttl: int
+    data: bytes
+
+
 @dataclass(frozen=True, slots=True)
 class Query:
     id: int
@@ -121,6 +128,17 @@ def parse_reply(packet: bytes) -> Reply:
     return Reply(flags & 0xF, answers, authorities, packet[start : buffer.offset], tuple(ttls), lifetime)
 
 
+def parse_answers(packet: bytes) -> tuple[int, list[Record]]:
+    """The response code and the answer section."""
+    try:
+        buffer = DNSBuffer(packet)
+        _, flags, _, answers, _, _ = buffer.unpack(HEADER.format)
+        _read_question(buffer)
+        return flags & 0xF, [_read_record(buffer) for _ in range(answers)]
+    except Exception as error:  # as in parse_query
+        raise Malformed from error
+
+
 def address_reply(record_type: int, addresses: list[bytes], ttl: int) -> Reply:
     """A reply made here. Each record's name points at the question."""
     records = b"".join(
@@ -152,7 +170,7 @@ def _read_question(buffer: Any) -> Question:
     return Question(name.lower(), *buffer.unpack("!HH"))
 
 
-def _read_record(buffer: Any) -> tuple[int, int, int, bytes]:
+def _read_record(buffer: Any) -> Record:
     buffer.decode_name()
     record_type, record_class, ttl, length = buffer.unpack("!HHIH")
-    return record_type, record_class, ttl, buffer.get(length)
+    return Record(record_type, record_class, ttl, buffer.get(length))

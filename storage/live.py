@@ -1,14 +1,14 @@
 """What a running crawl says about itself, for `status`. It stays behind as the last word of the last run."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 from storage.directory import CrawlDirectory, replace_file
 
 HISTORY_STEP_SECONDS, HISTORY_STEPS = 2, 90
 
 
-@dataclass(slots=True)
+@dataclass
 class Process:
     role: str
     pid: int
@@ -17,7 +17,7 @@ class Process:
     marked_at: float = 0  # a few seconds ago by the monotonic clock, or 0 for its birth
 
 
-@dataclass(slots=True)
+@dataclass
 class Live:
     running_seconds: float = 0
     pages: int = 0
@@ -41,7 +41,7 @@ class Live:
 
 
 def write_live(directory: CrawlDirectory, live: Live) -> None:
-    replace_file(directory.live, json.dumps(asdict(live)).encode(), durable=False)
+    replace_file(directory.live, json.dumps(live, default=vars).encode(), durable=False)
 
 
 def read_live(directory: CrawlDirectory) -> Live:

@@ -36,7 +36,7 @@ def test_the_shortest_ttl_counts_down_and_then_the_answer_is_only_stale():
     cache = cached(ALIASED)
     sent = as_sent(cache.fresh(QUESTION, 20))
     assert [(str(record.rdata), record.ttl) for record in sent.rr] == [("b.example.", 40), ("192.0.2.1", 40)]
-    assert cache.fresh(QUESTION, 60) is None
+    assert cache.fresh(QUESTION, 59.5).same_until == 60 and cache.fresh(QUESTION, 60) is None
     assert as_sent(cache.stale(QUESTION, 60)).rr[1].ttl == STALE_TTL
     assert cache.stale(QUESTION, 2 * 86_400) is None
 

@@ -84,6 +84,18 @@ def test_a_stale_answer_serves_while_upstream_is_down(web, port):
     assert len(web.dns.log) == 3
 
 
+def test_a_repeated_query_gets_its_own_id_and_spelling_and_a_ttl_that_counts_down(web, port):
+    def ttl(name):
+        query = DNSRecord.question(name)
+        reply = DNSRecord.parse(query.send(ADDRESS, port, timeout=20))
+        assert (reply.header.id, str(reply.q.qname)) == (query.header.id, f"{name}.")
+        return reply.rr[0].ttl
+
+    first = max(map(ttl, ["a.example", "A.example"] * 3))
+    time.sleep(1.1)
+    assert ttl("a.example") < first and len(web.dns.log) == 1
+
+
 def test_rubbish_costs_nothing(port, silent):
     for packet in b"", b"\xff" * 600, bytes(DNSRecord.question("a.example").pack())[:15]:
         silent.sendto(packet, (ADDRESS, port))

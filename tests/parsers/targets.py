@@ -79,6 +79,8 @@ def read_dns(content):
     with suppress(wire.Malformed):
         assert wire.pack_reply(wire.parse_query(content), wire.SERVER_FAILURE, over_tcp=False)
     with suppress(wire.Malformed):
+        assert sum(len(record.data) for record in wire.parse_answers(content)[1]) < len(content)
+    with suppress(wire.Malformed):
         reply = wire.parse_reply(content)
         assert all(0 <= offset <= len(reply.records) - 4 and ttl < 2**31 for offset, ttl in reply.ttls)
 
