@@ -51,7 +51,7 @@ def main(
         "slow-web": lambda folder: slow_web.run(folder, seconds or 300, seed, site_pages, only),
         "tiny-sites": tiny_sites.run,
         "dns-cache": dns_cache.run,
-        "scaling": lambda folder: scaling.run(folder, site_pages or 30_000),
+        "scaling": lambda folder: scaling.run(folder, site_pages or 20_000),
         "many-sites": lambda folder: many_sites.run(folder, sites),
         "export": export.run,
         "start-up": start_up.run,

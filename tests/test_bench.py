@@ -1,20 +1,28 @@
 import asyncio
 import subprocess
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
-from bench import practice
+import pytest
+
+from bench import nginx, practice
 from bench.figures import Figure
 from bench.measure import most_within
+from bench.peers.crawlers import BARE
 from bench.peers.naive import NaiveCrawler
+from bench.scenarios import flat_out, slow_web
+from bench.web.content import Plan
+from bench.web.process import Log
 from crawler import open_crawl
 from tests.answers import most_at_once, tree
+
+ROOT = Path(__file__).parent.parent
 
 
 def run_practice(folder):
     line = [sys.executable, "-m", "bench.practice", "--delay", "0", "--workers", "2", "--sites-per-worker", "12"]
-    return subprocess.run(
-        line, cwd=folder, env={"PYTHONPATH": practice.__file__.rsplit("/", 2)[0]}, capture_output=True
-    )
+    return subprocess.run(line, cwd=folder, env={"PYTHONPATH": str(ROOT)}, capture_output=True)
 
 
 def test_the_practice_crawl_takes_the_whole_practice_web(tmp_path):
@@ -42,3 +50,32 @@ def test_the_busiest_window():
 
 def test_a_target_can_be_missed():
     assert Figure("pages", 9, "at least", 10).cells()[-1] == "MISSED" and not Figure("MB", 9, "under", 10).is_missed
+
+
+def test_full_pace_is_reached_when_the_ramp_is_over():
+    moments = [second + tenth / 10 for second in range(100) for tenth in range(1 if second < 20 else 10)]
+    assert slow_web.seconds_to_full_pace(moments, 100) == 22.5
+
+
+@pytest.mark.parametrize(("latency", "pages_a_second"), [(8, 16 * 2 / 8), (1, 16)])
+def test_politeness_allows_two_requests_at_once_and_one_a_second(latency, pages_a_second):
+    log = Log([SimpleNamespace(host="a.example", at=at) for at in (0, 50)], [], 0)
+    assert slow_web.allowed_rate(log, [Plan("a.example", "", 9, latency)]) == pytest.approx(pages_a_second)
+
+
+def test_a_scenario_without_its_peer_says_how_to_get_it(tmp_path):
+    line = [sys.executable, "-m", "bench", "dns-cache", "--output", str(tmp_path)]
+    done = subprocess.run(line, env={"PATH": str(tmp_path)}, cwd=ROOT, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (1, "dns-cache is left out; it needs `apt-get install unbound dnsperf`.\n")
+
+
+@pytest.mark.skipif(not nginx.is_installed(), reason=f"needs {nginx.PACKAGES}")
+def test_only_pages_that_are_stored_whole_count(tmp_path):
+    (tmp_path / "pages").mkdir()
+    (tmp_path / "pages" / "index.html").write_text('<a href="next.html">next</a>')
+    (tmp_path / "pages" / "next.html").write_text("the end")
+    cutting = BARE._replace(stored=lambda store: ((url, content[:10]) for url, content in BARE.stored(store)))
+    with nginx.serve(root := nginx.gzipped_ahead(tmp_path / "pages", tmp_path / "root"), 2, tmp_path) as served:
+        assert flat_out.crawl(BARE, served, root).pages == 4
+        with pytest.raises(RuntimeError, match="served 4 pages, and lost or changed 2"):
+            flat_out.crawl(cutting, served, root)

@@ -1,9 +1,9 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
-from selectolax.lexbor import LexborHTMLParser
 
-from crawler.web import charsets, links, markup
+from crawler.web import charsets, links
+from tests.web.test_markup import PIECES
 
 URL = "http://a.example/dir/page"
 
@@ -63,34 +63,6 @@ def test_a_long_base_does_not_multiply_the_page():
 @pytest.mark.parametrize("piece", ["<ul><li>", "<", "<!--", "<p a=", "<p ", "<script></script>", "<p title='>'>", "<!"])
 def test_a_megabyte_of_one_piece_hides_no_earlier_link(piece):
     assert extract("<a href=/x>" + piece * (2**20 // len(piece))).urls == ["http://a.example/x"]
-
-
-PIECES = [
-    *(
-        "<a",
-        "<A ",
-        "<a ",
-        "<p",
-        "<span",
-        "</a",
-        "</p",
-        " href",
-        " HREF=",
-        ' href="',
-        " class=",
-        ' id="v"',
-        "<a href=u>",
-    ),
-    *("<!--", "-->", "--!>", "<!", "<?", "<style>", "</style>", "<textarea>", "</TEXTAREA ", "&amp;", "&copy", "&#65"),
-    *"<>>=\"' \nxy;-",
-]
-
-
-@settings(max_examples=1500)
-@given(st.lists(st.sampled_from(PIECES), max_size=16).map("".join))
-def test_the_scanner_finds_what_a_browser_engine_finds(text):
-    ours = {markup.unescape(attributes["href"]) for _, attributes in markup.tags(text) if "href" in attributes}
-    assert ours == {node.attributes["href"] or "" for node in LexborHTMLParser(text).css("a[href]")}
 
 
 @given(

@@ -1,5 +1,6 @@
+import can_ada
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawler.web.domains import registered_domain
@@ -53,3 +54,20 @@ def test_any_link_gives_a_stable_ascii_url_or_none(reference):
     if url := Base("https://a.example/b/c").resolve(reference):
         assert url.isascii() and url.isprintable()
         assert normalize(url) == url == origin_of(url).text + target_of(url)
+
+
+REFERENCE_PIECES = [*"a1_~-.,+=&:;/?#%\\ @é", "..", "//", "%2e", "%2E", "http:", "b.example", "x" * 100]
+
+
+@settings(max_examples=1000)
+@given(
+    st.sampled_from(["http://a.example/", "https://a.example:81/d/", "http://[::1]/d/e/page?q=/x/"]),
+    st.lists(st.sampled_from(REFERENCE_PIECES), max_size=6).map("".join),
+)
+def test_short_cuts_resolve_as_the_standard_does(page, reference):
+    for url in page, page + "other":
+        try:
+            wanted = normalize((can_ada.parse(url) + reference).href)
+        except ValueError:
+            wanted = None
+        assert Base(url).resolve(reference) == wanted
