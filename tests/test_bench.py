@@ -57,7 +57,7 @@ def test_full_pace_is_reached_when_the_ramp_is_over():
     assert slow_web.seconds_to_full_pace(moments, 100) == 22.5
 
 
-@pytest.mark.parametrize(("latency", "pages_a_second"), [(8, 16 * 2 / 8), (1, 16)])
+@pytest.mark.parametrize(("latency", "pages_a_second"), [(8, 2 / 8), (0.5, 1)])
 def test_politeness_allows_two_requests_at_once_and_one_a_second(latency, pages_a_second):
     log = Log([SimpleNamespace(host="a.example", at=at) for at in (0, 50)], [], 0)
     assert slow_web.allowed_rate(log, [Plan("a.example", "", 9, latency)]) == pytest.approx(pages_a_second)

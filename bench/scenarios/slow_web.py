@@ -116,16 +116,23 @@ def _crawl(folder: Path, seconds: float, name: str, web: WebProcess) -> measure.
 
 def _figures(trial: Trial, web: list[Plan]) -> list[Figure]:
     name, moments = trial.name, trial.page_moments()
+
+    def percent_allowed(slots: int) -> float:
+        return 100 * len(moments) / (slots * allowed_rate(trial.log, web) * trial.seconds)
+
     if name == "defaults":
-        allowed = allowed_rate(trial.log, web) * trial.seconds
         return [
             trial.pages_an_hour(),
-            Figure(f"{name}: percent of what politeness allows", 100 * len(moments) / allowed, "at least", 90, 1),
+            Figure(f"{name}: percent of what politeness allows", percent_allowed(Settings().slots), "at least", 90, 1),
             Figure(f"{name}: DNS questions repeated within their TTL", _repeats(trial.log), "at most", 0),
             *trial.costs(250),
         ]
     if name == "128 workers":
-        return [trial.pages_an_hour(at_least=180_000), *trial.costs(1000)]
+        return [
+            trial.pages_an_hour(at_least=180_000),
+            Figure(f"{name}: percent of what politeness allows", percent_allowed(128), decimals=1),
+            *trial.costs(1000),
+        ]
     if name == "5,000 sites":
         return [
             Figure(f"{name}: pages a second", len(moments) / trial.seconds, "at least", 1500),
@@ -136,14 +143,14 @@ def _figures(trial: Trial, web: list[Plan]) -> list[Figure]:
 
 
 def allowed_rate(log: Log, web: list[Plan]) -> float:
-    """Pages a second if no default worker ever idled, on the sites that were met, each for as long as it was."""
+    """Pages a second of a slot that never idled, on the sites that were met, each for as long as it was."""
     settings, latencies = Settings(), {plan.host: plan.latency for plan in web}
     arrivals = defaultdict(list)
     for hit in log.hits:
         arrivals[hit.host].append(hit.at)
     spans = {host: max(moments) - min(moments) + latencies[host] for host, moments in arrivals.items()}
     pages = sum(span / max(settings.delay, latencies[host] / settings.connections) for host, span in spans.items())
-    return settings.slots * pages / sum(spans.values())
+    return pages / sum(spans.values())
 
 
 def seconds_to_full_pace(moments: list[float], seconds: float) -> float:
