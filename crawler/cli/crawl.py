@@ -17,6 +17,7 @@ from crawler.policy import room
 from crawler.policy.scope import REACH
 from crawler.report.advice import WAITS
 from crawler.runtime import machine
+from crawler.runtime.heap import map_large_blocks_apart
 from crawler.runtime.opening import open_for_crawling
 from crawler.runtime.run import ROOM_CHECK_SECONDS, Run
 from crawler.runtime.supervisor import supervise
@@ -81,6 +82,7 @@ def crawl(typed: tuple[str, ...], files: tuple[str, ...], path: Path, **flags: t
         raise Refusal(f"There is no crawl in {path} to continue; give a seed, or a list with --seeds.", WRONG_USAGE)
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    map_large_blocks_apart()
     with open_for_crawling(directory) as opened, ExitStack() as cleanup:
         watchers: list[Callable[[Live], None]] = []
         try:

@@ -13,12 +13,15 @@ import sys
 import time
 import traceback
 from contextlib import suppress
+from importlib import import_module
 from typing import NoReturn
 
 import msgpack
+import pycurl
 
 from crawler.runtime import clock
 from crawler.runtime.channel import Channel
+from crawler.runtime.heap import map_large_blocks_apart
 from crawler.runtime.messages import Boot, Fatal
 from crawler.runtime.worker import Worker
 from crawler.web.domains import suffix_list
@@ -37,7 +40,8 @@ def main(control: socket.socket) -> None:
     signal.signal(signal.SIGCHLD, lambda *_: _reap(children))
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     faulthandler.enable()  # stderr leads to crawl.log
-    suffix_list()
+    map_large_blocks_apart()
+    _load_for_all()
     gc.freeze()  # a collection would write to every shared page
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
 
@@ -62,6 +66,14 @@ def main(control: socket.socket) -> None:
         time.sleep(0.01)
     for pid in children:
         os.kill(pid, signal.SIGKILL)
+
+
+def _load_for_all() -> None:
+    """What each child would otherwise load at its first use, into memory of its own."""
+    suffix_list()
+    pycurl.CurlMulti().close()  # sets up OpenSSL, which reseeds after a fork
+    with suppress(ImportError):
+        import_module("lmdb._envid")  # newer versions import it as they open a store
 
 
 def _reap(children: set[int]) -> bool:
