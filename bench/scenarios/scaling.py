@@ -1,6 +1,7 @@
 """One site in one visit: do ten times the pages, or pages ten times as large, cost more for each page or byte?"""
 
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import NamedTuple
 
 from bench.figures import Figure
@@ -22,8 +23,8 @@ class Outcome(NamedTuple):
 
 def run(folder: Path, pages: int) -> list[Figure]:
     """What a crawl of one page costs is taken off, since start-up would flatter the larger crawl."""
-    start_up = _crawl(folder, 1, 2).cpu_seconds
-    few, many = _crawl(folder, pages // 10, 2), _crawl(folder, pages, 2)
+    start_up = _middle_of_three(folder, 1).cpu_seconds
+    few, many = _middle_of_three(folder, pages // 10), _crawl(folder, pages, 2)
     small, large = _crawl(folder, SIZED_PAGES, 20), _crawl(folder, SIZED_PAGES, 200)
     a_page = (few.cpu_seconds - start_up) / (pages // 10), (many.cpu_seconds - start_up) / pages
     a_byte = [(it.cpu_seconds - start_up) / it.content_bytes for it in (small, large)]
@@ -35,8 +36,13 @@ def run(folder: Path, pages: int) -> list[Figure]:
     ]
 
 
+def _middle_of_three(folder: Path, pages: int) -> Outcome:
+    """A crawl of a second or two is at the mercy of the host."""
+    return sorted(_crawl(folder, pages, 2) for _ in range(3))[1]
+
+
 def _crawl(parent: Path, pages: int, sections: int) -> Outcome:
-    (folder := parent / f"{pages}-{sections}").mkdir()
+    folder = Path(mkdtemp(dir=parent))
     with WebProcess([Plan("big.example", nth_address(0), pages, sections=(sections, sections))]) as web:
         flags = "--delay", "0", "--workers", "1", "--pages-per-visit", str(pages)
         cost = run_crawl(folder, web.urls, [*web.crawl_flags, *flags])
