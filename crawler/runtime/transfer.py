@@ -9,7 +9,6 @@ from crawler.policy.exchange import Failure, Request, Response, Trouble
 from crawler.runtime import clock
 from crawler.settings.model import Settings
 from crawler.web import headers, media
-from crawler.web.urls import Origin
 from storage.errors import StorageError
 
 MAX_CONNECT_SECONDS = 30
@@ -58,7 +57,6 @@ class Transfer:
         self._buffers, self._may_send, self._types = buffers, may_send, settings.types
         self._ca_file = settings.ca_file
         self._sent_headers: list[str] = []
-        self._pin: tuple[Origin, list[str]] | None = None
         self._lines: list[bytes] = []
         self._chunks: list[bytes] = []
         self._received = self._limit = 0
@@ -93,13 +91,12 @@ class Transfer:
             self._sent_headers = sent
             self.curl.setopt(pycurl.HTTPHEADER, sent)
         origin = request.origin
-        if not origin.is_address and (origin, request.addresses) != self._pin:
-            self._pin = origin, request.addresses
+        if not origin.is_address:  # each time, as another handle of the session may have replaced the pin
             addresses = ",".join(f"[{address}]" if ":" in address else address for address in request.addresses)
             self.curl.setopt(pycurl.RESOLVE, [f"{origin.host}:{origin.port}:{addresses}"])
 
     def withdraw(self) -> None:
-        self._response.failure, self._pin = WITHDRAWN, None  # libcurl may not have read the pin yet
+        self._response.failure = WITHDRAWN
 
     def take_response(self, error: int = 0, words: str = "") -> Response:
         response = self._response
