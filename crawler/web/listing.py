@@ -1,6 +1,7 @@
 """Lists the parts of a page that a pattern picks out, in one call, so that Python never sees the rest."""
 
 import re
+from contextlib import suppress
 
 import pcre2
 
@@ -10,7 +11,9 @@ class Lister:
 
     def __init__(self, pattern: str, template: str) -> None:
         self._pattern, self._template = pattern.encode(), template.encode() + b"\0"
-        self._compiled = pcre2.compile(self._pattern)  # to machine code, about 7 times as fast as `re`
+        self._compiled = pcre2.compile(self._pattern, jit=False)
+        with suppress(pcre2.LibraryError):  # the system may forbid it
+            self._compiled.jit_compile()  # to machine code, about 7 times as fast as `re`
 
     def __call__(self, utf8: bytes) -> list[str]:
         """The template, filled in for each match."""

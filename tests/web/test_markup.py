@@ -2,6 +2,8 @@
 
 import random
 import re
+import subprocess
+import sys
 
 import pcre2
 import pytest
@@ -99,3 +101,12 @@ def test_a_page_on_which_pcre2_gives_up_is_read_all_the_same():
 def test_both_engines_read_a_pattern_alike(lister, utf8):
     by_re = re.sub(lister._pattern, lister._template, utf8)
     assert lister._compiled.sub(lister._template, utf8).rstrip(b'"\0') == by_re.rstrip(b'"\0')
+
+
+def test_links_are_found_where_the_system_forbids_machine_code():
+    forbid = "import ctypes, sys; ctypes.CDLL(None).prctl(65, 1, 0, 0, 0) and sys.exit(77)"  # PR_SET_MDWE
+    scan = """from crawler.web.markup import scan; print(scan(b'<p><a href="x">'))"""
+    done = subprocess.run([sys.executable, "-c", f"{forbid}\n{scan}"], capture_output=True, text=True)
+    if done.returncode == 77:
+        pytest.skip("only Linux 6.3 and later can forbid it")
+    assert done.stdout == "['x']\n", done.stderr
