@@ -5,7 +5,9 @@ pages in a row. A link is refused only if it stood on a barren page, and its pat
 So whatever a fruitful page, a seed or a sitemap names is fetched, however little it says.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 
 from xxhash import xxh3_64_intdigest
 
@@ -21,8 +23,7 @@ MAX_PATTERNS = 1000
 MAX_REFUSALS = 32  # patterns
 SKETCH_BITS = 2**17
 MAX_SKETCHED = 40_000  # then it starts empty again, before too many new passages pass for old ones
-OPENING_BYTES = 2048
-ENOUGH_NEW_PASSAGES, ENOUGH_NEW_CHARS = 100, 4000  # of a fruitful page; the rest of it is not read
+PASSAGES_AFTER_NEWS = 100  # new ones; the rest of the page is not read
 _DRY = BARREN_PAGES * BARREN_SUSPECT_PAGES
 _WHOLE_SITE = ""
 
@@ -72,8 +73,7 @@ class Traps:
         if not memory.sketch or memory.sketched > MAX_SKETCHED:
             memory.sketch, memory.sketched = bytearray(SKETCH_BITS // 8), 0
         doubt = max(pattern.doubt, Doubt.SUSPECT if entry.depth > SUSPECT_DEPTH else Doubt.NONE)
-        gists = Gists(entry.url, doubt)
-        if (not doubt and self._opens_with_news(utf8, gists)) or self._has_news(utf8, gists):
+        if self._has_news(utf8, Gists(entry.url, doubt), doubt):
             for name in pattern.family, pattern.name, entry.source, _WHOLE_SITE:
                 self._dryness.pop(name, None)
             return True
@@ -90,32 +90,27 @@ class Traps:
         if len(self._dryness) > MAX_PATTERNS:
             del self._dryness[next(iter(self._dryness))]  # the one met longest ago
 
-    def _opens_with_news(self, utf8: bytes, gists: Gists) -> bool:
-        """As most pages do, in their title. The last passage may be cut, and is left out."""
-        return any(self._news_in(it, gists) for it in passages(utf8[:OPENING_BYTES])[:-1] if self._is_new(it))
+    def _has_news(self, utf8: bytes, gists: Gists, doubt: Doubt) -> bool:
+        """It reads on after the first, so that a later page cannot pass the same off as new."""
+        unmet = self._unmet(passages(utf8))
+        has_news = any(self._news_in(passage, gists) for passage in unmet)
+        for passage in islice(unmet, PASSAGES_AFTER_NEWS):
+            if doubt:  # gists are dear, and elsewhere it is enough to know the passage when it is quoted
+                self._news_in(passage, gists)
+        return has_news
 
-    def _has_news(self, utf8: bytes, gists: Gists) -> bool:
-        """It reads on after the first, so that the next page cannot pass the same off as new."""
-        news = chars = 0
-        for passage in filter(self._is_new, passages(utf8)):
-            news += self._news_in(passage, gists)
-            chars += len(passage)
-            if news >= ENOUGH_NEW_PASSAGES or (news and chars >= ENOUGH_NEW_CHARS):
-                break
-        return news > 0
+    def _news_in(self, passage: str, gists: Gists) -> list[str]:
+        return list(self._unmet(f"<{gist}" for gist in gists.of(passage)))
 
-    def _news_in(self, passage: str, gists: Gists) -> int:
-        return sum(self._is_new(f"<{gist}") for gist in gists.of(passage))
-
-    def _is_new(self, passage: str) -> bool:
-        """One bit stands for all passages with its hash."""
-        index, bit = divmod(xxh3_64_intdigest(passage.encode(errors="replace")) % SKETCH_BITS, 8)
-        sketch = self._memory.sketch
-        if sketch[index] >> bit & 1:
-            return False
-        sketch[index] |= 1 << bit
-        self._memory.sketched += 1
-        return True
+    def _unmet(self, texts: Iterable[str]) -> Iterator[str]:
+        """Each counts as met once it is yielded. One bit stands for all texts with its hash."""
+        memory, sketch = self._memory, self._memory.sketch
+        for text in texts:
+            place = xxh3_64_intdigest(text.encode()) % SKETCH_BITS
+            if not sketch[place >> 3] & (bit := 1 << (place & 7)):
+                sketch[place >> 3] |= bit
+                memory.sketched += 1
+                yield text
 
 
 def _pattern_of(entry: Entry) -> Pattern:

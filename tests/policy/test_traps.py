@@ -221,6 +221,20 @@ def test_an_archive_beside_a_calendar_does_not_keep_it_going(store):
     assert "/index?view=blog&page=400" in driver.targets and len(driver.sent) < 480
 
 
+def test_a_calendar_that_quotes_the_articles_does_not_pass_them_off_as_new(store):
+    def answer(target):
+        if target == "/stories":
+            return page(*(f"/story/{number}" for number in range(300)), "/c?n=24300", text="Stories")
+        (number,) = numbers_in(target)
+        if target.startswith("/c?"):
+            return page(f"/c?n={number + 1}", text=f"No events<p>{words(number % 300, 12)}<p>Home")
+        return page(text=f"{words(-number - 0.5, 5)}<p>{words(number, 12)}<p>Home")
+
+    driver = Driver(store, site("/stories", answer))
+    driver.turn()
+    assert "/c?n=24300" in driver.targets and len(driver.sent) < 300 + 100
+
+
 def test_a_sitemap_leads_past_a_dry_pattern(store):
     table = {"/robots.txt": plain("Sitemap: /map"), "/map": lambda hit: plain(f"http://{hit.host}/c?n=25500")}
     driver = Driver(store, lambda hit: routes(table)(hit) if hit.target in table else site("/c?n=24300", months)(hit))
