@@ -223,7 +223,7 @@ def test_an_archive_beside_a_calendar_does_not_keep_it_going(store):
 
 def test_a_calendar_that_quotes_the_articles_does_not_pass_them_off_as_new(store):
     def answer(target):
-        if target == "/stories":
+        if target == "/stories":  # barren, so that the stories are weighed though they add no URL
             return page(*(f"/story/{number}" for number in range(300)), "/c?n=24300", text="Stories")
         (number,) = numbers_in(target)
         if target.startswith("/c?"):
