@@ -115,7 +115,7 @@ def _queue_to_change(directory: CrawlDirectory) -> Iterator[LocalSiteQueue]:
         try:
             yield queue
         finally:
-            queue.environment.sync()
+            queue.sync()
 
 
 def _list(path: Path, as_json: bool) -> None:

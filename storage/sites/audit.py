@@ -8,8 +8,9 @@ from storage.inspection import Inspection, require
 from storage.packing import unpack
 from storage.sites import rows
 from storage.sites.local import LocalSiteQueue
+from storage.sites.local_tables import META
 from storage.sites.records import STATES, Block, Seed, State
-from storage.sites.tables import META, OUT_OF_SCOPE, Meta
+from storage.sites.tables import OUT_OF_SCOPE, Meta
 
 
 class QueueAudit:

@@ -3,7 +3,7 @@
 from storage.keys import hash_of
 from storage.sites import terms
 from storage.sites.intake import wake
-from storage.sites.records import Block
+from storage.sites.records import Block, Site
 from storage.sites.tables import BLOCKED, HELD, Tables
 
 MAX_BLOCKS = 100_000  # the supervisor holds them all, and reads them anew within a second
@@ -17,9 +17,16 @@ def add(tables: Tables, block: Block) -> bool:
     return not known
 
 
-def reconsider(tables: Tables, name: str) -> bool:
+def lift(tables: Tables, block: Block) -> bool:
+    """False if it was not there."""
+    was_there = tables.delete_block(block.key)
+    if was_there and block.kind == "prefix" and block.key != block.site + "/" and (site := tables.get(block.site)):
+        visit_anew(tables, site)
+    return was_there
+
+
+def reconsider(tables: Tables, site: Site) -> bool:
     """True if the site is blocked."""
-    site = tables[name]
     if tables.block_on(site) != site.blocked_by:
         if site.blocked_by and not site.slot.startswith(HELD):
             terms.review(tables, site)  # a new seed in its domain has passed it by
@@ -28,17 +35,17 @@ def reconsider(tables: Tables, name: str) -> bool:
 
 
 def held_back_by(tables: Tables, key: str, most: int) -> list[str]:
-    return [site.name for site in tables.first(BLOCKED + hash_of(key), most)]
+    return tables.names_in(BLOCKED + hash_of(key), most)
 
 
 def reconsider_held(tables: Tables) -> None:
-    for site in tables.first(HELD):
-        reconsider(tables, site.name)
+    for site in tables.sites_in([HELD]):
+        reconsider(tables, site)
 
 
-def visit_anew(tables: Tables, name: str) -> None:
+def visit_anew(tables: Tables, site: Site) -> None:
     """As after --recrawl: only a recheck of its pages finds the URLs that were dropped or purged."""
-    if (site := tables.get(name)) and site.history.last_visit is not None:
+    if site.history.last_visit is not None:
         site.recrawl = tables.meta.recrawl - 1
         wake(site)
         tables.update(site)

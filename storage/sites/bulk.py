@@ -13,7 +13,7 @@ import msgpack
 
 from storage.sites import blocks, intake, rows
 from storage.sites.records import SEED_PRIORITY, NewSeed, first_rank
-from storage.sites.tables import READY, Tables, ranked
+from storage.sites.tables import OUT_OF_SCOPE, READY, Tables, ranked, seed_key
 
 SEEDS_PER_LOT = 400_000
 SEEDS_PER_PART = 10_000
@@ -40,19 +40,24 @@ def next_lot(seeds: Iterator[NewSeed], seeding: intake.Seeding) -> list[Packed]:
 
 def add_part(tables: Tables, part: list[Packed], first_order: int, seeding: intake.Seeding) -> Added:
     position, added = ranked(READY, "first", first_rank(_priority(seeding), None)), Added(len(part))
-    has_strangers = bool(tables.meta.counts.get("found"))
+    has_strangers = bool(tables.names_in(OUT_OF_SCOPE, 1))
+    tables.expect(name for name, _, _, _ in part)
+    known = []
     for name, place, domain, row in part:
-        if tables.insert(name.encode(), position + (first_order + place).to_bytes(rows.ORDER_BYTES), row):
+        if tables.insert(name, position + (first_order + place).to_bytes(rows.ORDER_BYTES), row):
             added.new_sites += 1
             if domain or has_strangers:
-                intake.open_domain(tables, name, domain or name)
+                tables.open_domain(name, domain or name)
         else:
             site = rows.site_from(name, rows.with_slot(b"", row))
             assert site.seed
-            new = NewSeed(name, site.domain, site.hosts[0], site.seed, site.typed_ports)
-            intake.add_seed(tables, new, seeding, first_order + place)
-        if tables.meta.blocks:
-            added.blocked += blocks.reconsider(tables, name)
+            known.append((place, NewSeed(name, site.domain, site.hosts[0], site.seed, site.typed_ports)))
+    tables.further_seeds.expect(seed_key(new.site, new.seed.url) for _, new in known)
+    for place, new in known:
+        intake.add_seed(tables, new, seeding, first_order + place)
+    intake.admit_relatives(tables)
+    if tables.meta.blocks:
+        added.blocked = sum(blocks.reconsider(tables, tables[name]) for name, _, _, _ in part)
     return added
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 from storage.keys import hash_of
 from storage.records import Found
 from storage.sites.records import LINKER_BYTES, SEED_PRIORITY, NewSeed, Seed, Site
-from storage.sites.tables import HELD, OUT_OF_SCOPE, Tables
+from storage.sites.tables import HELD, OUT_OF_SCOPE, Tables, seed_key
 from storage.skips import Skip
 
 MAX_ENTRY_URLS = 8
@@ -43,21 +43,29 @@ def add_seed(tables: Tables, new: NewSeed, seeding: Seeding, order: int | None =
     if site.slot.startswith(HELD) and site.priority != before[0]:
         tables.meta.reranked.append(site.name)
     tables.update(site)
-    open_domain(tables, site.name, site.domain)
+    tables.open_domain(site.name, site.domain)
     return site
 
 
-def open_domain(tables: Tables, seed_site: str, domain: str) -> None:
-    """Brings a seed's relatives within the reach of --scope domain."""
-    if domain != seed_site:
-        tables.add_seed_domain(domain)
-    if tables.meta.reach == "domain":
-        for relative in tables.first(OUT_OF_SCOPE + hash_of(domain)):
+def admit_relatives(tables: Tables) -> None:
+    """Brings those of the new seeds within the reach of --scope domain."""
+    if tables.meta.reach == "domain" and tables.opened_domains:
+        for relative in tables.sites_in([OUT_OF_SCOPE + hash_of(domain) for domain in tables.opened_domains]):
             relative.in_scope = True
             tables.schedule(relative)
 
 
-def credit(tables: Tables, found: Found) -> Site | None:
+def credit_all(tables: Tables, found: list[Found]) -> list[Site]:
+    """Returns the sites that changed."""
+    tables.expect((links.site for links in found), (links.domain for links in found))
+    tables.subdomains.expect(key for links in found if links.site != links.domain for key in _subdomain_keys(links))
+    tables.further_seeds.expect(seed_key(links.site, links.urls[0]) for links in found if links.seed_hops)
+    changed = [site for links in found if (site := _credit(tables, links))]
+    admit_relatives(tables)
+    return changed
+
+
+def _credit(tables: Tables, found: Found) -> Site | None:
     """Returns the site if it changed."""
     if found.seed_hops:
         seed = Seed(found.urls[0], hops=found.seed_hops)
@@ -96,11 +104,14 @@ def wake(site: Site) -> None:
 
 def _has_room_for(tables: Tables, found: Found) -> bool:
     """One wildcard name can make up sites without end. A real host of blogs is linked to from many domains."""
-    domain = hash_of(found.domain)
-    if found.site == found.domain or tables.count_subdomain(domain, tables.meta.max_subdomains):
+    of_domain, of_linker = _subdomain_keys(found)
+    if found.site == found.domain or tables.count_subdomain(of_domain, tables.meta.max_subdomains):
         return True
-    is_stranger = found.from_domain != found.domain
-    return is_stranger and tables.count_subdomain(domain + hash_of(found.from_domain), SUBDOMAINS_PER_LINKER)
+    return found.from_domain != found.domain and tables.count_subdomain(of_linker, SUBDOMAINS_PER_LINKER)
+
+
+def _subdomain_keys(found: Found) -> tuple[bytes, bytes]:
+    return hash_of(found.domain), hash_of(found.domain) + hash_of(found.from_domain)
 
 
 def _joined(known: list[str], more: list[str]) -> list[str]:

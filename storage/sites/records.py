@@ -1,8 +1,8 @@
 """What the site queue holds. Records are packed by position: add fields at the end, with a default."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 State = Literal["waiting", "visiting", "done", "failed", "blocked", "found"]
 Reach = Literal["web", "domain", "seeds"]  # which sites are in scope
@@ -87,6 +87,24 @@ class History:
     progress: int = 0  # how far it had got by then
     needs: Needs = field(default_factory=Needs)
 
+    def shifted(self, seconds: int) -> "History":
+        """By a clock that is so far ahead. Zero, which stands for at once or never, stays."""
+        return replace(
+            self,
+            due_at=self.due_at and self.due_at + seconds,
+            revisit_at=self.revisit_at and self.revisit_at + seconds,
+            last_visit=self.last_visit and self.last_visit + seconds,
+            interrupted_at=self.interrupted_at and self.interrupted_at + seconds,
+        )
+
+
+class Holdings(NamedTuple):
+    """What a machine of a shared crawl had of a site when its last turn ended."""
+
+    pages: int
+    stored_bytes: int
+    queued: int
+
 
 @dataclass(slots=True)
 class Site:
@@ -106,6 +124,8 @@ class Site:
     history: History = field(default_factory=History)
     slot: bytes = b""  # its key in the schedule
     blocked_by: str = ""  # the key of a block
+    machine: int = 0  # in a shared crawl, the one that has its pages and URL queue
+    holdings: Holdings | None = None
 
     @property
     def state(self) -> State:

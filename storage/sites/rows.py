@@ -7,7 +7,7 @@ from typing import Any, cast
 import msgpack
 
 from storage.packing import pack
-from storage.sites.records import History, Needs, NewSeed, Seed, Site
+from storage.sites.records import History, Holdings, Needs, NewSeed, Seed, Site
 
 ORDER_BYTES = 6  # at the end of every slot
 _NAME = "\0"  # stands for the site's name
@@ -16,8 +16,7 @@ _HISTORY_FIELDS = [field.name for field in fields(History)]
 _ERROR, _REVISIT, _NEEDS = map(_HISTORY_FIELDS.index, ("last_error", "revisit_at", "needs"))
 _history_values = attrgetter(*_HISTORY_FIELDS)
 _NO_HISTORY = list(_history_values(History()))
-# priority, seed, domain, hosts, history, visit, entry URLs, linkers, recrawl, in scope, typed ports, woken, block
-_DEFAULTS: list[Any] = [0, None, _NAME, [_NAME], [], 0, [], b"", 0, True, [], False, ""]
+_DEFAULTS: list[Any] = [0, None, _NAME, [_NAME], [], 0, [], b"", 0, True, [], False, "", 0, None]  # as in `row_of`
 
 
 def with_slot(slot: bytes, row: bytes) -> bytes:
@@ -40,6 +39,8 @@ def row_of(site: Site) -> bytes:
         site.typed_ports,
         site.woken,
         site.blocked_by,
+        site.machine,
+        site.holdings,
     ]
     return pack(_trimmed(values, _DEFAULTS))
 
@@ -59,7 +60,8 @@ def site_from(name: str, value: bytes) -> Site:
     end = 2 + int.from_bytes(value[:2])
     slot, values = value[2:end], msgpack.unpackb(value[end:])
     values += _DEFAULTS[len(values) :]
-    priority, seed, domain, hosts, history, visit, entry_urls, linkers, recrawl, in_scope, ports, woken, block = values
+    priority, seed, domain, hosts, history, visit, entry_urls, linkers, recrawl, in_scope, ports, *rest = values
+    woken, block, machine, holdings = rest
     return Site(
         name,
         domain.replace(_NAME, name),
@@ -77,6 +79,8 @@ def site_from(name: str, value: bytes) -> Site:
         _history_from(history, name) if history else History(),
         slot,
         block,
+        machine,
+        holdings and Holdings(*holdings),
     )
 
 

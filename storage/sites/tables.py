@@ -1,18 +1,17 @@
-"""The site queue's tables within one transaction. Saving a site keeps the schedule and the counts true."""
+"""The site queue's tables within one transaction, in any store. Saving a site keeps the schedule and counts true."""
 
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
+from typing import Protocol
 
-from storage.environment import Table, Transaction, load, under
 from storage.keys import SHARDS, hash_of, number
 from storage.packing import pack, unpack
 from storage.records import Counters
 from storage.sites import rows
 from storage.sites.records import KINDS, Block, Kind, Reach, Seed, Site, State, keys_over
 
-TABLES = ("sites", "schedule", "seeds", "seed_domains", "subdomains", "meta")
-META, BLOCK = b"meta", b"block"
+BLOCK = b"block"
 
 # Each site has one slot in the schedule. Its key begins with one of these letters and ends with the site's order.
 READY = b"R"  # then kind, rank
@@ -53,21 +52,92 @@ def ranked(prefix: bytes, kind: Kind, rank: int) -> bytes:
     return of_kind(prefix, kind) + number(_SIGNED + rank)
 
 
-class Tables:
-    def __init__(self, transaction: Transaction, tables: dict[str, Table]) -> None:
-        self._transaction = transaction
-        self._sites = tables["sites"]  # name: slot, row
-        self._schedule = tables["schedule"]  # slot: name
-        self._seeds = tables["seeds"]  # site hash, URL hash: position, a Seed after the site's first
-        self._seed_domains = tables["seed_domains"]  # of seeds whose site is not the domain itself
-        self._subdomains = tables["subdomains"]  # domain hash, and perhaps that of a linking domain: a count
-        self._meta = tables["meta"]  # META: Meta; BLOCK, hash of a key: Block
-        self.meta = load(transaction, self._meta, META, Meta) or Meta()
+def timed(due_at: float) -> bytes:
+    """The slots before it are due by then."""
+    return TIMED + number(int(due_at * 1000) + 1)
+
+
+def due_time(slot: bytes) -> float:
+    return int.from_bytes(slot[1:9]) / 1000
+
+
+def block_key(key: str) -> bytes:
+    return BLOCK + hash_of(key)
+
+
+def seed_key(site: str, url: str) -> bytes:
+    return hash_of(site) + hash_of(url)
+
+
+class Shelf(Protocol):
+    """A table of plain keys and values."""
+
+    def expect(self, keys: Iterable[bytes]) -> None:
+        """A hint, so that a store across a network can fetch them together."""
+
+    def get(self, key: bytes) -> bytes | None: ...
+
+    def put(self, key: bytes, value: bytes) -> None: ...
+
+    def delete(self, key: bytes) -> None: ...
+
+    def values_under(self, prefixes: list[bytes]) -> list[list[bytes]]: ...
+
+
+class Tables(ABC):
+    further_seeds: Shelf  # site hash, URL hash: position, a Seed after the site's first
+    seed_domains: Shelf  # of seeds whose site is not the domain itself
+    subdomains: Shelf  # domain hash, and perhaps that of a linking domain: a count
+    blocks: Shelf
+
+    def __init__(self, meta: Meta, machine: int = 0) -> None:
+        self.meta, self.machine = meta, machine
+        self.opened_domains: set[str] = set()  # that have gained a seed in this transaction
         self._counted_as: dict[str, State] = {}
 
-    def save_meta(self) -> None:
-        if (value := pack(self.meta)) != self._transaction.get(META, db=self._meta):  # or nothing need be synced
-            self._transaction.put(META, value, db=self._meta)
+    @abstractmethod
+    def expect(self, names: Iterable[str], domains: Iterable[str] = ()) -> None:
+        """As for a shelf: these sites will be asked for, and perhaps whether these domains are in reach."""
+
+    @abstractmethod
+    def names(self, start: bytes, most: int) -> list[bytes]: ...
+
+    @abstractmethod
+    def names_in(self, prefix: bytes, most: int) -> list[str]:
+        """Of the blocked sites, or of those out of scope."""
+
+    @abstractmethod
+    def sites_in(self, prefixes: list[bytes]) -> list[Site]: ...
+
+    @abstractmethod
+    def due(self, now: float, most: int) -> list[Site]: ...
+
+    @abstractmethod
+    def lines(self, looked_at: Mapping[bytes, int], most: int) -> dict[bytes, Iterator[Site]]:
+        """The sites that we may hold under each prefix, the best first. Move each before asking for the next.
+
+        The numbers are hints: how many of a line are likely to be looked at, and how many may be.
+        """
+
+    @abstractmethod
+    def is_held_by_us(self, site: Site) -> bool: ...
+
+    @abstractmethod
+    def lock_meta(self) -> bool:
+        """False if another writer may be changing the terms."""
+
+    @abstractmethod
+    def _stored(self, name: str) -> bytes | None:
+        """Its slot and row."""
+
+    @abstractmethod
+    def _store(self, site: Site, old_slot: bytes) -> None: ...
+
+    @abstractmethod
+    def _store_new(self, name: str, slot: bytes, row: bytes) -> bool: ...
+
+    @abstractmethod
+    def _has_seed_in(self, domain: str) -> bool: ...
 
     def next_order(self, count: int = 1) -> int:
         """The first of so many."""
@@ -75,7 +145,7 @@ class Tables:
         return self.meta.next_order - count + 1
 
     def get(self, name: str) -> Site | None:
-        value = self._transaction.get(name.encode(), db=self._sites)
+        value = self._stored(name)
         if value is None:
             return None
         site = rows.site_from(name, value)
@@ -87,14 +157,10 @@ class Tables:
             return site
         raise KeyError(name)
 
-    def names(self, start: bytes, most: int) -> list[bytes]:
-        return [name for name, _ in islice(under(self._transaction, self._sites, b"", start), most)]
-
-    def slots(self, prefix: bytes, start: bytes | None = None) -> Iterator[tuple[bytes, bytes]]:
-        return under(self._transaction, self._schedule, prefix, start)
-
-    def first(self, prefix: bytes, most: int | None = None) -> list[Site]:
-        return [self[name.decode()] for _, name in islice(self.slots(prefix), most)]
+    def each(self, names: list[str]) -> Iterator[Site]:
+        """Those that are known."""
+        self.expect(names)
+        return filter(None, map(self.get, names))
 
     def hold(self, site: Site) -> None:
         self._save(site, HELD)
@@ -107,7 +173,7 @@ class Tables:
         elif not site.in_scope:
             self._save(site, OUT_OF_SCOPE + hash_of(site.domain))
         elif site.history.due_at:
-            self._save(site, TIMED + number(int(site.history.due_at * 1000) + 1))
+            self._save(site, timed(site.history.due_at))
         else:
             self.make_ready(site)
 
@@ -128,45 +194,49 @@ class Tables:
         else:
             self.schedule(site)
 
-    def insert(self, name: bytes, slot: bytes, row: bytes) -> bool:
-        """A waiting site, from its row. False if it is known."""
-        if not self._transaction.put(name, rows.with_slot(slot, row), overwrite=False, db=self._sites):
-            return False
-        self._transaction.put(slot, name, db=self._schedule)
-        self.meta.counts["waiting"] = self.meta.counts.get("waiting", 0) + 1
-        return True
+    def insert(self, name: str, slot: bytes, row: bytes) -> bool:
+        """A waiting seed, from its row. False if it is known."""
+        if is_new := self._store_new(name, slot, row):
+            self.meta.counts["waiting"] = self.meta.counts.get("waiting", 0) + 1
+        return is_new
 
-    def seeds(self, site: Site) -> list[Seed]:
-        if site.seed is None:
-            return []
-        values = sorted(value for _, value in under(self._transaction, self._seeds, hash_of(site.name)))
-        return [site.seed, *(unpack(Seed, value[8:]) for value in values)]
+    def seeds(self, sites: list[Site]) -> list[list[Seed]]:
+        further = iter(self.further_seeds.values_under([hash_of(site.name) for site in sites if site.seed]))
+        return [
+            [site.seed, *(unpack(Seed, value[8:]) for value in sorted(next(further)))] if site.seed else []
+            for site in sites
+        ]
 
     def add_further_seed(self, site: str, seed: Seed) -> bool:
         """False if it is known."""
-        key = hash_of(site) + hash_of(seed.url)
-        is_new = self._transaction.get(key, db=self._seeds) is None
-        return is_new and self._transaction.put(key, number(self.next_order()) + pack(seed), db=self._seeds)
+        if is_new := self.further_seeds.get(key := seed_key(site, seed.url)) is None:
+            self.further_seeds.put(key, number(self.next_order()) + pack(seed))
+        return is_new
 
-    def add_seed_domain(self, domain: str) -> None:
-        self._transaction.put(domain.encode(), b"", db=self._seed_domains, overwrite=False)
+    def open_domain(self, seed_site: str, domain: str) -> None:
+        self.opened_domains.add(domain)
+        if domain != seed_site:
+            self.seed_domains.put(domain.encode(), b"")
 
     def count_subdomain(self, key: bytes, most: int) -> bool:
         """False if the count is full."""
-        count = int.from_bytes(self._transaction.get(key, db=self._subdomains) or b"")
-        return count < most and self._transaction.put(key, (count + 1).to_bytes(4), db=self._subdomains)
+        if has_room := (count := int.from_bytes(self.subdomains.get(key) or b"")) < most:
+            self.subdomains.put(key, (count + 1).to_bytes(4))
+        return has_room
 
     def block(self, key: str) -> Block | None:
-        return load(self._transaction, self._meta, BLOCK + hash_of(key), Block)
+        return unpack(Block, value) if (value := self.blocks.get(block_key(key))) else None
 
     def put_block(self, block: Block) -> None:
-        if not self._transaction.replace(BLOCK + hash_of(block.key), pack(block), db=self._meta):
+        if not self.block(block.key):
             self.meta.blocks += 1
             self.meta.blocks_version += 1
+        self.blocks.put(block_key(block.key), pack(block))
 
     def delete_block(self, key: str) -> bool:
         """False if there was none."""
-        if was_there := self._transaction.delete(BLOCK + hash_of(key), db=self._meta):
+        if was_there := bool(self.block(key)):
+            self.blocks.delete(block_key(key))
             self.meta.blocks -= 1
             self.meta.blocks_version += 1
         return was_there
@@ -179,21 +249,13 @@ class Tables:
     def is_in_reach(self, site: Site) -> bool:
         if site.seed or self.meta.reach != "domain":
             return bool(site.seed) or self.meta.reach == "web"
-        if self._transaction.get(site.domain.encode(), db=self._seed_domains) is not None:
-            return True
-        itself = self.get(site.domain)
-        return bool(itself and itself.seed)
+        return site.domain in self.opened_domains or self._has_seed_in(site.domain)
 
     def _save(self, site: Site, position: bytes) -> None:
-        slot, name = position + site.order.to_bytes(rows.ORDER_BYTES), site.name.encode()
-        if slot != site.slot:
-            if site.slot:
-                self._transaction.delete(site.slot, db=self._schedule)
-            self._transaction.put(slot, name, db=self._schedule)
-            site.slot = slot
+        old_slot, site.slot = site.slot, position + site.order.to_bytes(rows.ORDER_BYTES)
         counts = self.meta.counts
         if old_state := self._counted_as.get(site.name):
-            counts[old_state] -= 1
+            counts[old_state] = counts.get(old_state, 0) - 1
         counts[site.state] = counts.get(site.state, 0) + 1
         self._counted_as[site.name] = site.state
-        self._transaction.put(name, rows.with_slot(slot, rows.row_of(site)), db=self._sites)
+        self._store(site, old_slot)

@@ -28,12 +28,12 @@ def adopt(tables: Tables, terms: Terms) -> None:
 
 
 def review_some(tables: Tables, most: int) -> None:
-    if tables.meta.review_from is None:
+    if tables.meta.review_from is None or not tables.lock_meta():
         return
     names = tables.names(tables.meta.review_from, most + 1)
     tables.meta.review_from = names.pop() if len(names) > most else None
-    for name in names:
-        if review(tables, site := tables[name.decode()]):
+    for site in tables.each([name.decode() for name in names]):
+        if review(tables, site):
             tables.update(site)
 
 

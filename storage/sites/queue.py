@@ -1,0 +1,218 @@
+"""A `SiteQueue`, and what the commands need besides, over the tables of any store."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from typing import TypeVar
+
+from storage.errors import StorageError
+from storage.packing import copy_of
+from storage.records import Counters, Found
+from storage.sites import blocks, bulk, intake, terms
+from storage.sites.records import KINDS, Block, Kind, NewSeed, Seed, Site, State, Turns
+from storage.sites.tables import READY, Tables, block_key, of_kind, parked_prefix
+
+Result = TypeVar("Result")
+MOVES_PER_CLAIM = 2000  # of sites that have come due, or have left the scope
+
+
+class TableQueue(ABC):
+    def __init__(self) -> None:
+        self._turns = Turns()
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def sync(self) -> None:
+        """Makes the last change safe from a power cut."""
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[Site]:
+        """By name."""
+
+    @abstractmethod
+    def names(self) -> Iterator[str]: ...
+
+    @abstractmethod
+    def blocks(self) -> Iterable[Block]: ...
+
+    @abstractmethod
+    def counts(self) -> dict[State, int]: ...
+
+    @abstractmethod
+    def counters(self) -> Counters: ...
+
+    @abstractmethod
+    def _read(self, look: Callable[[Tables], Result]) -> Result: ...
+
+    @abstractmethod
+    def _write(self, change: Callable[[Tables], Result], *, alone: bool = False) -> Result:
+        """Only a change that is made `alone` may add sites, or change the terms and the blocks. It may be run again."""
+
+    def claim(self, most: int, now: float, above: Mapping[Kind, int]) -> list[Site]:
+        def apply(tables: Tables) -> list[Site]:
+            terms.review_some(tables, terms.REVIEWED_PER_STEP)
+            for site in tables.due(now, MOVES_PER_CLAIM):
+                tables.make_ready(site)
+            lines = tables.lines({of_kind(READY, kind): 1 if kind in above else most for kind in KINDS}, most)
+            return self._hold_best(tables, lines, READY, most, above) or []
+
+        return self._write(apply) if most > 0 else []
+
+    def begin(self, names: list[str], now: float) -> list[tuple[Site, list[Seed]]]:
+        def apply(tables: Tables) -> list[tuple[Site, list[Seed]]]:
+            sites = list(filter(tables.is_held_by_us, tables.each(names)))
+            for site in sites:
+                terms.review(tables, site)  # a new visit may have been asked for while it was held
+                history, is_taken_over = site.history, site.machine not in (0, tables.machine)
+                if is_taken_over or (history.revisit_at is not None and history.revisit_at <= now):
+                    site.visit, history.last_visit = site.visit + 1, int(now)
+                history.state, history.revisit_at, site.woken = "visiting", None, False
+                site.machine, site.holdings = tables.machine, None if is_taken_over else site.holdings
+                tables.hold(site)
+            return list(zip(sites, tables.seeds(sites), strict=True))
+
+        return self._write(apply) if names else []
+
+    def release(self, sites: list[Site], counters: Counters) -> None:
+        if sites:
+            self._write(partial(take_back, sites=sites, counters=counters))
+
+    def park(self, names_and_places: list[tuple[str, str]]) -> None:
+        def apply(tables: Tables) -> None:
+            for site in filter(tables.is_held_by_us, tables.each(list(places))):
+                tables.line_up(site, parked_prefix(places[site.name]))
+
+        if places := dict(names_and_places):
+            self._write(apply)
+
+    def recall(self, wanted_by_place: dict[str, int]) -> dict[str, list[Site] | None]:
+        wanted = {parked_prefix(place): most for place, most in wanted_by_place.items()}
+
+        def apply(tables: Tables) -> list[list[Site] | None]:
+            looked_at = {of_kind(prefix, kind): most for prefix, most in wanted.items() for kind in KINDS}
+            lines = tables.lines(looked_at, max(wanted.values()))
+            return [self._hold_best(tables, lines, prefix, most, {}) for prefix, most in wanted.items()]
+
+        return dict(zip(wanted_by_place, self._write(apply), strict=True)) if wanted else {}
+
+    def credit(self, found: list[Found], drained: list[int]) -> list[Site]:
+        def apply(tables: Tables) -> list[Site]:
+            tables.meta.drained = drained
+            return list(filter(tables.is_held_by_us, intake.credit_all(tables, found)))
+
+        return self._write(apply, alone=True)
+
+    def blocks_version(self) -> int:
+        return self._read(lambda tables: tables.meta.blocks_version)
+
+    def get(self, name: str) -> Site | None:
+        return self._read(lambda tables: tables.get(name))
+
+    def seeds(self, site: Site) -> list[Seed]:
+        return self._read(lambda tables: tables.seeds([site])[0])
+
+    def block(self, new_blocks: list[Block]) -> list[bool]:
+        """Says which were new. Each site is held to them when it is claimed, or before by `reconsider`."""
+
+        def apply(tables: Tables) -> list[bool]:
+            tables.blocks.expect(block_key(block.key) for block in new_blocks)
+            were_new = [blocks.add(tables, block) for block in new_blocks]
+            if tables.meta.blocks > blocks.MAX_BLOCKS:
+                raise StorageError(
+                    f"A crawl holds at most {blocks.MAX_BLOCKS:,} blocks; unblock some, or use wider ones."
+                )
+            return were_new
+
+        return self._write(apply, alone=True)
+
+    def unblock(self, old_blocks: list[Block]) -> list[bool]:
+        """Says which were there."""
+        were_there = self._write(lambda tables: [blocks.lift(tables, block) for block in old_blocks], alone=True)
+        self._write(blocks.reconsider_held)
+        for block in old_blocks:  # even if it was not there, to finish what a killed `unblock` began
+            while names := self._read(partial(blocks.held_back_by, key=block.key, most=MOVES_PER_CLAIM)):
+                self.reconsider(names)
+        return were_there
+
+    def reconsider(self, names: list[str]) -> None:
+        self._change_each(names, blocks.reconsider)
+
+    def visit_anew(self, names: list[str]) -> None:
+        self._change_each(names, blocks.visit_anew)
+
+    def adopt(self, new_terms: terms.Terms) -> None:
+        self._write(lambda tables: terms.adopt(tables, new_terms), alone=True)
+
+    def add_seeds(self, seeds: Iterable[NewSeed], seeding: intake.Seeding) -> bulk.Added:
+        added, rest = bulk.Added(), iter(seeds)
+        while lot := bulk.next_lot(rest, seeding):
+            added.seeds += len(lot)
+            first_order = self._write(partial(Tables.next_order, count=len(lot)), alone=True)
+            while part := lot[: bulk.SEEDS_PER_PART]:
+                del lot[: len(part)]
+                add_part = partial(bulk.add_part, part=part, first_order=first_order, seeding=seeding)
+                done = self._write(add_part, alone=True)
+                added.new_sites, added.blocked = added.new_sites + done.new_sites, added.blocked + done.blocked
+        return added
+
+    def _hold_best(
+        self, tables: Tables, lines: dict[bytes, Iterator[Site]], prefix: bytes, most: int, above: Mapping[Kind, int]
+    ) -> list[Site] | None:
+        """None if there was none to look at."""
+
+        def head_of(kind: Kind) -> dict[Kind, Site]:
+            site = next(lines[of_kind(prefix, kind)], None)
+            return {kind: site} if site and (kind not in above or site.priority > above[kind]) else {}
+
+        held: list[Site] = []
+        if not (heads := {kind: site for each in KINDS for kind, site in head_of(each).items()}):
+            return None
+        for _ in range(most + MOVES_PER_CLAIM):
+            if not heads or len(held) == most:
+                break
+            kind = self._turns.choose({kind: site.priority for kind, site in heads.items()})
+            self._turns.took(kind, heads)
+            terms.review(tables, site := heads.pop(kind))
+            site.blocked_by = tables.block_on(site)
+            if site.in_scope and not site.blocked_by:
+                tables.hold(site)
+                held.append(site)
+            else:
+                tables.schedule(site)
+            heads |= head_of(kind) if len(held) < most else {}
+        return held
+
+    def _change_each(self, names: list[str], change: Callable[[Tables, Site], object]) -> None:
+        def apply(tables: Tables, part: list[str]) -> None:
+            for site in tables.each(part):
+                change(tables, site)
+
+        for start in range(0, len(names), MOVES_PER_CLAIM):
+            self._write(partial(apply, part=names[start : start + MOVES_PER_CLAIM]))
+
+
+def take_back(tables: Tables, sites: list[Site], counters: Counters) -> None:
+    """Doing it again, when it is not known whether a commit came through, changes nothing."""
+    given = {site.name: site for site in sites}
+    ours = list(filter(tables.is_held_by_us, tables.each(list(given))))
+    for site in ours:
+        held = given[site.name]
+        site.history, site.blocked_by = copy_of(held.history), held.blocked_by
+        site.machine, site.holdings = held.machine, held.holdings
+        if site.woken:
+            site.woken = False
+            intake.wake(site)
+        tables.schedule(site)
+    if ours:
+        tables.meta.counters.add(counters)
+
+
+def interrupt(tables: Tables, held: list[Site], now: float) -> bool:
+    """Frees the sites of a holder that has failed. False if there were none."""
+    for site in held:
+        # A power cut may have undone the commit that began its turn, so each counts as interrupted.
+        site.history.interrupted_at, site.history.crashes = now, 0
+        tables.make_ready(site)
+    return bool(held)
