@@ -6,20 +6,20 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from types import TracebackType
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from crawler.selection import Selection
 from crawler.web import charsets, directives, media
 from crawler.web.seeds import site_named
 from crawler.web.urls import normalize, origin_of
-from storage import records
 from storage.errors import StorageError
-from storage.reader import Reader
 from storage.shard import StoredPage
 from storage.sites import records as site_records
 from storage.timeline import read_timeline
+from storage.view import View
 
 CrawlError = StorageError
+_NOTHING = site_records.Holdings(0, 0, 0)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -64,13 +64,24 @@ class Site:
     mean_response_seconds: float | None
     next_visit: datetime | None
     last_error: str | None
+    machine: str | None = None
+
+
+class _Viewpoint(NamedTuple):
+    machine: int | None  # whose pages are in this directory
+    names: dict[int, str]
+    running: set[int]
+    ahead: float  # how far the site queue's time differs from the clock
+
+    def state_of(self, record: site_records.Site) -> str:
+        return "waiting" if record.state == "visiting" and record.machine not in self.running else record.state
 
 
 class Crawl:
     """A crawl directory, read-only. Make one with `open_crawl`."""
 
-    def __init__(self, directory: str | os.PathLike[str]) -> None:
-        self._open_reader: Reader | None = Reader.open(Path(directory))
+    def __init__(self, directory: str | os.PathLike[str], *, coordinator: str | None = None) -> None:
+        self._open_view: View | None = View(Path(directory), coordinator)
 
     def __enter__(self) -> "Crawl":
         return self
@@ -79,15 +90,15 @@ class Crawl:
         self.close()
 
     def close(self) -> None:
-        if self._open_reader:
-            self._open_reader.close()
-        self._open_reader = None
+        if self._open_view:
+            self._open_view.close()
+        self._open_view = None
 
     def get(self, url: str) -> Page | None:
         """The page stored for any spelling of the URL, whatever its status. Without a scheme: https, then http."""
         spellings = [url] if "://" in url.partition("?")[0] else [f"https://{url}", f"http://{url}"]
         for normal in filter(None, map(normalize, spellings)):
-            if stored := self._reader.pages.get(origin_of(normal).site, normal):
+            if stored := self._view.pages.get(origin_of(normal).site, normal):
                 return page_from(stored)
         return None
 
@@ -106,35 +117,43 @@ class Crawl:
         if purpose is not None and purpose not in directives.REFUSALS:
             raise ValueError(f"purpose cannot be {purpose!r}; give one of {', '.join(directives.REFUSALS)}, or None.")
         selection = Selection(None if site is None else self._site_name(site), all, purpose, unique)
-        return map(page_from, self._reader.pages.scan(selection.site, selection.admits, unique=unique))
+        return map(page_from, self._view.pages.scan(selection.site, selection.admits, unique=unique))
 
     def site(self, name: str) -> Site | None:
-        record = self._reader.queue.get(self._site_name(name))
+        record = self._view.queue.get(self._site_name(name))
         return next(self._sites([record] if record else [], None), None)
 
     def sites(self, state: str | None = None) -> Iterator[Site]:
         """By name."""
-        return self._sites(self._reader.queue, state)
+        return self._sites(self._view.queue, state)
 
     @property
-    def _reader(self) -> Reader:
-        if self._open_reader is None:
+    def _view(self) -> View:
+        if self._open_view is None:
             raise CrawlError("This crawl is closed; read it inside its `with` block.")
-        return self._open_reader
+        return self._open_view
 
     def _site_name(self, text: str) -> str:
         return site_named(text) or "?"  # which no site is called
 
     def _sites(self, stored: Iterable[site_records.Site], wanted: str | None) -> Iterator[Site]:
-        directory = self._reader.directory
-        is_running, ahead = directory.is_locked(), round(read_timeline(directory).ahead)
-        return (self._site(it, state, ahead) for it in stored if wanted in (None, state := _state(it, is_running)))
+        directory, shared = self._view.directory, self._view.shared
+        if shared:
+            machines = shared.machines()
+            running = {machine.id for machine in machines if machine.state == "running"}
+            viewpoint = _Viewpoint(shared.machine or None, {it.id: it.name for it in machines}, running, 0)
+        else:
+            viewpoint = _Viewpoint(
+                0, {}, {0} if directory.is_locked() else set(), round(read_timeline(directory).ahead)
+            )
+        return (self._site(it, viewpoint) for it in stored if wanted in (None, viewpoint.state_of(it)))
 
-    def _site(self, record: site_records.Site, state: str, ahead: float) -> Site:
-        """`ahead` is how far the crawl's time differs from the machine's."""
+    def _site(self, record: site_records.Site, viewpoint: _Viewpoint) -> Site:
+        state, ahead = viewpoint.state_of(record), viewpoint.ahead
         history = record.history
         is_scheduled = history.due_at and state not in ("found", "visiting")
-        stored = (self._reader.pages.state(record.name) if record.visit else None) or records.SiteState()
+        is_here = record.visit and record.machine == viewpoint.machine
+        stored = (self._view.pages.state(record.name) if is_here else record.holdings) or _NOTHING
         return Site(
             site=record.name,
             state=state,
@@ -148,16 +167,16 @@ class Crawl:
             mean_response_seconds=history.mean_response_seconds and round(history.mean_response_seconds, 4),
             next_visit=_moment(history.due_at - ahead) if is_scheduled else None,
             last_error=history.last_error,
+            machine=viewpoint.names.get(record.machine),
         )
 
 
-def open_crawl(directory: str | os.PathLike[str] = "crawl-data") -> Crawl:
-    """Opens a crawl for reading, which is safe while it runs. Raises CrawlError."""
-    return Crawl(directory)
+def open_crawl(directory: str | os.PathLike[str] = "crawl-data", *, coordinator: str | None = None) -> Crawl:
+    """Opens a crawl for reading, which is safe while it runs. Raises CrawlError.
 
-
-def _state(record: site_records.Site, is_running: bool) -> str:
-    return "waiting" if record.state == "visiting" and not is_running else record.state
+    `coordinator` is the URL of a shared site queue, where the one that the directory remembers will not do.
+    """
+    return Crawl(directory, coordinator=coordinator)
 
 
 def _moment(seconds: float) -> datetime:

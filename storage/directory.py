@@ -34,6 +34,7 @@ class CrawlDirectory:
         self.runs = path / "runs"
         self.requests = path / "requests"
         self.paused = path / "paused"
+        self.membership = path / "coordinator.json"
         self._pid_lock = path / "pid.lock"
         self._format = path / "FORMAT"
         self._lock = path / "lock"

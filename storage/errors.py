@@ -1,5 +1,5 @@
 class StorageError(Exception):
-    """The crawl directory cannot be read or written. The message is one sentence for the user."""
+    """The crawl directory, or its coordinator, cannot be used. The message is one sentence for the user."""
 
 
 class DamagedBody(StorageError):
@@ -8,3 +8,15 @@ class DamagedBody(StorageError):
 
 class DiskFull(StorageError):
     """It can be written again once there is room."""
+
+
+class Unreachable(StorageError):
+    """The coordinator cannot be used now, and may come back."""
+
+
+class LeaseLost(StorageError):
+    """This machine was silent for too long, and its sites have been given to the others."""
+
+
+class BadAddress(StorageError):
+    """The coordinator's URL is not one."""

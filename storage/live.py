@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from typing import Any
 
 from storage.directory import CrawlDirectory, replace_file
 
@@ -32,12 +33,14 @@ class Live:
     dns_queries: int = 0
     dns_hits: int = 0
     dns_is_down: bool = False
-    waiting_for: str | None = None  # "dns", "network", "disk" or "resume"
+    waiting_for: str | None = None  # "dns", "network", "disk", "coordinator" or "resume"
+    trouble: str | None = None  # with the coordinator
     limited_by: str = "sites"
     is_crowded: bool = False  # sites wait for a place
     cores: int = 1
     blocks_obeyed: int | None = None  # their version; None while there are no workers
     processes: list[Process] = field(default_factory=list)
+    overview: dict[str, Any] | None = None  # of a shared crawl, for when its coordinator is away
 
 
 def write_live(directory: CrawlDirectory, live: Live) -> None:

@@ -1,8 +1,10 @@
 import gc
+import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from bench.postgres import PG_CTL, Postgres
 from bench.web.hosting import Web
 from storage.directory import CrawlDirectory
 from storage.pages import PageStore
@@ -12,6 +14,14 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+NO_POSTGRES = "PostgreSQL is not installed (`apt-get install postgresql`), so the tests of a shared crawl are skipped"
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not PG_CTL:
+        terminalreporter.write_line(NO_POSTGRES, yellow=True)
 
 
 def pytest_collection_finish():
@@ -36,3 +46,17 @@ def store(tmp_path):
     pages = PageStore(CrawlDirectory(tmp_path / "store"), writable=True)
     yield pages
     pages.close()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """One for each process of the tests, which may stop it but must leave it running."""
+    if not PG_CTL:
+        (pytest.fail if os.environ.get("REQUIRE_POSTGRES") else pytest.skip)(NO_POSTGRES)
+    with Postgres("fsync = off", "shared_buffers = 16MB") as server:
+        yield server
+
+
+@pytest.fixture
+def coordinator(postgres):
+    return postgres.new_database()

@@ -2,20 +2,17 @@
 
 import gc
 import signal
-from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
 import click
 
 from crawler.cli import seeds
-from crawler.cli.shared import WRONG_USAGE, Refusal, command, command_for, directory_option, say
-from crawler.runtime import control
+from crawler.cli.queues import queue_to_change
+from crawler.cli.shared import WRONG_USAGE, Refusal, command, command_for, coordinator_option, directory_option, say
 from crawler.text import counted
 from storage.directory import CrawlDirectory
-from storage.making import make_crawl
 from storage.sites.intake import Seeding
-from storage.sites.local import LocalSiteQueue
 from storage.sites.records import MAX_PRIORITY, SEED_PRIORITY
 
 
@@ -29,21 +26,22 @@ from storage.sites.records import MAX_PRIORITY, SEED_PRIORITY
     help=f"Higher goes first. Without it, seeds get {SEED_PRIORITY}; found sites have 0.",
 )
 @directory_option
-def add(typed: tuple[str, ...], files: tuple[str, ...], priority: int | None, path: Path) -> None:
+@coordinator_option
+def add(
+    typed: tuple[str, ...], files: tuple[str, ...], priority: int | None, path: Path, coordinator: str | None
+) -> None:
     """Add the seeds, each a URL or a host, to the site queue.
 
     A known site keeps its schedule, and takes the priority if one is given.
     """
     if not (typed or files):
         raise Refusal("There is nothing to add; give a seed, or a list with --seeds.", WRONG_USAGE)
-    control.require_owner(directory := CrawlDirectory(path))
+    directory = CrawlDirectory(path)
     new_seeds = chain(seeds.from_arguments(typed), seeds.from_files(files))
-    make_crawl(directory)
-    signal.signal(signal.SIGTSTP, signal.SIG_IGN)  # suspended within a commit, we would block the crawl
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     gc.disable()  # it would walk each lot again and again, and find no cycle
     try:
-        with closing(LocalSiteQueue(directory.sites, writable=True)) as queue:
+        with queue_to_change(directory, coordinator, may_create=True) as queue:
             added = queue.add_seeds(new_seeds, Seeding(priority, wakes="never"))
     except KeyboardInterrupt:
         raise Refusal(seeds.UNFINISHED) from None
@@ -53,5 +51,5 @@ def add(typed: tuple[str, ...], files: tuple[str, ...], priority: int | None, pa
     say(f"Added {counted(added.new_sites, 'site')}{known}.")
     if added.blocked:
         say(f"Blocked, and so not crawled: {counted(added.blocked, 'seed')}; see {command_for('block --list', path)}.")
-    if not directory.is_locked():
+    if not (coordinator or directory.membership.exists() or directory.is_locked()):
         say(f"No crawl is running; {command_for('crawl', path)} starts it.")

@@ -1,27 +1,32 @@
 """`sitewalk block` and `unblock`."""
 
-import signal
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 import click
 
 from crawler import text
 from crawler.cli.purge import purge_pages
-from crawler.cli.shared import WRONG_USAGE, Refusal, command, command_for, directory_option, json_option, say
+from crawler.cli.queues import queue_to_change
+from crawler.cli.shared import (
+    WRONG_USAGE,
+    Refusal,
+    command,
+    command_for,
+    coordinator_option,
+    directory_option,
+    json_option,
+    say,
+)
 from crawler.policy.blocks import Blocks, block_of
 from crawler.report import tables
 from crawler.report.json_lines import json_line
-from crawler.runtime import control
 from crawler.web.subjects import is_numeric, parse_subject
 from storage.directory import CrawlDirectory
-from storage.making import make_crawl
-from storage.reader import Reader
-from storage.sites.local import LocalSiteQueue
 from storage.sites.records import Block
+from storage.view import View
 
 MAX_NOTE_CHARS = 1000
 NAMED_BLOCKS = 20
@@ -41,7 +46,17 @@ _argument = click.argument("names", nargs=-1, metavar="WHAT...")
 @click.option("--list", "listing", is_flag=True, help="Show the blocks.")
 @directory_option
 @json_option
-def block(names: tuple[str, ...], purge: bool, yes: bool, note: str, listing: bool, path: Path, as_json: bool) -> None:
+@coordinator_option
+def block(
+    names: tuple[str, ...],
+    purge: bool,
+    yes: bool,
+    note: str,
+    listing: bool,
+    path: Path,
+    as_json: bool,
+    coordinator: str | None,
+) -> None:
     """Send no more requests to a site and its subdomains, a URL prefix, an address or a network.
 
     A running crawl obeys within 2 seconds, and every later one does too.
@@ -49,19 +64,19 @@ def block(names: tuple[str, ...], purge: bool, yes: bool, note: str, listing: bo
     if listing:
         if names or purge or note:
             raise Refusal("--list shows all blocks and changes none; give it alone, or with --json.", WRONG_USAGE)
-        _list(path, as_json)
+        _list(path, coordinator, as_json)
         return
     if len(note) > MAX_NOTE_CHARS:
         raise Refusal(f"--note is longer than {MAX_NOTE_CHARS:,} characters; shorten it.", WRONG_USAGE)
     wanted, directory = _parsed(names, text.printable(note)), CrawlDirectory(path)
-    if not purge:
-        control.require_owner(directory)
-        make_crawl(directory)
-    with _queue_to_change(directory) as queue:
+    if purge:
+        directory.require_crawl()
+        directory.require_stores()
+    with queue_to_change(directory, coordinator, may_create=not purge) as queue:
         were_new = queue.block(wanted)
         verbs = ["Blocked" if is_new else "Already blocked:" for is_new in were_new]
         _tell([f"{verb} {_scope_of(it)}." for verb, it in zip(verbs, wanted, strict=True)])
-        if not any(queue.counts().values()):
+        if not (coordinator or any(queue.counts().values())):
             say(f"Warning: nothing has been crawled in {path.absolute()}; if you meant another crawl, give --dir.")
         blocks, has_domains = Blocks(wanted), any(it.kind == "site" for it in wanted)
         under_domains = filter(blocks.on_site, queue.names()) if has_domains else ()
@@ -74,10 +89,11 @@ def block(names: tuple[str, ...], purge: bool, yes: bool, note: str, listing: bo
 @command("unblock example.org")
 @_argument
 @directory_option
-def unblock(names: tuple[str, ...], path: Path) -> None:
+@coordinator_option
+def unblock(names: tuple[str, ...], path: Path, coordinator: str | None) -> None:
     """Lift blocks, each named as `block --list` shows it. Purged pages are fetched again."""
     wanted = _parsed(names)
-    with _queue_to_change(CrawlDirectory(path)) as queue:
+    with queue_to_change(CrawlDirectory(path), coordinator, may_create=False) as queue:
         were_there = queue.unblock(wanted)
         others = Blocks(queue.blocks())
     lines = []
@@ -105,22 +121,9 @@ def _parsed(names: tuple[str, ...], note: str = "") -> list[Block]:
     return list(blocks.values())
 
 
-@contextmanager
-def _queue_to_change(directory: CrawlDirectory) -> Iterator[LocalSiteQueue]:
-    control.require_owner(directory)
-    directory.require_crawl()
-    directory.require_stores()
-    signal.signal(signal.SIGTSTP, signal.SIG_IGN)  # suspended within a commit, we would block the crawl
-    with closing(LocalSiteQueue(directory.sites, writable=True)) as queue:
-        try:
-            yield queue
-        finally:
-            queue.sync()
-
-
-def _list(path: Path, as_json: bool) -> None:
-    with closing(Reader.open(path)) as reader:
-        blocks = sorted(reader.queue.blocks(), key=lambda it: (it.since, it.key))
+def _list(path: Path, coordinator: str | None, as_json: bool) -> None:
+    with closing(View(path, coordinator)) as view:
+        blocks = sorted(view.queue.blocks(), key=lambda it: (it.since, it.key))
     if as_json:
         for it in blocks:
             record = {"what": it.what, "kind": it.kind, "since": text.timestamp(it.since), "note": it.note or None}

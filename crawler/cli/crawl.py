@@ -1,18 +1,21 @@
 """`sitewalk crawl`."""
 
+from __future__ import annotations
+
 import os
+import shlex
 import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from crawler.cli import narration, seeds
 from crawler.cli.helping import Option
-from crawler.cli.shared import FAILED, WRONG_USAGE, Refusal, command, directory_option, say
+from crawler.cli.shared import FAILED, WRONG_USAGE, Refusal, command, coordinator_option, directory_option, say
 from crawler.policy import room
 from crawler.policy.scope import REACH
 from crawler.report.advice import WAITS
@@ -23,13 +26,17 @@ from crawler.runtime.run import ROOM_CHECK_SECONDS, Run
 from crawler.runtime.supervisor import supervise
 from crawler.settings.model import GROUPS, SPECS, Settings, Spec, flag_of
 from crawler.settings.sources import choose
+from storage.coordinator.access import address_of
+from storage.coordinator.membership import read_membership
 from storage.directory import CrawlDirectory, replace_file
-from storage.live import Live
 from storage.runs import begin_run
 from storage.sites.intake import Seeding
-from storage.sites.local import LocalSiteQueue
+from storage.sites.queue import TableQueue
 from storage.sites.records import NewSeed
 from storage.sites.terms import Terms
+
+if TYPE_CHECKING:  # it needs the extra
+    from crawler.runtime.joining import Joining
 
 _GROUP_OF = {name: group for group, names in GROUPS.items() for name in names}
 
@@ -57,12 +64,20 @@ def _setting_options(function: Callable[..., int]) -> Callable[..., int]:
     "crawl https://example.org/docs/ --scope prefix --dir docs-mirror",
     "crawl --seeds top-1m.csv --pages-per-visit 100 --sites-per-worker 50",
     "crawl --forever",
+    "crawl --coordinator postgresql://sitewalk@db.example.org/crawl",
 )
 @seeds.argument
 @seeds.option
 @directory_option
 @_setting_options
-def crawl(typed: tuple[str, ...], files: tuple[str, ...], path: Path, **flags: tuple[str, ...] | bool | None) -> int:
+@coordinator_option
+def crawl(
+    typed: tuple[str, ...],
+    files: tuple[str, ...],
+    path: Path,
+    coordinator: str | None,
+    **flags: tuple[str, ...] | bool | None,
+) -> int:
     """Add the seeds, each a URL or a host, and crawl. With none, continue.
 
     Flags are remembered in the directory's settings.toml. Ctrl-C stops the crawl with everything saved.
@@ -78,34 +93,35 @@ def crawl(typed: tuple[str, ...], files: tuple[str, ...], path: Path, **flags: t
     settings = chosen.settings
     _require_open_files(settings)
     named, listed = seeds.from_arguments(typed), seeds.from_files(files)
-    if is_new and not (typed or files):
+    if is_new and not (typed or files or coordinator):
         raise Refusal(f"There is no crawl in {path} to continue; give a seed, or a list with --seeds.", WRONG_USAGE)
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     map_large_blocks_apart()
-    with open_for_crawling(directory) as opened, ExitStack() as cleanup:
-        watchers: list[Callable[[Live], None]] = []
+    with ExitStack() as cleanup:
         try:
+            joining = _reach_coordinator(directory, coordinator, settings, cleanup)
+            run = Run(opened := cleanup.enter_context(open_for_crawling(directory)), settings, say)
             if settings.metrics:
                 from crawler.cli.monitor import Monitor
 
-                watchers.append(cleanup.enter_context(closing(Monitor(opened, settings.metrics))).update)
+                run.watchers.append(cleanup.enter_context(closing(Monitor(run, settings.metrics))).update)
             if settings.forever:
                 _wait_for_room_to_start(directory)
             begin_run(directory, opened.pages.positions())
             if chosen.new_file:
                 replace_file(directory.settings, chosen.new_file)
-            _prepare(opened.queue, settings, named, listed)
-            (run := Run(opened, settings, watchers)).heed_signals()
+            _prepare(run, joining, named, listed)
+            run.begin()
         except KeyboardInterrupt:
             say(seeds.UNFINISHED if typed or files else "Stopped before the crawl began.")
             return 0
-        narrator = narration.Narrator(opened, settings)
+        narrator = narration.Narrator(run)
         narrator.introduce(chosen.spelled)
         with narrator.progress() as show:
             run.watchers.append(show)
             supervise(run)
-        narrator.sum_up(run)
+        narrator.sum_up()
     if run.error:
         raise run.error
     results = run.results
@@ -119,10 +135,38 @@ def _wait_for_room_to_start(directory: CrawlDirectory) -> None:
         time.sleep(ROOM_CHECK_SECONDS)
 
 
-def _prepare(queue: LocalSiteQueue, settings: Settings, named: list[NewSeed], listed: Iterator[NewSeed]) -> None:
-    queue.adopt(Terms(REACH[settings.scope], settings.pages_per_visit, settings.max_subdomains, settings.recrawl))
+def _reach_coordinator(
+    directory: CrawlDirectory, url: str | None, settings: Settings, cleanup: ExitStack
+) -> Joining | None:
+    if url:
+        address = address_of(url)
+        from crawler.runtime.joining import Joining
+
+        (joining := cleanup.enter_context(closing(Joining(directory, address, say)))).check(settings)
+        return joining
+    if membership := read_membership(directory):
+        raise Refusal(
+            f"{directory.path} is a machine of a shared crawl, and alone would visit the others' sites; "
+            f"give --coordinator {shlex.quote(membership.url)}, or name a new --dir.",
+            WRONG_USAGE,
+        )
+    if settings.share_settings:
+        raise Refusal("--share-settings is for a shared crawl; give --coordinator too, or leave it out.", WRONG_USAGE)
+    return None
+
+
+def _prepare(run: Run, joining: Joining | None, named: list[NewSeed], listed: Iterator[NewSeed]) -> None:
+    settings = run.settings
+    terms = Terms(REACH[settings.scope], settings.pages_per_visit, settings.max_subdomains, settings.recrawl)
+    queue: TableQueue = joining.queue if joining else run.opened.queue
+    if joining:
+        joining.join(run.opened, settings, terms)
+    else:
+        queue.adopt(terms)
     queue.add_seeds(named, Seeding(wakes="if new or failed"))
     queue.add_seeds(listed, Seeding(wakes="if new"))  # a nightly job may give the same list again and again
+    if joining:
+        run.member = joining.finish()
 
 
 def _require_open_files(settings: Settings) -> None:

@@ -22,6 +22,7 @@ from crawler.report.export import Export, Tally
 from crawler.runtime.spreading import cores, spread
 from crawler.selection import Selection
 from crawler.web.directives import REFUSALS
+from crawler.web.seeds import site_named
 from storage.damage import Damage
 from storage.directory import CrawlDirectory
 from storage.reader import Reader
@@ -87,7 +88,7 @@ def export(
         crawl, until = reader.directory, reader.pages.positions() if changes is None else feed.positions(reader.pages)
         if destination.target and _is_part_of(crawl, destination.target):
             raise Refusal(f"{output} would overwrite a part of the crawl; name a file outside {path}.", WRONG_USAGE)
-        site_name = None if site is None else _site_name(site, path)
+        site_name = None if site is None else _site_name(site, reader, path)
     selection = Selection(site_name, everything, purpose, unique, first_second)
     plan, tally = Export(path, selection, until, as_text=as_text), Tally()
 
@@ -150,7 +151,9 @@ def _refuse_conflicts(is_warc: bool, as_text: bool, has_since: bool, has_cursor:
         raise Refusal("The cursor of --changes already says since when; leave out --since.", WRONG_USAGE)
 
 
-def _site_name(spelling: str, path: Path) -> str:
+def _site_name(spelling: str, reader: Reader, path: Path) -> str:
+    if (name := site_named(spelling)) and reader.pages.state(name):  # so a coordinator is not needed
+        return name
     with open_crawl(path) as crawl:
         return known_site(crawl, spelling, path).site
 

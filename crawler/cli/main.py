@@ -10,7 +10,7 @@ from crawler.cli.helping import LazyGroup, Listed
 from crawler.cli.shared import FAILED, WRONG_USAGE, Refusal, say
 from crawler.settings.errors import BadSetting
 from crawler.version import VERSION
-from storage.errors import StorageError
+from storage.errors import BadAddress, StorageError
 
 COMMANDS = {
     "Crawl": {
@@ -76,7 +76,7 @@ def _run() -> int:
         command, words = error.ctx.command_path if error.ctx else "sitewalk", error.format_message()
         say(words if "Did you mean" in words else f"{words.rstrip('.')}; see `{command} --help`.")
         return WRONG_USAGE
-    except BadSetting as error:
+    except (BadSetting, BadAddress) as error:
         say(str(error))
         return WRONG_USAGE
     except Refusal as error:

@@ -7,19 +7,19 @@ from prometheus_client.core import Metric
 from crawler.report.metrics import metrics_of
 from crawler.report.status import measure, status_of
 from crawler.runtime.metrics_server import MetricsServer
-from crawler.runtime.opening import OpenDirectory
+from crawler.runtime.run import Run
 from storage.live import Live
 
 
 class Monitor:
-    def __init__(self, opened: OpenDirectory, listen: str) -> None:
-        self._opened = opened
+    def __init__(self, run: Run, listen: str) -> None:
+        self._run = run
         self.update(Live())
         self.close = MetricsServer(listen, self._collect).close
 
     def update(self, live: Live) -> None:
-        opened = self._opened
-        self._latest = status_of(opened.directory, opened.queue, opened.pages, live, running=True), live
+        opened = self._run.opened
+        self._latest = status_of(opened.directory, self._run.tallied, opened.pages, live, running=True), live
 
     def _collect(self) -> Iterator[Metric]:
         status, live = self._latest

@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from crawler import text
 from crawler.cli.shared import command_for, is_styled, say
 from crawler.report import tables
-from crawler.report.advice import WAITS
+from crawler.report.advice import waiting_words
+from crawler.report.machines import with_machines
 from crawler.report.status import Status, measure, status_of
 from crawler.runtime import clock
-from crawler.runtime.opening import OpenDirectory
 from crawler.runtime.results import NAMED_IN_SUMMARY
 from crawler.runtime.run import Run
-from crawler.settings.model import SPECS, Settings, flag_of
+from crawler.settings.model import SPECS, flag_of
 from crawler.settings.sources import Spelled
 from storage.live import Live
 
@@ -29,13 +29,14 @@ _RECOVERIES = {
     "dns": "DNS answers again.",
     "network": "The network is back.",
     "disk": "The disk has room again.",
+    "coordinator": "The coordinator answers again.",
     "resume": "Resumed.",
 }
 
 
 class Narrator:
-    def __init__(self, opened: OpenDirectory, settings: Settings) -> None:
-        self._directory, self._opened, self._settings = opened.directory, opened, settings
+    def __init__(self, run: Run) -> None:
+        self._run, self._directory, self._settings = run, run.opened.directory, run.settings
         self._line_at = clock.now() + LINE_SECONDS
         self._waited_for: str | None = None
 
@@ -51,6 +52,11 @@ class Narrator:
         status = self._status(None)
         say(f"Scope: {self._settings.scope}, that is {_SCOPES[self._settings.scope]}.")
         say(f"Settings: {' '.join(flags) or 'the defaults'}")
+        if member := self._run.member:
+            overview = member.overview
+            name = next(machine.name for machine in overview.machines if machine.id == overview.me)
+            others = text.counted(len(overview.running_others), "other")
+            say(f"This is the machine {name} of the crawl shared at {overview.coordinator}, with {others} running.")
         self._say_holdings(status)
         if not self._settings.contact:
             say("Warning: site owners cannot reach you; give a URL or an email address with --contact.")
@@ -62,11 +68,12 @@ class Narrator:
 
             say("Ctrl-C stops the crawl with everything saved.")
             with redrawn(str(self._directory.path), sys.stderr, keep=False) as draw:
-                yield lambda live: draw(self._status(live) | {"processes": measure(live.processes)})
+                yield lambda live: draw(self._whole(self._status(live) | {"processes": measure(live.processes)}))
         else:
             yield self._say_line_when_due
 
-    def sum_up(self, run: Run) -> None:
+    def sum_up(self) -> None:
+        run = self._run
         results, status, pages = run.results, self._status(None), text.counted(run.gauges.total.pages, "page")
         ending = f"Stopped by {run.stopped_by}" if run.stopped_by else "Stopped" if run.error else "Finished"
         say(f"{ending} after {text.duration(clock.now() - run.began)}: {pages} fetched.")
@@ -89,23 +96,28 @@ class Narrator:
 
     def _say_holdings(self, status: Status) -> None:
         pages, sites = text.counted(status["pages"], "page"), tables.tally(status["sites"])
-        say(f"{self._directory.path} holds {pages}. Sites: {sites}.")
+        say(f"{self._directory.path} holds {pages}. Sites{' of all machines' * bool(self._run.member)}: {sites}.")
 
     def _say_when_next(self) -> None:
-        due, now, path = self._opened.queue.next_due(), clock.now(), self._directory.path
-        if self._opened.queue.parked_places() or (due is not None and due <= now + 1):
-            say(f"More sites are due now; {command_for('crawl', path)} continues.")
+        queue, member, now = self._run.opened.queue, self._run.member, clock.now()
+        due = member.due_at if member else 0 if queue.parked_places() else queue.next_due()
+        if due is not None and due <= now + 1:
+            command = command_for("crawl" + " --coordinator URL" * bool(member), self._directory.path)
+            say(f"More sites are due now; {command} continues.")
         elif due is not None:
             when = f"in {text.duration(due - now)}, at {text.timestamp(due - now + clock.wall())}"
             say(f"The next site is due {when}; --recrawl visits sooner, --forever waits.")
 
     def _status(self, live: Live | None) -> Status:
-        opened = self._opened
-        return status_of(self._directory, opened.queue, opened.pages, live or Live(), running=live is not None)
+        run = self._run
+        return status_of(self._directory, run.tallied, run.opened.pages, live or Live(), running=live is not None)
+
+    def _whole(self, status: Status) -> Status:
+        return with_machines(status, self._run.member.overview, None) if self._run.member else status
 
     def _say_line_when_due(self, live: Live) -> None:
         if live.waiting_for != self._waited_for:
-            say(WAITS[live.waiting_for] if live.waiting_for else _RECOVERIES[self._waited_for or ""])
+            say(waiting_words(live) if live.waiting_for else _RECOVERIES[self._waited_for or ""])
             self._waited_for = live.waiting_for
         if (now := clock.now()) >= self._line_at:
             self._line_at = now + LINE_SECONDS

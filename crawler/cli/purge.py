@@ -13,12 +13,12 @@ from storage.pages import PageStore
 from storage.purge import Purge
 from storage.records import Page
 from storage.runs import begin_run
-from storage.sites.local import LocalSiteQueue
+from storage.sites.queue import TableQueue
 from storage.sites.records import Block
 
 
 def purge_pages(
-    directory: CrawlDirectory, queue: LocalSiteQueue, blocks: Blocks, sites: list[str] | None, yes: bool
+    directory: CrawlDirectory, queue: TableQueue, blocks: Blocks, sites: list[str] | None, yes: bool
 ) -> None:
     """`sites` are those to look through; None for all."""
 
@@ -39,6 +39,8 @@ def purge_pages(
             names = {origin_of(url).site for url in urls}
             queue.visit_anew(sorted(name for name in names if sites is None or blocks.on_site(name)))
     say(f"Deleted {text.counted(deleted, 'stored page')}.")
+    if directory.membership.exists():
+        say("The block holds on all machines, but each keeps its own pages; run this on the others too.")
 
 
 def _is_confirmed(count: int) -> bool:

@@ -8,10 +8,11 @@ import click
 
 from crawler import text
 from crawler.api import Crawl, Site, open_crawl
-from crawler.cli.shared import Refusal, command, command_for, directory_option, json_option, say
+from crawler.cli.shared import Refusal, command, command_for, coordinator_option, directory_option, json_option, say
 from crawler.report import tables
 from crawler.report.json_lines import json_line
 from crawler.report.records import page_record, site_record
+from storage.directory import CrawlDirectory
 from storage.sites.records import STATES
 
 
@@ -20,17 +21,20 @@ from storage.sites.records import STATES
 @click.option("--state", type=click.Choice(STATES, case_sensitive=False), help="Only the sites in this state.")
 @directory_option
 @json_option
-def sites(names: tuple[str, ...], state: str | None, path: Path, as_json: bool) -> None:
+@coordinator_option
+def sites(names: tuple[str, ...], state: str | None, path: Path, as_json: bool, coordinator: str | None) -> None:
     """List the sites that the crawl knows, or the named ones."""
-    with open_crawl(path) as crawl:
+    with open_crawl(path, coordinator=coordinator) as crawl:
         named = [known_site(crawl, name, path) for name in names]
+        listed = (site for site in named if state in (None, site.state)) if names else crawl.sites(state)
+        is_shared = bool(coordinator) or CrawlDirectory(path).membership.exists()
         if not as_json:
-            print(tables.SITE_HEADING)
-        for site in (site for site in named if state in (None, site.state)) if names else crawl.sites(state):
+            print(tables.site_heading(is_shared))
+        for site in listed:
             if as_json:
                 sys.stdout.buffer.write(json_line(site_record(site)))
             else:
-                print(tables.site_line(site))
+                print(tables.site_line(site, is_shared))
 
 
 @command("get https://example.org/ > index.html", "get example.org/about --json")

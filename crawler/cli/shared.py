@@ -11,7 +11,7 @@ from typing import Any, TextIO
 
 import click
 
-from crawler.cli.helping import Command
+from crawler.cli.helping import Command, Option
 from crawler.settings.moments import moment
 from crawler.text import printable
 
@@ -34,6 +34,14 @@ directory_option = click.option(
     metavar="DIR",
     shell_complete=click.Path(file_okay=False).shell_complete,
     help="The crawl directory.  [default: $SITEWALK_DIR, or crawl-data]",
+)
+coordinator_option = click.option(
+    "--coordinator",
+    cls=Option,
+    group="Several machines",
+    envvar="SITEWALK_COORDINATOR",
+    metavar="URL",
+    help="The shared site queue, as postgresql://user@host/database. Only `crawl` needs it once --dir has joined.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 

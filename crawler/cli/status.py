@@ -9,11 +9,15 @@ from pathlib import Path
 
 import click
 
-from crawler.cli.shared import command, directory_option, is_styled, json_option
+from crawler.cli.shared import command, coordinator_option, directory_option, is_styled, json_option
 from crawler.report.json_lines import json_line
+from crawler.report.machines import with_machines
 from crawler.report.status import Status, measure, status_of
-from storage.live import read_live
-from storage.reader import Reader
+from storage.coordinator.membership import read_membership
+from storage.coordinator.records import Overview
+from storage.errors import Unreachable
+from storage.live import Live, read_live
+from storage.view import View
 
 WATCH_SECONDS = 1
 
@@ -22,9 +26,10 @@ WATCH_SECONDS = 1
 @directory_option
 @json_option
 @click.option("--watch", is_flag=True, help="Show it again every second, until Ctrl-C.")
-def status(path: Path, as_json: bool, watch: bool) -> None:
+@coordinator_option
+def status(path: Path, as_json: bool, watch: bool, coordinator: str | None) -> None:
     """Show a crawl's progress, errors, DNS cache, disk and processes, and what limits its speed."""
-    state = _gather(path)
+    state = _gather(path, coordinator)
     if watch:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the terminal gets its cursor back
     with _output(str(path), as_json=as_json, watch=watch) as show, suppress(KeyboardInterrupt):
@@ -32,14 +37,29 @@ def status(path: Path, as_json: bool, watch: bool) -> None:
         while watch:
             sys.stdout.flush()
             time.sleep(WATCH_SECONDS)
-            show(_gather(path))
+            show(_gather(path, coordinator))
 
 
-def _gather(path: Path) -> Status:
-    with closing(Reader.open(path)) as reader:  # anew each time, so that a forgotten --watch does not stop `compact`
-        running, live = reader.directory.is_locked(), read_live(reader.directory)
-        stored = status_of(reader.directory, reader.queue, reader.pages, live, running)
-    return stored | {"processes": measure(live.processes if running else [])}
+def _gather(path: Path, coordinator: str | None) -> Status:
+    with closing(
+        View(path, coordinator)
+    ) as view:  # anew each time, so that a forgotten --watch does not stop `compact`
+        running, live = view.directory.is_locked(), read_live(view.directory)
+        overview, trouble = _overview(view, live)
+        pages = view.pages if view.has_directory else None
+        state = status_of(view.directory, overview or view.queue, pages, live, running)
+    state["processes"] = measure(live.processes if running else [])
+    return with_machines(state, overview, trouble) if overview else state
+
+
+def _overview(view: View, live: Live) -> tuple[Overview | None, str | None]:
+    """Of a shared crawl. While its coordinator is away: what this machine last heard, and the cause."""
+    try:
+        return view.shared.overview() if view.shared else None, None
+    except Unreachable as trouble:
+        if not (membership := read_membership(view.directory)):
+            raise
+        return Overview.from_json(live.overview) if live.overview else Overview(membership.url), str(trouble)
 
 
 @contextmanager

@@ -9,26 +9,27 @@ from pathlib import Path
 import click
 
 from crawler import text
-from crawler.cli.shared import WRONG_USAGE, Refusal, command, directory_option, json_option
+from crawler.cli.shared import WRONG_USAGE, Refusal, command, coordinator_option, directory_option, json_option
 from crawler.report.json_lines import json_line
 from crawler.report.why import Inquiry
 from crawler.settings.sources import choose
 from crawler.web.seeds import parse_seed
 from crawler.web.urls import normalize, over_http
-from storage.reader import Reader
+from storage.view import View
 
 
 @command("why https://example.org/shop/1")
 @click.argument("url")
 @directory_option
 @json_option
-def why(url: str, path: Path, as_json: bool) -> None:
-    """Say why a URL was or was not fetched. It asks only the crawl directory, never the network."""
+@coordinator_option
+def why(url: str, path: Path, as_json: bool, coordinator: str | None) -> None:
+    """Say why a URL was or was not fetched. It asks only the crawl, never the site."""
     seed = parse_seed(url.strip().replace(" ", "%20"))
     if not (normal := seed.url if seed else normalize(url)):
         raise Refusal(f"{url[:80]!r} is not a URL that can be fetched; give one with http or https.", WRONG_USAGE)
-    with closing(Reader.open(path)) as reader:
-        inquiry = Inquiry(reader, choose({}, os.environ, reader.directory.settings).settings, time.time())
+    with closing(View(path, coordinator)) as view:
+        inquiry = Inquiry(view, choose({}, os.environ, view.directory.settings).settings, time.time())
         answer = inquiry.answer([normal, over_http(normal)] if seed and seed.try_http else [normal])
     if as_json:
         sys.stdout.buffer.write(json_line(answer._asdict()))

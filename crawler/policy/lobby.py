@@ -40,7 +40,7 @@ class Guest:
 
 
 class Lobby:
-    def __init__(self, settings: Settings, parked_places: Iterable[str]) -> None:
+    def __init__(self, settings: Settings, parked_places: Iterable[str] = ()) -> None:
         self.stages: Counter[str] = Counter()
         self._slots, self._enough = settings.slots, max(MIN_READY, settings.slots)
         self._lines: Counter[tuple[Kind | None, int]] = Counter()  # of the ready guests
@@ -55,7 +55,7 @@ class Lobby:
 
     @property
     def is_empty(self) -> bool:
-        return not self._guests and not self._parked_places
+        return not (self._guests or self._parked_places or self._to_park)
 
     @property
     def room(self) -> int:
@@ -121,9 +121,7 @@ class Lobby:
 
     def admit(self, most: int, now: float) -> list[Guest]:
         """The best sites whose places are free. They hold them until `departed`."""
-        for place in self._places.rested(now):
-            for waiting in self._blocked.pop(place, ()):
-                self._make_ready(waiting)
+        self._unblock(self._places.rested(now))
         admitted: list[Guest] = []
         while len(admitted) < most and (guest := self._pop_best()):
             if full := self._places.first_full(guest.places):
@@ -138,10 +136,30 @@ class Lobby:
     def departed(self, guest: Guest, now: float) -> None:
         self._places.give_back(guest.places, now)
 
+    def turn_back(self, guest: Guest, place: str) -> None:
+        """It was admitted, but other machines have filled the place. None is admitted there until `reopen`."""
+        self._places.give_back_unused(guest.places)
+        self._places.shut.add(place)
+        self._guests[guest.site.name] = guest
+        self._crowd.update(guest.places)
+        self._count(guest, 1)
+        self._make_ready(guest)
+
+    @property
+    def shut_places(self) -> list[str]:
+        return list(self._places.shut)
+
+    def reopen(self, places: list[str]) -> None:
+        self._places.shut.difference_update(places)
+        self._unblock(places)
+
+    def parked(self, places: Iterable[str]) -> None:
+        self._parked_places |= dict.fromkeys(places)
+
     def take_overflow(self) -> list[tuple[str, str]]:
         """The sites to park, each with the place that is too crowded for it."""
         overflow, self._to_park = self._to_park, []
-        self._parked_places |= dict.fromkeys(place for _, place in overflow)
+        self.parked(place for _, place in overflow)
         return overflow
 
     def hungry_places(self, most_sites: int) -> dict[str, int]:
@@ -158,6 +176,11 @@ class Lobby:
 
     def emptied(self, place: str) -> None:
         del self._parked_places[place]
+
+    def _unblock(self, places: list[str]) -> None:
+        for place in places:
+            for waiting in self._blocked.pop(place, ()):
+                self._make_ready(waiting)
 
     def _crowd_limit(self, place: str) -> int:
         return CROWD_PER_PLACE * self._places.capacity(place)

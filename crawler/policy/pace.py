@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from storage.records import SiteState
+from storage.sites.records import SitePace
 
 MAX_WAIT_SECONDS = 365 * 86_400  # for Crawl-delay and Retry-After
 
@@ -28,6 +29,10 @@ class Pace:
     @property
     def ready_at(self) -> float:
         return self._state.next_request_at
+
+    @property
+    def crawl_delay(self) -> float:
+        return self._state.crawl_delay
 
     @property
     def usual_gap(self) -> float:
@@ -63,6 +68,10 @@ class Pace:
             self.wait(seconds, self._last_start)
         return self.usual_gap > before
 
+    def hear(self, pace: SitePace, now: float) -> None:
+        self._state.crawl_delay = max(self._state.crawl_delay, pace.crawl_delay)
+        self.wait(pace.ready_at - now, now)
+
     def server_struggled(self, now: float) -> None:
         self._state.strain = min(self._state.strain + 1, _MAX_STRAIN)
         self.wait(self.gap, now)
@@ -90,8 +99,22 @@ class Paces:
         self.own = Pace(state, delay)
         self.borrowed: dict[str, Pace] = {}  # to be stored before their places are given back
         self._site, self._delay, self._state_of = site, delay, state_of
+        self._shared: set[str] = set()  # sites of which other machines know a pace
 
     def of(self, site: str) -> Pace:
         if site != self._site and site not in self.borrowed:
             self.borrowed[site] = Pace(self._state_of(site) or SiteState(), self._delay)
         return self.borrowed.get(site, self.own)
+
+    def hear(self, paces: list[SitePace], now: float) -> None:
+        for pace in paces:
+            self._shared.add(pace.site)
+            self.of(pace.site).hear(pace, now)
+
+    def to_share(self, now: float) -> list[SitePace]:
+        """With other machines, for which the rest of a seat already keeps --delay."""
+        return [
+            SitePace(site, pace.ready_at, pace.crawl_delay)
+            for site, pace in ({self._site: self.own} | self.borrowed).items()
+            if site in self._shared or pace.crawl_delay or pace.ready_at > now + self._delay
+        ]

@@ -27,6 +27,7 @@ class Places:
         self._settings = settings
         self._taken: Counter[str] = Counter()
         self._resting: deque[tuple[float, str]] = deque()
+        self.shut: set[str] = set()  # filled by other machines
 
     def capacity(self, place: str) -> int:
         if place.startswith(_SITE):
@@ -34,7 +35,7 @@ class Places:
         return self._settings.sites_per_domain if place.startswith(_DOMAIN) else self._settings.sites_per_address
 
     def first_full(self, places: Iterable[str]) -> str | None:
-        return next((place for place in places if self._taken[place] >= self.capacity(place)), None)
+        return next((place for place in places if self._is_full(place)), None)
 
     def take(self, places: Iterable[str]) -> None:
         self._taken.update(places)
@@ -42,6 +43,9 @@ class Places:
     def give_back(self, places: Iterable[str], now: float) -> None:
         """Without a rest, a string of tiny sites on one address would be fetched with no delay between them."""
         self._resting.extend((now + self._settings.delay, place) for place in places)
+
+    def give_back_unused(self, places: Iterable[str]) -> None:
+        self._resting.extendleft((0, place) for place in places)
 
     def rested(self, now: float) -> list[str]:
         """The places that have just come free."""
@@ -53,3 +57,6 @@ class Places:
                 del self._taken[place]
             freed.append(place)
         return freed
+
+    def _is_full(self, place: str) -> bool:
+        return self._taken[place] >= self.capacity(place) or place in self.shut

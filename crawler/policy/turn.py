@@ -5,7 +5,7 @@ from typing import Literal
 
 from crawler.policy.guard import Pin
 from storage.records import Tally
-from storage.sites.records import Block, Needs, Seed, Site
+from storage.sites.records import Block, Needs, Seed, Site, SitePace
 
 Ending = Literal[
     "finished",  # nothing is left to fetch
@@ -24,6 +24,7 @@ class Assignment:
     seeds: list[Seed]
     pins: list[Pin]
     blocks: list[Block] = field(default_factory=list)  # on whatever these pins let it contact
+    paces: list[SitePace] = field(default_factory=list)  # that the machines of a shared crawl have learnt
 
 
 @dataclass(slots=True)

@@ -56,6 +56,7 @@ class Visit:
         self.put_aside: list[str] = []  # URLs that the user has yet to be told of
         self._settings, self._began, self._tally = settings, now, ledger.state.tally
         self.paces = Paces(site.name, ledger.state, settings.delay, around.state_of)
+        self.paces.hear(assignment.paces, now)
         self._permissions = Permissions(ledger, settings.agent, self.paces.own)
         scope = Scope(settings, site, [seed.url for seed in assignment.seeds] + ledger.state.moved_seeds)
         blocks, traps = Blocks(assignment.blocks), Traps(ledger.memory, ledger.state.traps)

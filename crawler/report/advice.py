@@ -6,6 +6,7 @@ WAITS = {
     "dns": "DNS gives no answers, so sites are kept waiting; check the network, or see --dns-upstream.",
     "network": "This machine seems to be offline, so sites are kept waiting; check its network.",
     "disk": "The disk is nearly full, so the crawl waits for room; free some space, or see --min-free-disk.",
+    "coordinator": "The crawl waits for the coordinator, and will go on by itself.",
     "resume": "The crawl is paused; `sitewalk resume` lets it go on.",
 }
 _ADVICE = {
@@ -16,11 +17,15 @@ _ADVICE = {
 }
 
 
+def waiting_words(live: Live) -> str:
+    return WAITS[live.waiting_for or ""] + (f" {live.trouble}" if live.waiting_for == "coordinator" else "")
+
+
 def advice(live: Live) -> str:
     workers = [process for process in live.processes if process.role == "worker"]
     visits = sum(len(worker.sites) for worker in workers)
     if live.waiting_for:
-        return WAITS[live.waiting_for]
+        return waiting_words(live)
     if not workers:
         return "The crawl is starting; it adds its seeds first."
     match live.limited_by:

@@ -16,6 +16,8 @@ FEW_DAYS = 3
 _LABEL_WIDTH = 12
 _SHOWN_REASONS = 6  # where the height is limited
 _PROCESS_ROW = "{:<11} {:>7} {:>5} {:>9}  "
+_MACHINE_ROW = "{:<24} {:<8} {:>13} {:>9} {:>6}  {}"
+_SHOWN_MACHINES = 8
 _ASIDE = "dim"
 
 
@@ -28,6 +30,8 @@ class Dashboard:
 
     def lines(self, status: Status) -> list[Text]:
         lines = [self._heading(status), *self._rates(status), *self._figures(status)]
+        if status["coordinator"]:
+            lines += [Text(), *self._machines(status)]
         if status["processes"]:
             room = None if self.height is None else self.height - len(lines) - 1
             lines += [Text(), *self._processes(status["processes"], room)]
@@ -75,8 +79,24 @@ class Dashboard:
             *self._row("Disk", space, "bold red" if days is not None and days < FEW_DAYS else ""),
         ]
         if status["waiting_for"]:
-            return lines + self._row("Waiting", status["advice"], "bold yellow")
+            return lines + self._row("Waiting", text.printable(status["advice"]), "bold yellow")
         return lines + (self._row("Limited by", f"{limit}. {status['advice']}", "yellow") if limit else [])
+
+    def _machines(self, status: Status) -> list[Text]:
+        coordinator, machines = status["coordinator"], status["machines"]
+        lines = self._row("Coordinator", text.printable(coordinator["url"]))
+        if coordinator["error"] and status["waiting_for"] != "coordinator":
+            lines += self._row("", text.printable(f"These are the last figures heard. {coordinator['error']}"), "red")
+        lines.append(
+            Text(_MACHINE_ROW.format("MACHINE", "STATE", "PAGES", "A SECOND", "SITES", "LIMITED BY"), "bold cyan")
+        )
+        shown = sorted(machines, key=lambda it: it["state"] == "gone")[: self.height and _SHOWN_MACHINES]
+        for it in shown:
+            name = text.printable(it["machine"]) + " (this)" * it["is_this"]
+            limit = {None: it["limited_by"] or "", "resume": "pause"}.get(it["waiting_for"], it["waiting_for"])
+            figures = f"{it['pages']:,}", f"{it['pages_per_second']:,.1f}", f"{it['visits']:,}"
+            lines.append(Text(_MACHINE_ROW.format(name, it["state"], *figures, limit)))
+        return lines + [Text(f"and {len(machines) - len(shown)} more", _ASIDE)] * (len(shown) < len(machines))
 
     def _processes(self, processes: list[dict[str, Any]], room: int | None) -> list[Text]:
         heading = Text(_PROCESS_ROW.format("PROCESS", "PID", "CPU", "MEMORY") + "SITES", "bold cyan")

@@ -10,7 +10,7 @@ from crawler.report.traces import Traces
 from crawler.settings.model import Settings
 from crawler.web import robots
 from crawler.web.urls import over_http
-from storage.sites.local import LocalSiteQueue
+from storage.sites.queue import TableQueue
 from storage.sites.records import Site
 from storage.skips import Skip
 
@@ -20,11 +20,11 @@ class Finding(NamedTuple):
     sentence: str
 
 
-def obstacles(traces: Traces, queue: LocalSiteQueue, settings: Settings) -> list[Finding]:
+def obstacles(traces: Traces, queue: TableQueue, settings: Settings) -> list[Finding]:
     return list(filter(None, [_block(traces, queue), _scope(traces, queue, settings), _robots(traces, settings)]))
 
 
-def _block(traces: Traces, queue: LocalSiteQueue) -> Finding | None:
+def _block(traces: Traces, queue: TableQueue) -> Finding | None:
     blocks = Blocks(listed := list(queue.blocks()))
     direct = blocks.on_url(traces.url)
     found_by_crawl = next((it for it in listed if traces.site and it.key == traces.site.blocked_by), None)
@@ -35,7 +35,7 @@ def _block(traces: Traces, queue: LocalSiteQueue) -> Finding | None:
     return Finding(Skip.BLOCKED, f"{what} under the block on {block.what} of {since}{note}; see `sitewalk unblock`.")
 
 
-def _scope(traces: Traces, queue: LocalSiteQueue, settings: Settings) -> Finding | None:
+def _scope(traces: Traces, queue: TableQueue, settings: Settings) -> Finding | None:
     site, url = traces.site or Site(traces.origin.site, "", 0), traces.url
     if not site.in_scope:
         sentence = f"Its site is outside --scope {settings.scope}; `sitewalk add {site.name}` brings it in."

@@ -10,18 +10,20 @@ from crawler.report.advice import advice
 from storage.directory import CrawlDirectory
 from storage.live import Live, Process
 from storage.pages import PageStore
-from storage.sites.local import LocalSiteQueue
+from storage.records import Counters
+from storage.sites.interface import Tallied
 
 Status = dict[str, Any]
 
 
-def status_of(directory: CrawlDirectory, queue: LocalSiteQueue, pages: PageStore, live: Live, running: bool) -> Status:
-    counters, sites = pages.counters(), queue.counts()
+def status_of(directory: CrawlDirectory, queue: Tallied, pages: PageStore | None, live: Live, running: bool) -> Status:
+    """Of this machine alone, but for the sites. Without `pages` there is no directory."""
+    counters, sites = pages.counters() if pages else Counters(), queue.counts()
     counters.add(queue.counters())
     if not running:  # a killed crawl leaves sites marked as being visited
         sites["waiting"], sites["visiting"] = sites["waiting"] + sites["visiting"], 0
         live = Live(dns_queries=live.dns_queries, dns_hits=live.dns_hits)
-    free = directory.free_bytes()
+    free = directory.free_bytes() if pages else 0
     days_left = max(0, free - live.min_free_disk) / live.disk_growth / 86_400 if live.disk_growth else None
     return {
         "running": running,
@@ -33,11 +35,11 @@ def status_of(directory: CrawlDirectory, queue: LocalSiteQueue, pages: PageStore
         "bytes_per_second": round(live.bytes_per_second),
         "history": live.history,
         "sites": sites,
-        "errors": _largest_first(counters.errors),
-        "skipped": _largest_first(counters.skipped),
+        "errors": largest_first(counters.errors),
+        "skipped": largest_first(counters.skipped),
         "dns": {"queries": live.dns_queries, "hits": live.dns_hits, "outage": live.dns_is_down},
         "disk": {
-            "used_bytes": directory.used_bytes(),
+            "used_bytes": directory.used_bytes() if pages else 0,
             "free_bytes": free,
             "days_left": days_left and round(days_left, 4),
         },
@@ -45,6 +47,8 @@ def status_of(directory: CrawlDirectory, queue: LocalSiteQueue, pages: PageStore
         "waiting_for": live.waiting_for,
         "advice": advice(live) if running else None,
         "processes": [],
+        "coordinator": None,
+        "machines": [],
     }
 
 
@@ -65,5 +69,5 @@ def measure(processes: list[Process]) -> list[dict[str, Any]]:
     return rows
 
 
-def _largest_first(counts: dict[str, int]) -> dict[str, int]:
+def largest_first(counts: dict[str, int]) -> dict[str, int]:
     return dict(sorted(counts.items(), key=lambda item: -item[1]))

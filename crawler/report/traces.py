@@ -6,16 +6,16 @@ from crawler.web.urls import origin_of
 from storage.keys import hash_of, shard_of
 from storage.ledger import sitemap_hash
 from storage.packing import unpack
-from storage.reader import Reader
 from storage.records import Entry, Gone, Page, SiteState
 from storage.shard_tables import DOUBTED, FETCHED, FRESH, UNREAD
+from storage.view import View
 
 
 class Traces:
-    def __init__(self, reader: Reader, url: str) -> None:
+    def __init__(self, view: View, url: str) -> None:
         self.url, self.origin = url, origin_of(url)
-        self.site = reader.queue.get(self.origin.site)
-        self.shard = shard = reader.pages.shard(shard_of(self.origin.site))
+        self.site = view.queue.get(self.origin.site)
+        self.shard = shard = view.pages.shard(shard_of(self.origin.site))
         self._site_key = site_key = hash_of(self.origin.site)
         self.state = shard.state(site_key) or SiteState()
         self.robots = shard.robots_file(site_key + hash_of(self.origin.text))

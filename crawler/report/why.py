@@ -15,11 +15,11 @@ from crawler.web import patterns
 from crawler.web.decorations import undecorated
 from crawler.web.links import MAX_LINKS
 from crawler.web.urls import normalize, origin_of, target_of
-from storage.reader import Reader
 from storage.records import Page
 from storage.sites.records import Site
 from storage.skips import Skip
 from storage.timeline import read_timeline
+from storage.view import View
 
 
 class Answer(NamedTuple):
@@ -31,9 +31,9 @@ class Answer(NamedTuple):
 
 
 class Inquiry:
-    def __init__(self, reader: Reader, settings: Settings, wall: float) -> None:
-        self._reader, self._settings, self._wall = reader, settings, wall
-        self._now = wall + read_timeline(reader.directory).ahead
+    def __init__(self, view: View, settings: Settings, wall: float) -> None:
+        self._view, self._settings, self._wall = view, settings, wall
+        self._now = wall + read_timeline(view.directory).ahead
 
     def answer(self, spellings: list[str]) -> Answer:
         """For the spelling of which most is known."""
@@ -42,19 +42,23 @@ class Inquiry:
         twin = traces if traces.is_known else self._best_known(_twins(traces.url))
         if _how_well_known(twin) > _how_well_known(traces):
             hint = Finding("other spelling", f"The crawl has not met this spelling, but knows of {twin.url}:")
-            findings = [*obstacles(traces, self._reader.queue, self._settings), hint, *self._findings(twin)]
+            findings = [*obstacles(traces, self._view.queue, self._settings), hint, *self._findings(twin)]
         stored = bool(traces.page and traces.page.is_good)
         sentences = list(dict.fromkeys(finding.sentence for finding in findings))
         return Answer(traces.url, traces.origin.site, stored, str(findings[0].reason), sentences)
 
     def _best_known(self, urls: Iterable[str]) -> Traces:
-        return max((Traces(self._reader, url) for url in dict.fromkeys(urls)), key=_how_well_known)
+        return max((Traces(self._view, url) for url in dict.fromkeys(urls)), key=_how_well_known)
 
     def _findings(self, traces: Traces) -> list[Finding]:
-        site, findings = traces.site, obstacles(traces, self._reader.queue, self._settings)
+        site, findings = traces.site, obstacles(traces, self._view.queue, self._settings)
         if site is None:
             cause = "no seed names it, and links to it were not met, not followed or past --max-subdomains"
             return findings or [Finding("unknown site", f"Its site is unknown: {cause}; `sitewalk add` adds it.")]
+        if (shared := self._view.shared) and site.machine not in (0, shared.machine):
+            name = next(machine.name for machine in shared.machines() if machine.id == site.machine)
+            elsewhere = Finding("other machine", f"The machine {name} has its site; run `sitewalk why` there.")
+            return [*(_of_stored(traces.page) if traces.page else ()), *findings, elsewhere]
         is_open = not findings
         if traces.page:
             findings = [*_of_stored(traces.page), *findings]
@@ -83,16 +87,16 @@ class Inquiry:
             yield Finding("not a page", "robots.txt and sitemaps are read, but not stored; `sitewalk log` shows when.")
         elif not traces.state.tally.answered and not traces.state.pages and site.state == "failed":
             yield Finding("site failed", "No page of its site has been fetched.")
-        elif not traces.state.next_position or traces.url in [it.url for it in self._reader.queue.seeds(site)]:
+        elif not traces.state.next_position or traces.url in [it.url for it in self._view.queue.seeds(site)]:
             yield Finding("not visited", "It waits for a visit to its site.")
         else:
             yield self._of_unqueued(traces)
 
     def _of_unqueued(self, traces: Traces) -> Finding:
         plain = undecorated(traces.url)
-        if Traces(self._reader, plain).is_known:
+        if Traces(self._view, plain).is_known:
             return Finding(Skip.SAME_PAGE, f"It is {plain} with a session id or tracking, and one spelling is enough.")
-        if Traces(self._reader, any_decorated(plain)).is_known:
+        if Traces(self._view, any_decorated(plain)).is_known:
             spelling = next((f": {it}" for it in traces.stored_urls() if undecorated(it) == plain), ".")
             return Finding(Skip.SAME_PAGE, f"A spelling with a session id or tracking was taken in its place{spelling}")
         search, left = LeadSearch(traces.shard, traces.url, self._settings), None
@@ -119,7 +123,7 @@ class Inquiry:
             return Finding(lead.left_for, f"{source} seems to link to it, but past its limit of {MAX_LINKS:,} links.")
         if lead.left_for == Skip.NOFOLLOW:
             return Finding(Skip.NOFOLLOW, f"{source} links to it, but with nofollow.")
-        entry = Traces(self._reader, source).fetched
+        entry = Traces(self._view, source).fetched
         if entry and lead.page.redirect_to and entry.hops >= MAX_REDIRECTS:
             return Finding(Skip.TOO_MANY_REDIRECTS, f"{source} leads to it, after {MAX_REDIRECTS} redirects in a row.")
         if entry and most is not None and entry.depth >= most and not lead.page.redirect_to:
@@ -127,7 +131,9 @@ class Inquiry:
         return None
 
     def _schedule(self, traces: Traces, site: Site) -> Iterator[str]:
-        history, state, directory = site.history, traces.state, self._reader.directory
+        history, state, directory = site.history, traces.state, self._view.directory
+        if shared := self._view.shared:
+            history = history.shifted(round(self._now - shared.time()))
         if history.failures and history.last_error:
             yield f"Its site's last visit failed: {history.last_error}."
         elif history.unfinished and site.state == "done" and not traces.page:

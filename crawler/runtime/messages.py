@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from crawler.policy.connectivity import Doubt
 from crawler.policy.turn import Assignment, TurnReport
 from crawler.settings.model import Settings
+from storage.sites.records import SitePace
 
 
 @dataclass(slots=True)
@@ -15,12 +16,20 @@ class Boot:
     dns_port: int
     booted_at: float  # by the crawl's time
     run_began: float
+    is_shared: bool = False
 
 
 @dataclass(slots=True)
 class Assign:
     assignment: Assignment
     drained: list[int]  # how far each shard's outbox has been read, and may be trimmed
+
+
+@dataclass(slots=True)
+class Permit:
+    """In a shared crawl no request may leave after this time, since the sites may soon be another machine's."""
+
+    until: float
 
 
 @dataclass(slots=True)
@@ -92,6 +101,6 @@ class Fatal:
     lacks_room: bool = False
 
 
-ToChild = Boot | Assign | Contended | Verdict | Recall | Stop
-ToSupervisor = Hello | Pulse | Doubt | TurnReport | PutAside | Log | Fatal
+ToChild = Boot | Assign | Permit | Contended | Verdict | Recall | Stop
+ToSupervisor = Hello | Pulse | Doubt | TurnReport | PutAside | SitePace | Log | Fatal
 Message = ToChild | ToSupervisor

@@ -1,12 +1,15 @@
 """One run of `crawl`: its limits, signals and totals. A supervisor does the work, and a new one after a full disk."""
 
+from __future__ import annotations
+
 import logging
 import os
 import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING
 
 from crawler.policy import room
 from crawler.runtime import clock
@@ -18,7 +21,11 @@ from crawler.settings.model import Settings
 from storage import request_log
 from storage.errors import DiskFull, StorageError
 from storage.live import Live, Process, write_live
+from storage.sites.interface import Tallied
 from storage.timeline import Timeline, write_timeline
+
+if TYPE_CHECKING:  # it needs the extra
+    from crawler.runtime.joining import Member
 
 TIMELINE_SECONDS = 60
 ROOM_CHECK_SECONDS = 0.5
@@ -31,6 +38,8 @@ log = logging.getLogger(__name__)
 class Run:
     opened: OpenDirectory
     settings: Settings
+    say: Callable[[str], None]
+    member: Member | None = None  # of a shared crawl
     watchers: list[Callable[[Live], None]] = field(default_factory=list)
     began: float = field(default_factory=clock.now)
     gauges: Gauges = field(default_factory=lambda: Gauges(clock.now()))
@@ -40,7 +49,14 @@ class Run:
     _timeline: Timeline = field(default_factory=Timeline)
     _restart_seconds: float = 1
 
-    def heed_signals(self) -> None:
+    @property
+    def tallied(self) -> Tallied:
+        """The site queue's counts, without waiting for a coordinator."""
+        return self.member.overview if self.member else self.opened.queue
+
+    def begin(self) -> None:
+        """Once the seeds are in: --duration counts from here, and a signal stops the run with everything saved."""
+        self.began, self.gauges = clock.now(), Gauges(clock.now())
         for number in STOP_SIGNALS:
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                 signal.signal(number, self._on_signal)
@@ -58,6 +74,7 @@ class Run:
     def publish(self, live: Live, rates: Totals) -> None:
         directory = self.opened.directory
         live.running_seconds, live.min_free_disk = rates.at - self.began, self.settings.min_free_disk
+        live.overview = asdict(self.member.overview) if self.member else None
         self.gauges.fill_in(live, rates, directory)
         for watcher in self.watchers:
             watcher(live)

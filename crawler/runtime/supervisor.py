@@ -22,6 +22,7 @@ from crawler.runtime.messages import (
     Hello,
     Log,
     Message,
+    Permit,
     Pulse,
     PutAside,
     Recall,
@@ -34,14 +35,15 @@ from crawler.runtime.scheduler import Scheduler
 from crawler.runtime.spreading import cores
 from dnscache.client import Client
 from dnscache.endpoints import bind_udp
-from storage.errors import DiskFull, StorageError
+from storage.errors import DiskFull, LeaseLost, StorageError
 from storage.live import Live, Process
+from storage.sites.records import SitePace
 from storage.timeline import write_timeline
 
 TICK_SECONDS = 0.05
 LIVE_SECONDS = 1.0
 KILL_AFTER_SECONDS = 7.0  # into a stop
-LAST_INTAKE_SECONDS = 1.0
+WIND_UP_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
 
@@ -54,10 +56,24 @@ def supervise(run: Run) -> None:
                 Supervisor(run, cleanup).work()
         except StorageError as error:
             run.error = run.error or error
-        if not run.waits_out_full_disk(pages_before):
+        if isinstance(run.error, LeaseLost):
+            log.warning("%s", run.error)
+            run.say(str(run.error))
+            run.error = None
+            if run.must_stop(clock.now()):
+                break
+        elif not run.waits_out_full_disk(pages_before):
             break
     with suppress(DiskFull):
         write_timeline(run.opened.directory, clock.timeline())
+
+
+def _scheduler_for(run: Run, lookahead: Lookahead) -> Scheduler:
+    if run.member is None:
+        return Scheduler(run.settings, run.opened.queue, run.opened.pages, lookahead, run.results, clock.now())
+    from crawler.runtime.shared_scheduler import SharedScheduler  # which needs the extra
+
+    return SharedScheduler(run.settings, run.member, run.opened.pages, lookahead, run.results, clock.now())
 
 
 class Supervisor:
@@ -67,16 +83,17 @@ class Supervisor:
         # The socket is ours, so that a new DNS cache finds the port, and the queries, of a dead one.
         dns_socket = cleanup.enter_context(bind_udp(("127.0.0.1", 0)))
         path, port = str(opened.directory.path.absolute()), dns_socket.getsockname()[1]
-        boot = Boot(path, run.settings, machine.own_addresses(), port, clock.booted_at, run.began)
+        boot = Boot(path, run.settings, machine.own_addresses(), port, clock.booted_at, run.began, bool(run.member))
         client = cleanup.enter_context(closing(Client(dns_socket.getsockname())))
         guard = Guard(run.settings.allow_network, boot.own_addresses)
         self._lookahead = Lookahead(client, guard, machine.lookups_at_once(run.settings.dns_upstream))
         self._connectivity = Connectivity(self._lookahead.outage, machine.route_to)
-        self._scheduler = Scheduler(run.settings, opened.queue, opened.pages, self._lookahead, run.results, clock.now())
+        self._scheduler = cleanup.enter_context(closing(_scheduler_for(run, self._lookahead)))
         self._children = cleanup.enter_context(closing(Children(boot, opened.lock, dns_socket)))
         self._doubts: list[tuple[Child, Doubt]] = []
         self._is_contended = self._is_stopping = self._is_paused = False
-        self._live_at = self._intake_at = self._bytes_per_second = 0.0
+        self._trouble: str | None = None  # with the coordinator
+        self._live_at = self._intake_at = self._bytes_per_second = self._permit_until = 0.0
 
     def work(self) -> None:
         try:
@@ -95,15 +112,17 @@ class Supervisor:
             if room.is_running_out(self._bytes_per_second, directory.free_bytes(), floor):
                 raise disk_is_low(directory, floor)
             self._children.fill_ranks(now)
+            self._scheduler.hear(now)
             self._obey_user(now)
+            self._heed_coordinator(now)
             self._judge_doubts(now)
             if now >= self._intake_at:
                 self._intake_at = now + TICK_SECONDS
-                self._scheduler.take_in_found()
-            self._scheduler.save()
-            self._scheduler.look_ahead(now, is_offline=self._connectivity.is_offline, is_paused=self._is_paused)
-            if not self._is_paused:
-                self._assign(now)
+                self._scheduler.take_in_found(now)
+            self._scheduler.save(now)
+            is_held = self._is_paused or bool(self._trouble)
+            self._scheduler.look_ahead(now, is_offline=self._connectivity.is_offline, is_paused=is_held)
+            self._assign(0 if is_held else self._free_slots(), now)
             if now >= self._live_at:
                 self._live_at = now + LIVE_SECONDS
                 self._scheduler.renew(now)
@@ -123,10 +142,8 @@ class Supervisor:
             self._hear(self._children.hear(now), now)
         for child in list(self._children.living):
             self._hear(self._children.kill(child), clock.now())
-        self._scheduler.give_all_back()
-        deadline = clock.now() + LAST_INTAKE_SECONDS  # the rest stays in the outboxes for the next run
-        while clock.now() < deadline and self._scheduler.take_in_found():
-            pass
+        # A coordinator may take the time that the workers have not used.
+        self._scheduler.wind_up(WIND_UP_SECONDS + (deadline if self._run.member else clock.now()))
         self._publish(clock.now())
 
     def _hear(self, heard: list[tuple[Child, Message | None]], now: float) -> None:
@@ -135,6 +152,7 @@ class Supervisor:
                 case Hello():
                     self._live_at = now
                     child.channel.send(Contended(self._is_contended))
+                    child.channel.send(Permit(self._permit_until))
                 case Pulse():
                     self._gauges.add(child.pid, message)
                     if message.heard_from:
@@ -144,6 +162,8 @@ class Supervisor:
                 case TurnReport():
                     child.sites.remove(message.site)
                     self._scheduler.turn_ended(message, now)
+                case SitePace():
+                    self._scheduler.pace_changed(message)
                 case PutAside(url):
                     log.warning("%s keeps killing its worker, and is put aside until the next visit", url)
                     self._run.results.first_put_aside = [*self._run.results.first_put_aside, url][:NAMED_IN_SUMMARY]
@@ -171,6 +191,17 @@ class Supervisor:
             log.info("paused" if self._is_paused else "resumed")
             self._recall(lambda _: self._is_paused, drops_answers=False)
 
+    def _heed_coordinator(self, now: float) -> None:
+        if self._scheduler.permit_until != self._permit_until:
+            self._permit_until = self._scheduler.permit_until
+            for worker in self._children.workers:
+                worker.channel.send(Permit(self._permit_until))
+        if bool(trouble := self._scheduler.trouble(now)) != bool(self._trouble):
+            self._live_at = now
+            log.warning("%s", trouble or "the coordinator answers again")
+            self._recall(lambda _: bool(trouble), drops_answers=False)
+        self._trouble = trouble
+
     def _recall(self, is_meant: Callable[[str], bool], *, drops_answers: bool) -> None:
         for worker in self._children.workers:
             if sites := list(filter(is_meant, worker.sites)):
@@ -184,9 +215,9 @@ class Supervisor:
             else:
                 child.channel.send(Verdict(doubt.case, is_our_fault))
 
-    def _assign(self, now: float) -> None:
+    def _assign(self, free_slots: int, now: float) -> None:
         workers = self._children.workers
-        for assignment in self._scheduler.assign(self._free_slots(), now):
+        for assignment in self._scheduler.assign(free_slots, now):
             worker = min(workers, key=lambda child: len(child.sites))
             worker.sites.add(assignment.site.name)
             # The commit that began the turn has made these positions safe from a power cut.
@@ -219,13 +250,16 @@ class Supervisor:
         processes += [Process("template", template.pid) for template in filter(None, [self._children.template])]
         processes += [Process(it.role, it.pid, sorted(it.sites)) for it in self._children.living if it.pid]
         outage = "network" if load.is_offline else "dns" if load.dns_is_down else None
+        outage = "coordinator" if self._trouble else outage
         live = Live(
             dns_is_down=load.dns_is_down,
             waiting_for="resume" if self._is_paused else outage,
-            limited_by=limited_by(load),
+            trouble=self._trouble,
+            limited_by="network" if self._trouble else limited_by(load),
             is_crowded=load.blocked > 0,
             cores=cores(),
             blocks_obeyed=self._scheduler.blocks_obeyed,
             processes=processes,
         )
         self._run.publish(live, rates)
+        self._scheduler.tell(live)

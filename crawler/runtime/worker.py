@@ -21,7 +21,7 @@ from crawler.runtime.committer import Committer
 from crawler.runtime.doubts import Doubts
 from crawler.runtime.fetcher import Fetcher, Finished, Session
 from crawler.runtime.logbook import Logbook
-from crawler.runtime.messages import Assign, Boot, Contended, Hello, Log, Pulse, PutAside, Recall, Stop, Verdict
+from crawler.runtime.messages import Assign, Boot, Contended, Hello, Log, Permit, Pulse, PutAside, Recall, Stop, Verdict
 from dnscache.client import Client
 from storage.directory import CrawlDirectory
 from storage.errors import StorageError
@@ -65,6 +65,7 @@ class Worker:
         self._to_withdraw: set[str] = set()  # sites whose answers are no longer wanted
         self._is_contended = False
         self._stop_by = NEVER
+        self._is_shared, self._permit_until = boot.is_shared, 0 if boot.is_shared else NEVER
         self._pulse_at = self._cpu_seconds = 0.0
         self._next_pulse = Pulse()
 
@@ -75,7 +76,8 @@ class Worker:
         self._channel.send(Hello(os.getpid()))
         while self._jobs or self._stop_by == NEVER:
             self._wait_for_events()
-            now = clock.now()
+            if (now := clock.now()) >= self._permit_until:
+                self._recall(list(self._jobs), drops_answers=True)
             for judged in self._doubts.sift(self._take_finished(now), now):
                 self._deliver(judged, now)
             self._advance_visits()
@@ -131,14 +133,19 @@ class Worker:
                 case Verdict():
                     self._doubts.judge(message)
                 case Recall(sites, drops_answers):
-                    for site in self._jobs.keys() & sites:
-                        self._jobs[site].visit.recall()
-                        self._stirred[site] = None
-                    self._to_withdraw.update(sites if drops_answers else ())
+                    self._recall(sites, drops_answers=drops_answers)
+                case Permit(until):
+                    self._permit_until = until
                 case Stop():
                     self._stop(STOP_GRACE_SECONDS)
         if not self._channel.is_open:
             self._stop(0)
+
+    def _recall(self, sites: list[str], *, drops_answers: bool) -> None:
+        for site in self._jobs.keys() & sites:
+            self._jobs[site].visit.recall()
+            self._stirred[site] = None
+        self._to_withdraw.update(sites if drops_answers else ())
 
     def _stop(self, grace: float) -> None:
         self._stop_by = min(self._stop_by, clock.now() + grace)
@@ -150,7 +157,7 @@ class Worker:
 
         def started(request: Request, address: str) -> bool:
             self._stirred[site] = None
-            if may_send := visit.started(clock.now()):
+            if may_send := (now := clock.now()) < self._permit_until and visit.started(now):
                 self._logbook.sending(request, address)
                 self._next_pulse.requests += 1
             return may_send
@@ -224,6 +231,8 @@ class Worker:
                 self._channel.send(PutAside(job.visit.put_aside.pop()))
             for site, pace in job.visit.paces.borrowed.items():
                 self._pages.put_off(site, pace.ready_at)
+            for shared in job.visit.paces.to_share(now) if self._is_shared else ():
+                self._channel.send(shared)
         for report in reports:
             self._jobs.pop(report.site).session.close()
             self._channel.send(report)

@@ -110,6 +110,7 @@ class Settings:
     max_pages: int | None = _setting(values.count(10**15), "N", "End this run after so many pages.", remembered=False)
     forever: bool = _switch("Do not end; wait for sites to come due.")
     recrawl: bool = _switch("Make every visited or failed site due now.")
+    share_settings: bool = _switch("Make this machine's scope, limits and politeness those of the shared crawl.")
 
     @property
     def user_agent(self) -> str:
@@ -141,6 +142,7 @@ GROUPS = {  # for --help
     "Network": ("timeout", "dns_upstream", "allow_network", "ca_file", "insecure"),
     "Operation": ("min_free_disk", "keep_log", "metrics"),
     "When this run ends": ("duration", "max_pages", "forever", "recrawl"),
+    "Several machines": ("share_settings",),
 }
 
 

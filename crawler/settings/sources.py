@@ -113,6 +113,8 @@ def _read_file(file: Path) -> Spelled:
 
 def _name_in_file(key: str, file: Path) -> str:
     name = key.strip().lower().lstrip("-").replace("-", "_")
+    if name == "coordinator":
+        raise BadSetting(f"coordinator may hold a password; remove it from {file} and pass --coordinator.")
     if name not in SPECS:
         near = difflib.get_close_matches(name[:80], SPECS, 1)
         cure = f"did you mean {near[0]}?" if near else "remove it, or see `sitewalk crawl --help` for the names."

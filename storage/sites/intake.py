@@ -85,13 +85,21 @@ def _credit(tables: Tables, found: Found) -> Site | None:
     else:
         tables.meta.counters.count_skipped(Skip.ENOUGH_ENTRIES, len(entry_urls[MAX_ENTRY_URLS:]))
     site.entry_urls = entry_urls[:MAX_ENTRY_URLS]
-    linker = hash_of(found.from_domain)[:LINKER_BYTES]
-    if found.from_domain != site.domain and site.linked_from < MAX_LINKERS and linker not in site.linkers:
-        site.linkers += linker
+    if found.from_domain != site.domain:
+        _add_linker(site, hash_of(found.from_domain)[:LINKER_BYTES])
     if before == (site.hosts, site.entry_urls, site.linkers):
         return None
     tables.update(site)
     return site
+
+
+def join_leads(site: Site, other: Site) -> None:
+    """Adds what another queue knows of the ways to the site."""
+    site.hosts = _joined(site.hosts, other.hosts)
+    site.typed_ports = sorted({*site.typed_ports, *other.typed_ports})
+    site.entry_urls = _joined(site.entry_urls, other.entry_urls)[:MAX_ENTRY_URLS]
+    for start in range(0, len(other.linkers), LINKER_BYTES):
+        _add_linker(site, other.linkers[start : start + LINKER_BYTES])
 
 
 def wake(site: Site) -> None:
@@ -100,6 +108,11 @@ def wake(site: Site) -> None:
         site.woken = True
     else:
         site.history.state, site.history.due_at = "waiting", 0
+
+
+def _add_linker(site: Site, linker: bytes) -> None:
+    if site.linked_from < MAX_LINKERS and linker not in site.linkers:
+        site.linkers += linker
 
 
 def _has_room_for(tables: Tables, found: Found) -> bool:

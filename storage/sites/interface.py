@@ -1,4 +1,4 @@
-"""All that the supervisor asks of a site queue. Each call is one transaction, however long its list."""
+"""All that the supervisor asks of a site queue, in LMDB or in PostgreSQL. Each call is one transaction."""
 
 from collections.abc import Iterable, Mapping
 from typing import Protocol
@@ -7,7 +7,21 @@ from storage.records import Counters, Found
 from storage.sites.records import Block, Kind, Seed, Site, State
 
 
-class SiteQueue(Protocol):
+class BlockList(Protocol):
+    def blocks_version(self) -> int:
+        """Grows with each change to the blocks."""
+
+    def blocks(self) -> Iterable[Block]: ...
+
+
+class Tallied(Protocol):
+    def counts(self) -> dict[State, int]: ...
+
+    def counters(self) -> Counters:
+        """Of the sites and links that never reached a worker of this machine."""
+
+
+class SiteQueue(BlockList, Tallied, Protocol):
     def claim(self, most: int, now: float, above: Mapping[Kind, int]) -> list[Site]:
         """The best due sites, held until released or parked. Of a kind in `above`, only those of higher priority."""
 
@@ -15,7 +29,7 @@ class SiteQueue(Protocol):
         """Marks held sites as being visited, and returns them as they are now."""
 
     def renew(self, now: float) -> list[Site]:
-        """Says that the holder is alive. Returns sites whose priority was changed while they were held."""
+        """To be called each second. Returns sites whose priority was changed while they were held."""
 
     def recover(self, now: float) -> bool:
         """Frees the sites that the caller held when it last failed. False if there were none."""
@@ -34,14 +48,7 @@ class SiteQueue(Protocol):
     def credit(self, found: list[Found], drained: list[int]) -> list[Site]:
         """Adds or credits sites, and notes how far each outbox is drained. Returns the held sites that changed."""
 
-    def blocks_version(self) -> int:
-        """Grows with each change to the blocks."""
-
-    def blocks(self) -> Iterable[Block]: ...
-
     def drained(self) -> list[int]: ...
 
     def next_due(self) -> float | None:
         """When the first site that is neither held nor parked is due."""
-
-    def counts(self) -> dict[State, int]: ...

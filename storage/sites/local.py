@@ -74,6 +74,9 @@ class LocalSiteQueue(TableQueue):
     def names(self) -> Iterator[str]:
         return (name.decode() for name, _ in self.environment.scan(self.environment.tables["sites"]))
 
+    def shelf(self, table: str) -> Iterator[tuple[bytes, bytes]]:
+        return self.environment.scan(self.environment.tables[table])
+
     def meta(self) -> Meta:
         return self._read(lambda tables: tables.meta)
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
+from storage.records import SiteState
+
 State = Literal["waiting", "visiting", "done", "failed", "blocked", "found"]
 Reach = Literal["web", "domain", "seeds"]  # which sites are in scope
 Kind = Literal["first", "continued", "revisit"]
@@ -104,6 +106,22 @@ class Holdings(NamedTuple):
     pages: int
     stored_bytes: int
     queued: int
+
+    @classmethod
+    def of(cls, state: SiteState | None) -> "Holdings | None":
+        """None if the server has never answered it, so that any machine will do next time."""
+        if state and (state.stored_bytes or state.tally.responses):
+            return cls(state.pages, state.stored_bytes, state.queued)
+        return None
+
+
+@dataclass(slots=True)
+class SitePace:
+    """What a site has asked for beyond --delay, on its way between the machines of a shared crawl."""
+
+    site: str
+    ready_at: float
+    crawl_delay: float
 
 
 @dataclass(slots=True)

@@ -58,7 +58,7 @@ class SimulatedCrawl:
             self._supervise()
             for job in list(self._jobs.values()):
                 self._advance(job)
-            self._scheduler.save()
+            self._scheduler.save(self.now)
             self.now = min(end, self._next_moment())
 
     def _new_worker(self):
@@ -68,8 +68,8 @@ class SimulatedCrawl:
     def _supervise(self):
         scheduler = self._scheduler
         if self._has_committed:
-            self._has_committed = scheduler.take_in_found()
-        scheduler.save()
+            self._has_committed = scheduler.take_in_found(self.now)
+        scheduler.save(self.now)
         scheduler.renew(self.now)
         scheduler.look_ahead(self.now, is_offline=self._connectivity.is_offline)
         self.failed |= scheduler.results.first_failed.keys()

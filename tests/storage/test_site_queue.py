@@ -1,3 +1,5 @@
+"""The contract of a site queue. Each test that takes `queue` runs on LMDB and on PostgreSQL."""
+
 from collections import Counter
 
 import msgpack
@@ -11,16 +13,18 @@ from storage.sites.intake import MAX_ENTRY_URLS, SUBDOMAINS_PER_LINKER, Seeding
 from storage.sites.local import LocalSiteQueue
 from storage.sites.records import Block, History, Needs, NewSeed, Seed, Site
 from storage.sites.terms import Terms
+from tests.sharing import holder
 
 DRAINED = [0] * 16
 
 
-@pytest.fixture
-def queue(tmp_path):
-    queue = LocalSiteQueue(tmp_path / "sites", writable=True)
+@pytest.fixture(params=["lmdb", "postgresql"])
+def queue(request, tmp_path):
+    is_local = request.param == "lmdb"
+    queue = LocalSiteQueue(tmp_path, writable=True) if is_local else holder(request.getfixturevalue("coordinator"), "a")
     yield queue
     assert +Counter(queue.counts()) == Counter(site.state for site in queue)
-    queue.environment.close()
+    queue.close()
 
 
 def domain_of(name):

@@ -1,0 +1,31 @@
+"""The site queue that `add`, `block` and `unblock` change: the directory's own, or a coordinator's."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from crawler.runtime import control
+from storage.coordinator.access import shared_queue
+from storage.directory import CrawlDirectory
+from storage.making import make_crawl
+from storage.sites.local import LocalSiteQueue
+from storage.sites.queue import TableQueue
+
+
+@contextmanager
+def queue_to_change(directory: CrawlDirectory, coordinator: str | None, *, may_create: bool) -> Iterator[TableQueue]:
+    control.require_owner(directory)
+    signal.signal(signal.SIGTSTP, signal.SIG_IGN)  # suspended within a commit, we would block the crawl
+    queue = shared_queue(directory, coordinator, may_create=may_create) or _own_queue(directory, may_create)
+    with closing(queue):
+        try:
+            yield queue
+        finally:
+            queue.sync()
+
+
+def _own_queue(directory: CrawlDirectory, may_create: bool) -> LocalSiteQueue:
+    if not may_create:
+        directory.require_crawl()
+    make_crawl(directory)
+    return LocalSiteQueue(directory.sites, writable=True)

@@ -1,0 +1,84 @@
+"""How the scheduler calls the site queue: at once where that is in the directory, else through a thread."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable
+from queue import Empty, SimpleQueue
+from typing import Any, NamedTuple, TypeVar
+
+from storage.errors import Unreachable
+
+Result = TypeVar("Result")
+RETRY_SECONDS = 0.5
+
+
+class Errands:
+    def send(self, kind: str, work: Callable[[], Result], then: Callable[[Result, float], object], now: float) -> None:
+        """`then` gets the result, and the time at which it is delivered."""
+        then(work(), now)
+
+    def is_out(self, kind: str) -> bool:
+        return False
+
+
+class _Errand(NamedTuple):
+    kind: str
+    work: Callable[[], Any]
+    then: Callable[[Any, float], object]
+
+
+class Courier(Errands):
+    """Runs them in order, each until the coordinator has answered it. `then` runs in the thread of `deliver`."""
+
+    def __init__(self, at_end: Callable[[], None]) -> None:
+        self.trouble: Unreachable | None = None  # that holds up the first errand
+        self._out: Counter[str] = Counter()
+        self._sent: SimpleQueue[_Errand | None] = SimpleQueue()
+        self._back: SimpleQueue[tuple[_Errand, Any, Exception | None]] = SimpleQueue()
+        self._is_closed = threading.Event()
+        # A daemon, so that a database that hangs cannot keep the crawl from exiting.
+        threading.Thread(target=self._run, args=(at_end,), daemon=True).start()
+
+    def send(self, kind: str, work: Callable[[], Result], then: Callable[[Result, float], object], now: float) -> None:
+        self._out[kind] += 1
+        self._sent.put(_Errand(kind, work, then))
+
+    def is_out(self, kind: str) -> bool:
+        return self._out[kind] > 0
+
+    def deliver(self, now: float) -> None:
+        """Raises what an errand raised."""
+        while True:
+            try:
+                errand, result, error = self._back.get_nowait()
+            except Empty:
+                return
+            self._out[errand.kind] -= 1
+            if error:
+                raise error
+            errand.then(result, now)
+
+    def close(self) -> None:
+        self._is_closed.set()
+        self._sent.put(None)
+
+    def _run(self, at_end: Callable[[], None]) -> None:
+        while errand := self._sent.get():
+            while not (self._is_closed.is_set() or self._try(errand)):
+                self._is_closed.wait(RETRY_SECONDS)
+        at_end()
+
+    def _try(self, errand: _Errand) -> bool:
+        try:
+            self._back.put((errand, errand.work(), None))
+        except Unreachable as trouble:
+            self.trouble = trouble
+            return False
+        except Exception as error:
+            self._back.put((errand, None, error))
+        self.trouble = None
+        return True
+
+
+def ignore(result: object, now: float) -> None:
+    pass

@@ -1,0 +1,65 @@
+"""The settings that hold for all machines of a shared crawl. A machine's own may be narrower or slower, not wider."""
+
+import shlex
+from collections.abc import Callable
+from ipaddress import ip_network
+from operator import eq, ge, le
+from typing import Any
+
+from crawler.settings.model import SPECS, Settings, flag_of
+from crawler.web.media import is_kept
+
+Shared = dict[str, Any]
+
+
+def _within_networks(own: list[str], shared: list[str]) -> bool:
+    def is_within(inner: Any, outer: Any) -> bool:
+        return bool(inner.version == outer.version and inner.subnet_of(outer))
+
+    return all(any(is_within(ip_network(inner), ip_network(outer)) for outer in shared) for inner in own)
+
+
+# Each takes the machine's value and the crawl's.
+_FITS: dict[str, Callable[[Any, Any], bool]] = {
+    "agent": lambda own, shared: own.lower() == shared.lower(),  # another name would meet other robots.txt rules
+    "scope": eq,  # this and the next decide what the one queue holds
+    "max_subdomains": eq,
+    "include": lambda own, shared: not shared or (bool(own) and set(own) <= set(shared)),
+    "exclude": lambda own, shared: set(own) >= set(shared),
+    "max_depth": lambda own, shared: shared is None or (own is not None and own <= shared),
+    "types": lambda own, shared: all(is_kept(kind, shared) for kind in own),
+    "sitemaps": le,
+    "trap_rules": ge,
+    "pages_per_visit": le,
+    "max_page_size": le,
+    "revisit": ge,
+    "delay": ge,
+    "connections": le,
+    "sites_per_address": le,
+    "sites_per_domain": le,
+    "allow_network": _within_networks,
+}
+
+
+def shared_part(settings: Settings) -> Shared:
+    return {name: getattr(settings, name) for name in _FITS}
+
+
+def objection(settings: Settings, shared: Shared) -> str | None:
+    """A sentence, if the machine may not crawl with these settings."""
+    unfit = [name for name, fits in _FITS.items() if name in shared and not fits(getattr(settings, name), shared[name])]
+    if not unfit:
+        return None
+    own, theirs = (" ".join(_as_flags(name, it[name]) for name in unfit) for it in (shared_part(settings), shared))
+    return (
+        f"This machine's {own} would widen, quicken or change the shared crawl; "
+        f"give {theirs} as it has, or add --share-settings to change them for all machines."
+    )
+
+
+def _as_flags(name: str, value: Any) -> str:
+    if SPECS[name].is_switch:
+        return flag_of(name if value else f"no_{name}")
+    values = value if isinstance(value, list) else [] if value is None else [value]
+    texts = [str(it).removesuffix(".0") if isinstance(it, float) else str(it) for it in values]
+    return " ".join(f"{flag_of(name)} {shlex.quote(text)}" for text in texts or ["none"])

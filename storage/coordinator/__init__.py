@@ -1,0 +1,1 @@
+"""The site queue in PostgreSQL, shared by several machines. Only `access`, `membership` and `records` need no extra."""

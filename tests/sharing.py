@@ -1,0 +1,46 @@
+"""Machines of a shared crawl, as far as the site queue goes."""
+
+from contextlib import closing
+
+import psycopg
+
+from crawler.settings.model import Settings
+from crawler.settings.sharing import shared_part
+from storage.coordinator.address import parse_address
+from storage.coordinator.database import Database
+from storage.coordinator.holder import Holder
+from storage.coordinator.joining import Joiner
+from storage.coordinator.machines import Identity
+from storage.sites.terms import Terms
+
+
+def database(url):
+    return Database(parse_address(url), may_create=True)
+
+
+def identity(name):
+    return Identity(name, name, f"/{name}", name)
+
+
+def enrolled(url, name):
+    joiner = Joiner(database(url))
+    joiner.enrol(identity(name), lambda shared: shared or shared_part(Settings()), Terms("web", 0, 1000))
+    return joiner
+
+
+def holder(url, name, rest=0):
+    with closing(enrolled(url, name)) as joiner:
+        queue = Holder(database(url), joiner.machine, identity(name), rest)
+    queue.recover(0)
+    return queue
+
+
+def sql(url, query, *parameters):
+    with psycopg.connect(url, autocommit=True, options="-c search_path=sitewalk", client_encoding="utf8") as connection:
+        cursor = connection.execute(query, parameters)
+        return cursor.fetchall() if cursor.description else None
+
+
+def shorten_leases(url, seconds):
+    with closing(database(url)) as opened:
+        opened.run(lambda connection: connection.execute("UPDATE crawl SET lease_seconds = %s", [seconds]))
