@@ -35,8 +35,8 @@ class Run:
     def output(self):
         return self._log.read_text()
 
-    def wait(self, status=0):
-        assert self.process.wait(60) == status, self.output
+    def wait(self, status=0, patience=60):
+        assert self.process.wait(patience) == status, self.output
         assert "Traceback" not in self.output
         return self
 

@@ -45,7 +45,7 @@ def test_check_names_a_damaged_body_and_survives_a_wrecked_file(web, sitewalk):
 
     data = CrawlDirectory(sitewalk.dir).shard(shard_of(site.name)) / "data.mdb"
     with open_crawl(sitewalk.dir) as crawl:
-        middle = crawl._reader.pages.get(site.name, site.url + "x").body.data[1000:1020]
+        middle = crawl._view.pages.get(site.name, site.url + "x").body.data[1000:1020]
     data.write_bytes(data.read_bytes().replace(middle, bytes(20)))
     assert f"the body of {site.url}x does not match" in sitewalk("check", status=1).stdout.decode()
     sitewalk.crawl(recrawl=True)
