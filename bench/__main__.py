@@ -10,17 +10,32 @@ from pathlib import Path
 
 import click
 
-from bench import nginx, report
+from bench import nginx, postgres, report
 from bench.figures import Figure
-from bench.scenarios import dns_cache, export, flat_out, many_sites, scaling, slow_web, soak, start_up, tiny_sites
+from bench.scenarios import (
+    coordinator,
+    dns_cache,
+    export,
+    flat_out,
+    machines,
+    many_sites,
+    scaling,
+    slow_web,
+    soak,
+    start_up,
+    tiny_sites,
+)
 
 USUAL = ("flat-out", "slow-web", "tiny-sites", "dns-cache", "scaling", "many-sites", "export", "start-up")
+ON_REQUEST = ("coordinator", "machines", "soak")
 
 
 def how_to_get_peers(name: str) -> str | None:
     """None if the scenario has all that it needs."""
     if name in ("flat-out", "tiny-sites", "export") and not nginx.is_installed():
         return f"apt-get install {nginx.PACKAGES}"
+    if name in ("coordinator", "machines") and not postgres.PG_CTL:
+        return f"apt-get install {postgres.PACKAGES}"
     if name == "flat-out" and not shutil.which("wget"):
         return "apt-get install wget"
     if name == "flat-out" and not find_spec("scrapy"):
@@ -29,12 +44,12 @@ def how_to_get_peers(name: str) -> str | None:
 
 
 @click.command()
-@click.argument("names", nargs=-1, type=click.Choice([*USUAL, "soak"]))
-@click.option("--seconds", type=click.IntRange(20), help="The length of slow-web (300) or soak (900).")
-@click.option("--seed", default=1, show_default=True, help="slow-web, soak: which web is drawn.")
+@click.argument("names", nargs=-1, type=click.Choice([*USUAL, *ON_REQUEST]))
+@click.option("--seconds", type=click.IntRange(20), help="The length of slow-web (300), machines (120) or soak (900).")
+@click.option("--seed", default=1, show_default=True, help="slow-web, machines, soak: which web is drawn.")
 @click.option("--only", type=click.Choice(list(slow_web.CRAWLS)), help="slow-web: run this crawl alone.")
 @click.option("--site-pages", type=click.IntRange(10), help="slow-web, scaling: each site's size.")
-@click.option("--sites", default=600_000, type=click.IntRange(1000), show_default=True, help="many-sites: how many.")
+@click.option("--sites", type=click.IntRange(1000), help="How many in many-sites (600,000) or coordinator (5,000,000).")
 @click.option("--output", default="bench-results", type=Path, show_default=True, help="For the JSON and the chart.")
 def main(
     names: tuple[str, ...],
@@ -42,19 +57,21 @@ def main(
     seed: int,
     only: str | None,
     site_pages: int | None,
-    sites: int,
+    sites: int | None,
     output: Path,
 ) -> None:
-    """Run the named benchmarks, or all but the soak. Their traffic stays on loopback."""
+    """Run the named benchmarks, or all but coordinator, machines and soak. Their traffic stays on loopback."""
     scenarios: dict[str, Callable[[Path], list[Figure]]] = {
         "flat-out": flat_out.run,
         "slow-web": lambda folder: slow_web.run(folder, seconds or 300, seed, site_pages, only),
         "tiny-sites": tiny_sites.run,
         "dns-cache": dns_cache.run,
         "scaling": lambda folder: scaling.run(folder, site_pages or 20_000),
-        "many-sites": lambda folder: many_sites.run(folder, sites),
+        "many-sites": lambda folder: many_sites.run(folder, sites or 600_000),
         "export": export.run,
         "start-up": start_up.run,
+        "coordinator": lambda folder: coordinator.run(folder, sites or 5_000_000),
+        "machines": lambda folder: machines.run(folder, seconds or 120, seed),
         "soak": lambda folder: soak.run(folder, seconds or 900, seed),
     }
     lacking = {name: command for name in names or USUAL if (command := how_to_get_peers(name))}

@@ -28,7 +28,7 @@ def run(folder: Path, count: int) -> list[Figure]:
     plans = [Plan(f"site{number}.example", nth_address(number), 20, latency=0.1) for number in range(LIVE_SITES)]
     directory = CrawlDirectory(folder / "crawl")
     with WebProcess(plans) as web:
-        _write_ranking(folder / "ranking.csv", web.urls, count)
+        write_ranking(folder / "ranking.csv", web.urls, count)
         adding = run_command(folder, "add", "--seeds", str(folder / "ranking.csv"))
         added_bytes = size_of(directory.sites)
 
@@ -59,7 +59,7 @@ def run(folder: Path, count: int) -> list[Figure]:
     return targets
 
 
-def _write_ranking(path: Path, live_urls: list[str], count: int) -> None:
+def write_ranking(path: Path, live_urls: list[str], count: int) -> None:
     """Like a real one, it is in no order of names, and a fifth of its names have three labels."""
     chance = random.Random(1)
     with path.open("w") as file:

@@ -1,0 +1,88 @@
+"""Where politeness is the limit, do three machines bring three times the pages of one, and press no server harder?"""
+
+import random
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from operator import attrgetter
+from pathlib import Path
+
+from bench import measure
+from bench.figures import Figure
+from bench.postgres import Postgres
+from bench.web.content import Plan
+from bench.web.hosting import nth_address
+from bench.web.http import Hit
+from bench.web.process import WebProcess
+from crawler import open_crawl
+
+SITES, HOSTINGS, MACHINES = 1000, 5, 3
+LATENCY = 0.3  # under the delay, which is then the limit
+WINDOW_SECONDS = 60
+MOST_IN_WINDOW = 2 * (WINDOW_SECONDS + 1)  # two sites at an address, at a request a second
+LEAST_GAP = 0.95  # a busy server notes an arrival late
+
+
+def run(folder: Path, seconds: float, seed: int) -> list[Figure]:
+    """The lone machine uses no coordinator. It runs at the same time, on its own copy of the web."""
+    plans = _plans(seed)
+    with Postgres() as server, WebProcess(plans) as lone_web, WebProcess(plans) as web, ThreadPoolExecutor(4) as pool:
+        sharing = [*web.crawl_flags, "--coordinator", server.new_database()]
+        crawls = {"lone": (lone_web.urls, lone_web.crawl_flags)} | {
+            f"{n}": (web.urls, sharing) for n in range(MACHINES)
+        }
+
+        def crawl(name: str) -> measure.Cost:
+            (folder / name).mkdir()
+            return measure.run_crawl(folder / name, crawls[name][0], [*crawls[name][1], "--duration", str(seconds)])
+
+        began = time.time()
+        lone_cost, *costs = pool.map(crawl, crawls)
+        lone_pages, pages = (len(_pages(it.log().hits, began + seconds)) for it in (lone_web, web))
+        hits = web.log().hits
+    stored = [_stored(folder / name) for name in crawls if name != "lone"]
+    busiest = max(measure.most_within(moments, WINDOW_SECONDS) for moments in _arrivals(hits, "address"))
+    gap = min(later - earlier for moments in _arrivals(hits, "host") for earlier, later in pairwise(moments))
+    return [
+        Figure("pages of one machine", lone_pages),
+        Figure("pages of three", pages),
+        Figure("three over one", pages / lone_pages, "at least", 2.7, 2),
+        Figure("pages stored on two machines", sum(map(len, stored)) - len(set().union(*stored)), "at most", 0),
+        Figure("most requests to an address in a minute", busiest, "at most", MOST_IN_WINDOW),
+        Figure("shortest gap at a site, seconds", gap, "at least", LEAST_GAP, 3),
+        Figure("CPU-seconds of the one", lone_cost.cpu_seconds, decimals=1),
+        Figure("CPU-seconds of each of the three", sum(it.cpu_seconds for it in costs) / MACHINES, decimals=1),
+    ]
+
+
+def _plans(seed: int) -> list[Plan]:
+    """Half of the sites share a few addresses."""
+    chance, hosts = random.Random(seed), [f"site{number}.example" for number in range(SITES)]
+    return [
+        Plan(
+            host,
+            nth_address(chance.randrange(HOSTINGS) if chance.random() < 0.5 else 100 + number),
+            pages=round(10 ** chance.uniform(1, 3)),
+            latency=LATENCY,
+            neighbours=tuple(chance.sample(hosts, 3)),
+        )
+        for number, host in enumerate(hosts)
+    ]
+
+
+def _pages(hits: list[Hit], until: float) -> set[tuple[str, str]]:
+    served = (hit for hit in hits if hit.status == 200 and hit.answered_at <= until)
+    return {(hit.host, hit.target) for hit in served if hit.target != "/robots.txt"}
+
+
+def _stored(folder: Path) -> set[str]:
+    with open_crawl(folder / "crawl") as crawl:
+        return {page.url for page in crawl.pages()}
+
+
+def _arrivals(hits: list[Hit], key: str) -> list[list[float]]:
+    moments = defaultdict(list)
+    for hit in hits:
+        moments[attrgetter(key)(hit)].append(hit.at)
+    return list(moments.values())
