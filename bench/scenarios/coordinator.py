@@ -1,4 +1,4 @@
-"""Millions of sites in PostgreSQL, with its default settings: how fast do three machines take them and hand them back?"""
+"""Millions of sites in PostgreSQL, on its defaults: how fast do three machines take them and hand them back?"""
 
 import multiprocessing
 import random

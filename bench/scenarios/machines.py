@@ -3,10 +3,12 @@
 import random
 import time
 from collections import defaultdict
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from operator import attrgetter
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from bench import measure
 from bench.figures import Figure
@@ -16,12 +18,14 @@ from bench.web.hosting import nth_address
 from bench.web.http import Hit
 from bench.web.process import WebProcess
 from crawler import open_crawl
+from storage import request_log
+from storage.directory import CrawlDirectory
 
 SITES, HOSTINGS, MACHINES = 1000, 5, 3
 LATENCY = 0.3  # under the delay, which is then the limit
 WINDOW_SECONDS = 60
 MOST_IN_WINDOW = 2 * (WINDOW_SECONDS + 1)  # two sites at an address, at a request a second
-LEAST_GAP = 0.95  # a busy server notes an arrival late
+LEAST_GAP = 0.999  # the log has milliseconds
 
 
 def run(folder: Path, seconds: float, seed: int) -> list[Figure]:
@@ -39,18 +43,21 @@ def run(folder: Path, seconds: float, seed: int) -> list[Figure]:
 
         began = time.time()
         lone_cost, *costs = pool.map(crawl, crawls)
-        lone_pages, pages = (len(_pages(it.log().hits, began + seconds)) for it in (lone_web, web))
-        hits = web.log().hits
-    stored = [_stored(folder / name) for name in crawls if name != "lone"]
+        lone_hits, hits = lone_web.log().hits, web.log().hits
+    lone_pages, pages = (len(_pages(it, began + seconds)) for it in (lone_hits, hits))
+    directories = [CrawlDirectory(folder / name / "crawl") for name in crawls if name != "lone"]
+    stored = list(map(_stored, directories))
     busiest = max(measure.most_within(moments, WINDOW_SECONDS) for moments in _arrivals(hits, "address"))
-    gap = min(later - earlier for moments in _arrivals(hits, "host") for earlier, later in pairwise(moments))
+    sent, seen, lone_seen = map(_least_gap, (_sent(directories), _arrivals(hits, "host"), _arrivals(lone_hits, "host")))
     return [
         Figure("pages of one machine", lone_pages),
         Figure("pages of three", pages),
         Figure("three over one", pages / lone_pages, "at least", 2.7, 2),
         Figure("pages stored on two machines", sum(map(len, stored)) - len(set().union(*stored)), "at most", 0),
         Figure("most requests to an address in a minute", busiest, "at most", MOST_IN_WINDOW),
-        Figure("shortest gap at a site, seconds", gap, "at least", LEAST_GAP, 3),
+        Figure("shortest gap at a site in the three request logs, seconds", sent, "at least", LEAST_GAP, 3),
+        Figure("and as the server noted arrivals", seen, decimals=3),
+        Figure("and as the lone machine's server did", lone_seen, decimals=3),
         Figure("CPU-seconds of the one", lone_cost.cpu_seconds, decimals=1),
         Figure("CPU-seconds of each of the three", sum(it.cpu_seconds for it in costs) / MACHINES, decimals=1),
     ]
@@ -76,9 +83,21 @@ def _pages(hits: list[Hit], until: float) -> set[tuple[str, str]]:
     return {(hit.host, hit.target) for hit in served if hit.target != "/robots.txt"}
 
 
-def _stored(folder: Path) -> set[str]:
-    with open_crawl(folder / "crawl") as crawl:
+def _stored(directory: CrawlDirectory) -> set[str]:
+    with open_crawl(directory.path) as crawl:
         return {page.url for page in crawl.pages()}
+
+
+def _sent(directories: list[CrawlDirectory]) -> list[list[float]]:
+    moments = defaultdict(list)
+    for directory in directories:
+        for line in request_log.read(directory, b"http", 0):
+            moments[urlsplit(line.url).hostname].append(line.milliseconds / 1000)
+    return list(map(sorted, moments.values()))
+
+
+def _least_gap(series: Iterable[list[float]]) -> float:
+    return round(min(later - earlier for moments in series for earlier, later in pairwise(moments)), 3)
 
 
 def _arrivals(hits: list[Hit], key: str) -> list[list[float]]:
