@@ -135,6 +135,11 @@ class Visit:
         self._note_start(request, now)
         return True
 
+    def sent(self, request: Request, now: float) -> None:
+        """The gap counts from here, since a busy machine may have held the request up after `started`."""
+        for pace in {self.paces.own, self.paces.of(request.origin.site)}:
+            pace.request_started(now)
+
     def finished(self, request: Request, response: Response, now: float) -> None:
         self.in_flight.remove(request)
         self.must_commit |= self._caution.survived(request)
@@ -260,5 +265,4 @@ class Visit:
 
     def _note_start(self, request: Request, now: float) -> None:
         self._unstarted = None
-        for pace in {self.paces.own, self.paces.of(request.origin.site)}:
-            pace.request_started(now)
+        self.sent(request, now)

@@ -63,6 +63,7 @@ class Worker:
         self._alarms: list[tuple[float, str]] = []
         self._askers: dict[str, set[str]] = defaultdict(set)  # sites, by the host they wait for
         self._to_withdraw: set[str] = set()  # sites whose answers are no longer wanted
+        self._leaving: list[tuple[Visit, Request]] = []  # started within the present call to libcurl
         self._is_contended = False
         self._stop_by = NEVER
         self._is_shared, self._permit_until = boot.is_shared, 0 if boot.is_shared else NEVER
@@ -104,11 +105,13 @@ class Worker:
                 has_answers = True
             else:
                 self._fetcher.act(descriptor, events)
+                self._note_sent()
         if has_answers:
             self._take_addresses(clock.now())
 
     def _take_finished(self, now: float) -> list[Finished]:
         finished = self._fetcher.finished()
+        self._note_sent()
         if now >= self._stop_by:
             self._to_withdraw.update(self._jobs)
             self._doubts.excuse_all()
@@ -120,6 +123,11 @@ class Worker:
             self._logbook.finished(request, response)
             self._next_pulse.received_bytes += response.size
         return finished
+
+    def _note_sent(self) -> None:
+        while self._leaving:
+            visit, request = self._leaving.pop()
+            visit.sent(request, clock.now())
 
     def _obey_supervisor(self) -> None:
         for message in self._channel.receive():
@@ -158,6 +166,7 @@ class Worker:
         def started(request: Request, address: str) -> bool:
             self._stirred[site] = None
             if may_send := (now := clock.now()) < self._permit_until and visit.started(now):
+                self._leaving.append((visit, request))
                 self._logbook.sending(request, address)
                 self._next_pulse.requests += 1
             return may_send

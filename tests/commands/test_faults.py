@@ -246,3 +246,19 @@ def test_a_clock_that_went_back_between_runs_holds_no_site_up(web, sitewalk):
     patch_python(sitewalk, "import time; real = time.time; time.time = lambda: real() - 400 * 86_400")
     sitewalk.crawl(recrawl=True)
     assert site.page_targets == ["/", "/"]
+
+
+def test_a_request_that_is_held_up_as_it_leaves_does_not_bring_the_next_closer(web, sitewalk):
+    # A clock that stalls after the gate, for every other request, as if the worker had lost its core
+    patch_python(
+        sitewalk,
+        "import itertools, sys, time; real, stalls = time.time, itertools.cycle([0.4, 0])\n"
+        "def stalling():\n"
+        "    if sys._getframe(1).f_code.co_name == 'wall' and sys._getframe(2).f_code.co_name == 'sending':\n"
+        "        time.sleep(next(stalls))\n"
+        "    return real()\n"
+        "time.time = stalling",
+    )
+    site = web.add("a.example", tree(3))
+    sitewalk.crawl(site, delay=0.5)
+    assert min(gaps(site.hits)) > 0.3 and max(gaps(site.hits)) > 0.7
