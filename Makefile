@@ -8,16 +8,18 @@ export SEEDS
 
 .PHONY: crawl status test lint bench
 
-crawl: .venv/installed
+SHARING = $(if $(SITEWALK_COORDINATOR)$(filter --coordinator%,$(ARGS)),.venv/installed-postgres)
+
+crawl: .venv/installed $(SHARING)
 	@set -f; \
 	if [ -f "$$SEEDS" ]; then exec $(BIN)/sitewalk crawl --seeds "$$SEEDS" $(ARGS); \
 	elif [ -n "$$SEEDS" ]; then exec $(BIN)/sitewalk crawl $$SEEDS $(ARGS); \
 	elif [ -f seeds.txt ]; then exec $(BIN)/sitewalk crawl --seeds seeds.txt $(ARGS); \
-	elif [ -d crawl-data ] || [ -n "$$SITEWALK_DIR$(filter --dir% --seeds%,$(ARGS))" ]; then \
+	elif [ -d crawl-data ] || [ -n "$$SITEWALK_DIR$(SHARING)$(filter --dir% --seeds%,$(ARGS))" ]; then \
 		exec $(BIN)/sitewalk crawl $(ARGS); \
 	else exec $(BIN)/python -m bench.practice $(ARGS); fi
 
-status: .venv/installed
+status: .venv/installed $(SHARING)
 	@if [ -d demo-data ] && [ ! -d crawl-data ]; then export SITEWALK_DIR="$${SITEWALK_DIR:-demo-data}"; fi; \
 	exec $(BIN)/sitewalk status $(ARGS)
 
@@ -44,10 +46,14 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
 	@touch $@
 
+.venv/installed-postgres: setup.cfg | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[postgres]'
+	@touch $@ .venv/installed
+
 .venv/installed-dev: setup.cfg | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
-	@touch $@ .venv/installed
+	@touch $@ .venv/installed .venv/installed-postgres
 
 .venv/installed-bench: setup.cfg | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev,bench]'
-	@touch $@ .venv/installed .venv/installed-dev
+	@touch $@ .venv/installed .venv/installed-postgres .venv/installed-dev

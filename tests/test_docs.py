@@ -40,6 +40,7 @@ def test_the_documented_flags_are_the_real_ones(name):
     usages = [usage for row in rows(DOCS / "commands.md") for usage in re.findall("`(.*?)`", row[0])]
     own = [usage for usage in usages if usage.split()[0] == name]
     settings = [row[0] for row in rows(DOCS / "settings.md")] if name == "crawl" else []
+    settings += re.findall(rf"`{name}`.* also take the (\S+)", (DOCS / "commands.md").read_text())
     assert own and flags_in(" ".join(own + settings).replace("-o ", "--output ")) == flags_of(COMMANDS[name])
 
 

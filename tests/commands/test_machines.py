@@ -1,10 +1,15 @@
 """Several crawl directories as the machines of one crawl."""
 
+import json
 import os
+import re
+import shutil
 import signal
+import subprocess
 import time
 from collections import defaultdict
 from itertools import groupby
+from pathlib import Path
 
 import pytest
 
@@ -186,6 +191,27 @@ def test_a_crawl_joins_with_its_sites_blocks_and_pages(web, machines, coordinato
     a.crawl(pages_per_visit=20, share_settings=True)
     assert len(big.page_targets) == len(set(big.page_targets)) == 9 and len(small.hits) == 3 and not barred.hits
     assert a.sites()[barred.name]["state"] == "blocked"
+
+
+@pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
+def test_the_manuals_merge_keeps_what_was_checked_last(web, machines, coordinator, tmp_path):
+    a, b, _ = machines
+    answers = {"/": page("/gone", "/hidden", "/left"), "/left": page(text="tab\there")}
+    answers |= {"/gone": page(text="soon"), "/hidden": page(text="later")}
+    site = web.add("a.example", lambda hit: routes(answers)(hit))
+    a.crawl(site)
+    answers["/gone"] = Reply(b"", 404)
+    answers["/hidden"].headers["X-Robots-Tag"] = "noindex"
+    answers["/"] = page("/gone", "/hidden", text="news")
+    time.sleep(1)  # records tell the time to the second
+    sql(coordinator, "UPDATE machines SET lease_until = -1")
+    b.crawl(recrawl=True)
+    for machine in a, b:
+        machine("export", "--all", "-o", tmp_path / f"{machine.name}.jsonl")
+    manual = (Path(__file__).parents[2] / "docs/several-machines.md").read_text()
+    subprocess.run(re.search(r"^jq .*?merged.ndjson", manual, re.M | re.S)[0], shell=True, cwd=tmp_path, check=True)
+    merged = [json.loads(line) for line in (tmp_path / "merged.ndjson").read_text().splitlines()]
+    assert merged == [a.pages()[site.url + "left"], b.pages()[site.url]]
 
 
 def test_wider_settings_are_refused_until_they_are_shared(web, machines):
