@@ -50,6 +50,10 @@ def test_advice_names_a_flag_or_asks_for_more_sites(limit, count, sites, is_crow
     assert ("More sites" in words and "--" not in words) if limit == "politeness" else "--" in words
 
 
+def test_a_crawl_whose_workers_have_left_is_not_said_to_be_starting():
+    assert "starting" in advice(Live()) and "stopping" in advice(Live(requests=9))
+
+
 def test_the_history_and_the_growth_of_the_disk_follow_the_crawl(store):
     gauges, live, file = Gauges(0), Live(), store.directory.path / "grows"
     file.parent.mkdir()

@@ -95,7 +95,7 @@ class Narrator:
         self._say_when_next()
 
     def _say_holdings(self, status: Status) -> None:
-        pages, sites = text.counted(status["pages"], "page"), tables.tally(status["sites"])
+        pages, sites = text.counted(status["pages"], "page"), tables.tally(self._whole(status)["sites"])
         say(f"{self._directory.path} holds {pages}. Sites{' of all machines' * bool(self._run.member)}: {sites}.")
 
     def _say_when_next(self) -> None:

@@ -26,6 +26,8 @@ def advice(live: Live) -> str:
     visits = sum(len(worker.sites) for worker in workers)
     if live.waiting_for:
         return waiting_words(live)
+    if not workers and live.requests:
+        return "No worker runs; the crawl is stopping, or replacing them."
     if not workers:
         return "The crawl is starting; it adds its seeds first."
     match live.limited_by:

@@ -124,13 +124,14 @@ def test_a_machine_with_idle_workers_gets_the_sites_that_wait_on_another(web, ma
     sites = [web.add(f"s{number}.example", tree(5000)) for number in range(6)]
     a.start(*sites, delay=0.1)
     until(lambda: sum(bool(site.hits) for site in sites) == 3)
-    b.start(delay=0.1)
+    second = b.start(delay=0.1)
     until(
         lambda: (
             all(it["pages_per_second"] and it["visits"] == 3 for it in a.status()["machines"][1:])
             and all(site.hits for site in sites)
         )
     )
+    assert "Sites of all machines: 3 waiting, 3 visiting." in second.output
     status = b.status()
     assert [(it["state"], it["is_this"]) for it in status["machines"]] == [("running", False), ("running", True)]
     assert status["pages"] == sum(it["pages"] for it in status["machines"]) and status["sites"]["visiting"] == 6
