@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from crawler.cli import narration, seeds
 from crawler.cli.helping import Option
@@ -140,6 +141,13 @@ def _reach_coordinator(
 ) -> Joining | None:
     if url:
         address = address_of(url)
+        is_typed = click.get_current_context().get_parameter_source("coordinator") == ParameterSource.COMMANDLINE
+        if not is_typed and directory.holds_crawl() and not read_membership(directory):
+            raise Refusal(
+                f"The crawl in {directory.path} runs alone, and joining cannot be undone; "
+                f"unset SITEWALK_COORDINATOR, or give --coordinator {shlex.quote(address.shown)} once to join.",
+                WRONG_USAGE,
+            )
         from crawler.runtime.joining import Joining
 
         (joining := cleanup.enter_context(closing(Joining(directory, address, say)))).check(settings)

@@ -2,7 +2,9 @@
 
 import gc
 import os
+import re
 import sys
+from itertools import pairwise
 
 import click
 
@@ -64,8 +66,16 @@ def main() -> None:
     sys.exit(exit_status)
 
 
+def _refuse_stray_coordinator() -> None:
+    """Before any other message can quote it, password and all."""
+    for before, word in pairwise(sys.argv):
+        if before != "--coordinator" and re.match(r"\s*postgres[\w+]*://", word, re.IGNORECASE):
+            raise Refusal("A PostgreSQL URL stands out of place; put --coordinator before it.", WRONG_USAGE)
+
+
 def _run() -> int:
     try:
+        _refuse_stray_coordinator()
         exit_status = sitewalk.main(prog_name="sitewalk", standalone_mode=False)
         sys.stdout.flush()
         return int(exit_status or 0)

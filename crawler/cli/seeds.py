@@ -43,8 +43,6 @@ option = click.option(
 def from_arguments(texts: tuple[str, ...]) -> list[NewSeed]:
     seeds = []
     for text in texts:
-        if text.lower().startswith(("postgres://", "postgresql://")):  # not quoted, as it may hold a password
-            raise Refusal("A PostgreSQL URL is no seed; give it with --coordinator.", WRONG_USAGE)
         if os.path.isfile(text):
             raise Refusal(f"{text[:80]!r} is a file, not a host; give a list with --seeds FILE.", WRONG_USAGE)
         if "://" not in text and text.partition("/")[0].endswith(_LIST_SUFFIXES):

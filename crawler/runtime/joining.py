@@ -4,7 +4,7 @@ import secrets
 import socket
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from crawler.runtime import clock
@@ -22,6 +22,7 @@ from storage.coordinator.membership import Membership, read_membership, write_me
 from storage.coordinator.records import Overview
 from storage.directory import CrawlDirectory
 from storage.errors import Unreachable
+from storage.sites.records import SitePace
 from storage.sites.terms import Terms
 
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
@@ -36,6 +37,7 @@ class Member:
     identity: Identity
     overview: Overview
     ahead: int  # seconds by which the database's clock is ahead of the crawl's
+    untold_paces: list[SitePace] = field(default_factory=list)  # here, so that they outlive a lost lease
 
     @property
     def due_at(self) -> float | None:
@@ -72,9 +74,10 @@ class Joining:
     def join(self, opened: OpenDirectory, settings: Settings, terms: Terms) -> None:
         crawl = self.queue.database.crawl
         assert crawl
+        is_joining = self.queue.enrol(self._identity, lambda shared: self._agree(settings, shared), terms)
         if (membership := Membership(self._address.shown, crawl, self._identity.key)) != self._membership:
             write_membership(self._directory, membership)
-        if self.queue.enrol(self._identity, lambda shared: self._agree(settings, shared), terms):
+        if is_joining:
             if count := sum(opened.queue.counts().values()):
                 self._say(f"Bringing this directory's sites ({count:,}) and blocks into the shared crawl.")
             self.queue.bring_along(opened.queue, opened.pages, clock.now)

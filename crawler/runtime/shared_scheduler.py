@@ -53,7 +53,7 @@ class SharedScheduler(Scheduler):
         self._beginning: dict[str, Guest] = {}  # admitted here, and waiting for their seats
         self._begun: list[tuple[Guest, list[Seed], list[SitePace]]] = []
         self._finds_until: dict[str, int] = {}  # by site whose turn has ended: its shard's sequence then
-        self._paces: list[SitePace] = []
+        self._paces = list(member.untold_paces)  # that the courier has yet to be given
         self._agreed: Shared = {}
         self._free_slots = settings.slots
         self._room_at = self._parked_places_at = 0.0
@@ -114,6 +114,7 @@ class SharedScheduler(Scheduler):
 
     def pace_changed(self, pace: SitePace) -> None:
         self._paces.append(pace)
+        self._member.untold_paces.append(pace)
 
     def assign(self, free_slots: int, now: float) -> list[Assignment]:
         is_behind = len(self._finds_until) > self._settings.slots  # with the found sites
@@ -141,7 +142,8 @@ class SharedScheduler(Scheduler):
         """A site goes back only after the sites that it found have arrived, or our death could lose them."""
         if paces := self._paces:
             self._paces = []
-            self._courier.send("paces", lambda: self._holder.tell_paces(paces, clock.now()), ignore, now)
+            told = partial(self._note_paces_told, len(paces))
+            self._courier.send("paces", lambda: self._holder.tell_paces(paces, clock.now()), told, now)
         first_find = cache(lambda index: self._pages.shard(index).outbox(self.drained[index], 1))
         for name, until in list(self._finds_until.items()):
             if not (rows := first_find(shard_of(name))) or rows[0][0] > until:
@@ -161,8 +163,7 @@ class SharedScheduler(Scheduler):
         while self._wait_for("credit", halfway) and drained != self.drained:
             drained = self.drained
             self.take_in_found(clock.now())
-        self._finds_until.clear()  # the rest stays in the outboxes for the next run
-        self._give_all_back(clock.now())
+        self._give_all_back(clock.now())  # one whose finds are still in the outboxes is left to count as interrupted
         report = replace(self._heartbeat.report, pages=self._pages.counters().pages)
         self._courier.send("leave", partial(self._leave, report), ignore, clock.now())
         self._wait_for("leave", deadline)
@@ -202,6 +203,9 @@ class SharedScheduler(Scheduler):
             (guest := self._beginning.pop(site.name)).site = site
             concerned = site.name, site.history.needs.other_site
             self._begun.append((guest, seeds, [beginning.paces[it] for it in concerned if it in beginning.paces]))
+
+    def _note_paces_told(self, count: int, *_: object) -> None:
+        del self._member.untold_paces[:count]
 
     def _undo_beginning(self, guest: Guest, now: float) -> None:
         """A pause, a block or a worker's death has come between."""

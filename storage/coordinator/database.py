@@ -11,7 +11,7 @@ from psycopg.pq import PGconn, Ping
 from storage.coordinator import schema
 from storage.coordinator.address import Address
 from storage.coordinator.schema import Connection
-from storage.errors import StorageError, Unreachable
+from storage.errors import BadAddress, StorageError, Unreachable
 
 Result = TypeVar("Result")
 
@@ -74,7 +74,11 @@ class Database:
             self.wait_out(explained)
 
     def _connect(self) -> Connection:
-        self._connection = connection = psycopg.connect(self._conninfo, autocommit=True)
+        try:
+            self._connection = connection = psycopg.connect(self._conninfo, autocommit=True)
+        except (UnicodeError, psycopg.ProgrammingError) as error:
+            cause = "its host is no valid name" if isinstance(error, UnicodeError) else error
+            raise BadAddress(f"The URL {self.address.shown} cannot be used ({cause}); correct --coordinator.") from None
         connection.execute(_SESSION)
         shown = self.address.shown
         if not (crawl := schema.crawl_in(connection, shown)) and self._may_create and not self.crawl:

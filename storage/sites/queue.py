@@ -54,6 +54,8 @@ class TableQueue(ABC):
         def apply(tables: Tables) -> list[Site]:
             terms.review_some(tables, terms.REVIEWED_PER_STEP)
             for site in tables.due(now, MOVES_PER_CLAIM):
+                if site.history.revisit_at and site.history.revisit_at <= now:
+                    site.history.revisit_at = 0  # settled here, as the machine that begins it may be a moment behind
                 tables.make_ready(site)
             lines = tables.lines({of_kind(READY, kind): 1 if kind in above else most for kind in KINDS}, most)
             return self._hold_best(tables, lines, READY, most, above) or []
@@ -67,7 +69,7 @@ class TableQueue(ABC):
                 terms.review(tables, site)  # a new visit may have been asked for while it was held
                 history, is_taken_over = site.history, site.machine not in (0, tables.machine)
                 if is_taken_over or (history.revisit_at is not None and history.revisit_at <= now):
-                    site.visit, history.last_visit = site.visit + 1, int(now)
+                    site.visit, history.last_visit = _next_visit(tables, site, now), int(now)
                 history.state, history.revisit_at, site.woken = "visiting", None, False
                 site.machine, site.holdings = tables.machine, None if is_taken_over else site.holdings
                 tables.hold(site)
@@ -193,6 +195,11 @@ class TableQueue(ABC):
             self._write(partial(apply, part=names[start : start + MOVES_PER_CLAIM]))
 
 
+def _next_visit(tables: Tables, site: Site, now: float) -> int:
+    """A machine skips a visit whose number it has finished, perhaps before it joined or the database was restored."""
+    return max(site.visit + 1, int(now) if tables.machine else 0)
+
+
 def take_back(tables: Tables, sites: list[Site], counters: Counters) -> None:
     """Doing it again, when it is not known whether a commit came through, changes nothing."""
     given = {site.name: site for site in sites}
@@ -204,6 +211,8 @@ def take_back(tables: Tables, sites: list[Site], counters: Counters) -> None:
         if site.woken:
             site.woken = False
             intake.wake(site)
+        if site.recrawl < tables.meta.recrawl:
+            terms.review(tables, site)
         tables.schedule(site)
     if ours:
         tables.meta.counters.add(counters)

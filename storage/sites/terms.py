@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from storage.sites.intake import wake
 from storage.sites.records import Reach, Site
-from storage.sites.tables import Tables
+from storage.sites.tables import HELD, Tables
 
 REVIEWED_AT_ONCE = 20_000  # which is all of a small crawl
 REVIEWED_PER_STEP = 1000
@@ -33,7 +33,10 @@ def review_some(tables: Tables, most: int) -> None:
     names = tables.names(tables.meta.review_from, most + 1)
     tables.meta.review_from = names.pop() if len(names) > most else None
     for site in tables.each([name.decode() for name in names]):
-        if review(tables, site):
+        if site.slot.startswith(HELD):  # its history is its holder's, so the rest waits
+            site.in_scope = tables.is_in_reach(site)
+            tables.update(site)
+        elif review(tables, site):
             tables.update(site)
 
 

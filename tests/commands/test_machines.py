@@ -23,6 +23,14 @@ from tests.sharing import shorten_leases, sql
 
 LEASE = 10
 JITTER = 0.6  # the share of a gap that must remain once a busy server has noted the arrivals
+SLOW_CREDITS = """
+CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.4); RETURN NULL; END';
+CREATE TRIGGER slowly AFTER INSERT ON outboxes FOR EACH STATEMENT EXECUTE FUNCTION dawdle();
+"""
+PACES_FAIL = """
+CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE connection_failure; END';
+CREATE TRIGGER failing BEFORE INSERT ON paces FOR EACH ROW EXECUTE FUNCTION fail();
+"""
 
 
 class Machine(Sitewalk):
@@ -175,6 +183,19 @@ def test_retry_after_and_crawl_delay_outlive_their_machine(web, machines, coordi
     assert b.sent(control.hits) and b.sent(borrower.hits) and not b.sent(resting.hits + slow.hits)
 
 
+def test_a_pause_that_could_not_be_told_outlives_a_lost_lease(web, machines, coordinator):
+    a = machines[0]
+    site = web.add("a.example", routes({"/": Reply(b"", 429, {"Retry-After": "3600"})}))
+    shorten_leases(coordinator, LEASE)
+    sql(coordinator, PACES_FAIL)
+    run = a.start(site, forever=True)
+    until(lambda: "waits for the coordinator" in run.output)
+    sql(coordinator, "UPDATE machines SET token = NULL")
+    until(lambda: "lease has ended" in run.output)
+    sql(coordinator, "DROP TRIGGER failing ON paces")
+    until(lambda: sql(coordinator, "SELECT site FROM paces") == [(site.name,)])
+
+
 def test_a_crawl_joins_with_its_sites_blocks_and_pages(web, machines, coordinator):
     a, b, _ = machines
     barred = web.add("barred.example", tree(3))
@@ -182,7 +203,11 @@ def test_a_crawl_joins_with_its_sites_blocks_and_pages(web, machines, coordinato
     a("block", barred.name)
     a.crawl(big, small, coordinator=None, pages_per_visit=4)
     before = a.sites()
+    a.environment["SITEWALK_COORDINATOR"] = coordinator
+    assert "once to join" in a.crawl(coordinator=None, status=2).output
     assert "sites (2)" in a.crawl().output
+    a.crawl(coordinator=None)
+    del a.environment["SITEWALK_COORDINATOR"]
     assert a.sites() == {name: row | {"machine": a.name} for name, row in before.items()}
     with open_crawl(b.dir, coordinator=coordinator) as crawl:
         assert [site.pages for site in crawl.sites()] == [4, 2]
@@ -192,6 +217,35 @@ def test_a_crawl_joins_with_its_sites_blocks_and_pages(web, machines, coordinato
     a.crawl(pages_per_visit=20, share_settings=True)
     assert len(big.page_targets) == len(set(big.page_targets)) == 9 and len(small.hits) == 3 and not barred.hits
     assert a.sites()[barred.name]["state"] == "blocked"
+
+
+def test_a_site_is_fetched_by_a_machine_that_had_visited_it_before_joining(web, machines, coordinator):
+    a, b, _ = machines
+    site = web.add("a.example", tree(3))
+    for machine in a, b, b:
+        machine.crawl(site, coordinator=None, recrawl=True)
+    a.crawl()
+    sql(coordinator, "UPDATE machines SET lease_until = -1")
+    site.hits.clear()
+    b.crawl(recrawl=True)
+    assert len(site.page_targets) == 3
+
+
+def test_a_stop_leaves_a_site_due_until_all_that_it_found_has_arrived(web, machines, coordinator):
+    a, count = machines[0], 4000
+    site = web.add("a.example", routes({"/": page(*(f"http://s{number}.example/" for number in range(count)))}))
+    shorten_leases(coordinator, LEASE)
+    sql(coordinator, SLOW_CREDITS)
+    run = a.start(site, scope="site")
+    until(lambda: sql(coordinator, "SELECT count(*) > 500 FROM sites")[0][0])
+    a("stop")
+    run.wait()
+    sites = a.status()["sites"]
+    assert sites["found"] < count and sites["waiting"] == 1
+    sql(coordinator, "DROP TRIGGER slowly ON outboxes")
+    a.crawl()
+    assert a.status()["sites"]["found"] == count and a.sites()[site.name]["state"] == "done"
+    assert site.page_targets == ["/"]
 
 
 @pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
@@ -233,6 +287,7 @@ def test_the_password_is_never_stored_logged_or_shown(web, machines, postgres, c
     monkeypatch.delenv("PGPASSWORD")
     said = a.crawl(site).output + a.ask("status").stdout + a.ask("sites", "--coordinator", coordinator).stdout
     said += a("sites", status=1).stderr.decode() + a.crawl(coordinator=coordinator + "x", status=1).output
+    said += "".join(a(command, coordinator, status=2).stderr.decode() for command in ("status", "block", "crawl"))
     assert "PGPASSWORD" in said and postgres.password not in said
     assert not any(postgres.password.encode() in file.read_bytes() for file in a.dir.rglob("*") if file.is_file())
     assert len(a.pages("--site", site.name)) == 2 and a.status()["pages"] == 2
@@ -244,6 +299,8 @@ def test_a_wrong_coordinator_gets_one_sentence(web, machines, postgres, coordina
     for machine, url, status, words in (
         (b, "mysql://me:hush@127.0.0.1/crawl", 2, "postgresql://"),
         (b, "postgresql://me:hush@hush@127.0.0.1/crawl", 2, "percent-encoded"),
+        (b, "postgresql://me:hush@db..example/crawl", 2, "no valid name"),
+        (b, coordinator + "?connect_timeout=soon", 2, "connect_timeout"),
         (b, coordinator.replace(postgres.password, "hush"), 1, "password authentication failed"),
         (b, postgres.url_of("absent"), 1, "does not exist"),
         (b, f"postgresql://me:hush@{nth_address(7)}:{web.port}/crawl", 1, "Connection refused"),

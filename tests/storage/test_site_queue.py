@@ -68,7 +68,7 @@ def test_a_site_comes_due_at_its_time_and_begins_a_new_visit(queue):
     visit(queue, "a.org", state="done", due_at=100, revisit_at=100)
     assert claim(queue, now=99) == [] and queue.next_due() == pytest.approx(100, abs=0.01)
     assert claim(queue, now=101) == ["a.org"]
-    assert queue.begin(["a.org"], 101)[0][0].visit == 2
+    assert queue.begin(["a.org"], 101)[0][0].visit > 1
 
 
 def test_kinds_of_visit_take_turns(queue):
@@ -254,3 +254,27 @@ def test_lifting_a_prefix_begins_a_new_visit_even_to_a_site_that_is_held(queue):
     claim(queue)
     queue.unblock([block])
     assert queue.begin(["a.org"], now=2)[0][0].visit == 2
+
+
+def test_a_revisit_that_has_come_due_begins_even_by_a_clock_that_is_behind(queue):
+    queue.add_seeds([seed("a.example")], Seeding(wakes="if new"))
+    claim(queue)
+    visit(queue, "a.example", state="done", due_at=50, revisit_at=50)
+    before = queue.get("a.example").visit
+    assert claim(queue, now=50.2) == ["a.example"]
+    assert queue.begin(["a.example"], now=49.6)[0][0].visit > before
+
+
+@pytest.mark.parametrize("is_begun", [True, False])
+def test_a_recrawl_reaches_a_site_that_is_held(queue, is_begun):
+    queue.add_seeds([seed("a.example")], Seeding(wakes="if new"))
+    claim(queue)
+    visit(queue, "a.example", state="waiting", due_at=1, revisit_at=None)
+    (site,) = queue.claim(1, 2, {})
+    if is_begun:
+        ((site, _),) = queue.begin([site.name], now=2)
+        site.history = History("done", due_at=1000, revisit_at=1000, last_visit=1)
+    queue.adopt(Terms("web", 10, 1000, recrawl=True))
+    queue.release([site], Counters())
+    assert claim(queue, now=3) == [site.name]
+    assert queue.begin([site.name], now=3)[0][0].visit > site.visit
