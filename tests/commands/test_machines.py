@@ -190,6 +190,7 @@ def test_a_pause_that_could_not_be_told_outlives_a_lost_lease(web, machines, coo
     sql(coordinator, PACES_FAIL)
     run = a.start(site, forever=True)
     until(lambda: "waits for the coordinator" in run.output)
+    a("pause")  # or its next turn would tell it
     sql(coordinator, "UPDATE machines SET token = NULL")
     until(lambda: "lease has ended" in run.output)
     sql(coordinator, "DROP TRIGGER failing ON paces")
