@@ -1,5 +1,8 @@
 import gc
 import os
+import shutil
+import signal
+import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -14,9 +17,18 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's `&` ignores it, and our children would too
 
-
+MEMORY = "/dev/shm"
 NO_POSTGRES = "PostgreSQL is not installed (`apt-get install postgresql`), so the tests of a shared crawl are skipped"
+
+
+def pytest_configure():
+    """Temporary folders go into memory where there is room, since syncing them takes a tenth of the time."""
+    if "TMPDIR" in os.environ or not os.access(MEMORY, os.W_OK):
+        return
+    if shutil.disk_usage(MEMORY).free > 3e9 and not os.statvfs(MEMORY).f_flag & os.ST_NOEXEC:
+        os.environ["TMPDIR"] = tempfile.tempdir = MEMORY
 
 
 def pytest_terminal_summary(terminalreporter):

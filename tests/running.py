@@ -18,10 +18,12 @@ from tests.launching import launch
 
 
 def until(condition, seconds=30):
-    deadline = time.monotonic() + seconds
+    deadline = (asked_at := time.monotonic()) + seconds
     while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.03)
+        now = time.monotonic()
+        assert now < deadline, "the condition never came true"
+        time.sleep(min(0.03 + 3 * (now - asked_at), 1))  # a costly question must not take the crawl's cores
+        asked_at = time.monotonic()
     return result
 
 
