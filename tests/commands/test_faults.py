@@ -175,11 +175,11 @@ def test_a_full_disk_is_waited_out(web, sitewalk, small_disk, floor):
         return (reply := tree(100)(hit)) and Reply(reply.body + random.Random(hit.target).randbytes(100_000))
 
     (small_disk / "filler").write_bytes(bytes(22_000_000))
-    run = sitewalk.start(web.add("a.example", answer, latency=0.05), forever=True, min_free_disk=floor)
+    run = sitewalk.start(site := web.add("a.example", answer, latency=0.05), forever=True, min_free_disk=floor)
     until(lambda: "waits for room" in run.output)
     assert shutil.disk_usage(small_disk).free >= floor and sitewalk.status()["pages"] < 100
     (small_disk / "filler").unlink()
-    until(lambda: sitewalk.status()["pages"] == 100)
+    until(lambda: len(set(site.page_targets)) == 100 and sitewalk.status()["pages"] == 100)
     sitewalk("check")
     assert "room again" in run.output and not sitewalk.status()["errors"]
 

@@ -220,18 +220,6 @@ def test_a_crawl_joins_with_its_sites_blocks_and_pages(web, machines, coordinato
     assert a.sites()[barred.name]["state"] == "blocked"
 
 
-def test_a_site_is_fetched_by_a_machine_that_had_visited_it_before_joining(web, machines, coordinator):
-    a, b, _ = machines
-    site = web.add("a.example", tree(3))
-    for machine in a, b, b:
-        machine.crawl(site, coordinator=None, recrawl=True)
-    a.crawl()
-    sql(coordinator, "UPDATE machines SET lease_until = -1")
-    site.hits.clear()
-    b.crawl(recrawl=True)
-    assert len(site.page_targets) == 3
-
-
 def test_a_stop_leaves_a_site_due_until_all_that_it_found_has_arrived(web, machines, coordinator):
     a, count = machines[0], 4000
     site = web.add("a.example", routes({"/": page(*(f"http://s{number}.example/" for number in range(count)))}))

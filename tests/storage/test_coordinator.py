@@ -277,3 +277,10 @@ def test_no_part_of_a_password_is_shown_however_it_is_spelled(middle, is_encoded
 def test_the_shown_url_means_the_same(url):
     address = parse_address(url)
     assert parse_address(address.shown) == address
+
+
+def test_a_visits_number_is_none_that_a_machine_may_have_finished_unknown_to_the_database(machine):
+    a = machine("a")
+    a.add_seeds([seed("x.org")], Seeding())
+    ((site, _),) = a.begin(claim(a), now=2_000_000_000)
+    assert site.visit >= 2_000_000_000  # so above any count of its own, and any from before a restored backup
