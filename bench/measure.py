@@ -6,10 +6,13 @@ import subprocess
 import sys
 import time
 from bisect import bisect_left
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -89,6 +92,14 @@ def cpu_seconds(pid: int) -> float:
         with suppress(psutil.Error):
             total += sum(process.cpu_times()[:2])
     return total
+
+
+def moments_by(events: Iterable[Any], *traits: str) -> dict[Any, list[float]]:
+    """The `at` of requests or DNS questions, by the values of these attributes."""
+    key, moments = attrgetter(*traits), defaultdict(list)
+    for event in events:
+        moments[key(event)].append(event.at)
+    return moments
 
 
 def most_within(moments: list[float], seconds: float) -> int:

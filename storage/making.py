@@ -17,7 +17,7 @@ def make_crawl(directory: CrawlDirectory) -> None:
         if directory.holds_crawl():  # another command was quicker
             return
         with closing(LocalSiteQueue(directory.sites, writable=True)) as queue:
-            queue.environment.sync()
+            queue.sync()
         with closing(PageStore(directory, writable=True)) as pages:
             for shard in pages.all_shards():
                 shard.environment.sync()

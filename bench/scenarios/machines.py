@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from operator import attrgetter
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -47,8 +46,9 @@ def run(folder: Path, seconds: float, seed: int) -> list[Figure]:
     lone_pages, pages = (len(_pages(it, began + seconds)) for it in (lone_hits, hits))
     directories = [CrawlDirectory(folder / name / "crawl") for name in crawls if name != "lone"]
     stored = list(map(_stored, directories))
-    busiest = max(measure.most_within(moments, WINDOW_SECONDS) for moments in _arrivals(hits, "address"))
-    sent, seen, lone_seen = map(_least_gap, (_sent(directories), _arrivals(hits, "host"), _arrivals(lone_hits, "host")))
+    busiest = max(measure.most_within(it, WINDOW_SECONDS) for it in measure.moments_by(hits, "address").values())
+    sent = _least_gap(_sent(directories))
+    seen, lone_seen = (_least_gap(measure.moments_by(it, "host").values()) for it in (hits, lone_hits))
     return [
         Figure("pages of one machine", lone_pages),
         Figure("pages of three", pages),
@@ -98,10 +98,3 @@ def _sent(directories: list[CrawlDirectory]) -> list[list[float]]:
 
 def _least_gap(series: Iterable[list[float]]) -> float:
     return round(min(later - earlier for moments in series for earlier, later in pairwise(moments)), 3)
-
-
-def _arrivals(hits: list[Hit], key: str) -> list[list[float]]:
-    moments = defaultdict(list)
-    for hit in hits:
-        moments[attrgetter(key)(hit)].append(hit.at)
-    return list(moments.values())

@@ -4,7 +4,6 @@ import asyncio
 import random
 import time
 from bisect import bisect_left
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -69,9 +68,7 @@ class Trial:
         return Figure(f"{self.name}: pages an hour", rate, "at least" if at_least else None, at_least)
 
     def busiest_address(self) -> Figure:
-        arrivals = defaultdict(list)
-        for hit in self.log.hits:
-            arrivals[hit.address].append(hit.at)
+        arrivals = measure.moments_by(self.log.hits, "address")
         most = max(measure.most_within(moments, WINDOW_SECONDS) for moments in arrivals.values())
         return Figure(
             f"{self.name}: most requests to an address in 5 minutes", most, "at most" if self.cost else None, 600
@@ -145,9 +142,7 @@ def _figures(trial: Trial, web: list[Plan]) -> list[Figure]:
 def allowed_rate(log: Log, web: list[Plan]) -> float:
     """Pages a second of a slot that never idled, on the sites that were met, each for as long as it was."""
     settings, latencies = Settings(), {plan.host: plan.latency for plan in web}
-    arrivals = defaultdict(list)
-    for hit in log.hits:
-        arrivals[hit.host].append(hit.at)
+    arrivals = measure.moments_by(log.hits, "host")
     spans = {host: max(moments) - min(moments) + latencies[host] for host, moments in arrivals.items()}
     pages = sum(span / max(settings.delay, latencies[host] / settings.connections) for host, span in spans.items())
     return pages / sum(spans.values())
@@ -164,7 +159,5 @@ def seconds_to_full_pace(moments: list[float], seconds: float) -> float:
 
 
 def _repeats(log: Log) -> int:
-    askings = defaultdict(list)
-    for asked in log.questions:
-        askings[asked.name, asked.type].append(asked.at)
+    askings = measure.moments_by(log.questions, "name", "type")
     return sum(later - earlier < TTL for moments in askings.values() for earlier, later in pairwise(moments))

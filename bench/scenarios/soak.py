@@ -18,7 +18,7 @@ from typing import NamedTuple
 import psutil
 
 from bench.figures import Figure
-from bench.measure import anonymous_bytes, family, most_within, run_command, start
+from bench.measure import anonymous_bytes, family, moments_by, most_within, run_command, start
 from bench.web import content
 from bench.web.hosting import nth_address
 from bench.web.http import Hit
@@ -76,9 +76,8 @@ def run(folder: Path, seconds: float, seed: int) -> list[Figure]:
         Sample(*map(median, zip(*part, strict=True))) for part in (samples[fifth : 2 * fifth], samples[-fifth:])
     )
     rows = list(zip(ROWS, early, late, strict=True))
-    by_site, by_page = defaultdict(list), defaultdict(list)
+    by_site, by_page = moments_by(hits, "host"), defaultdict(list)
     for hit in hits:
-        by_site[hit.host].append(hit.at)
         by_page[hit.host, hit.target].append(hit)
     busiest = max(most_within(moments, WINDOW_SECONDS) for moments in by_site.values())
     return [

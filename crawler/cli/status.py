@@ -41,9 +41,8 @@ def status(path: Path, as_json: bool, watch: bool, coordinator: str | None) -> N
 
 
 def _gather(path: Path, coordinator: str | None) -> Status:
-    with closing(
-        View(path, coordinator)
-    ) as view:  # anew each time, so that a forgotten --watch does not stop `compact`
+    # Opened anew each time, so that a forgotten --watch does not stop `compact`.
+    with closing(View(path, coordinator)) as view:
         running, live = view.directory.is_locked(), read_live(view.directory)
         overview, trouble = _overview(view, live)
         pages = view.pages if view.has_directory else None

@@ -40,7 +40,7 @@ class Guest:
 
 
 class Lobby:
-    def __init__(self, settings: Settings, parked_places: Iterable[str] = ()) -> None:
+    def __init__(self, settings: Settings) -> None:
         self.stages: Counter[str] = Counter()
         self._slots, self._enough = settings.slots, max(MIN_READY, settings.slots)
         self._lines: Counter[tuple[Kind | None, int]] = Counter()  # of the ready guests
@@ -50,7 +50,7 @@ class Lobby:
         self._turns = Turns()
         self._blocked: dict[str, list[Guest]] = {}
         self._crowd: Counter[str] = Counter()  # the guests that need each place
-        self._parked_places = dict.fromkeys(parked_places)  # the one fed longest ago stands first
+        self._parked_places: dict[str, None] = {}  # the one fed longest ago stands first
         self._to_park: list[tuple[str, str]] = []
 
     @property

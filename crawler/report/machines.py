@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from crawler.report.status import Status, largest_first
+from crawler.report.status import Status, largest_first, with_none_visiting
 from storage.coordinator.records import Machine, Overview, Report
 from storage.records import Counters
 
@@ -19,7 +19,7 @@ def with_machines(own: Status, overview: Overview, trouble: str | None) -> Statu
     others = [record for record in records if not record["is_this"]]
     sites = overview.counts()
     if not any(record["state"] == "running" for record in records):
-        sites["waiting"], sites["visiting"] = sites["waiting"] + sites["visiting"], 0
+        sites = with_none_visiting(sites)
     return (
         own
         | {name: round(own[name] + sum(record[name] for record in others), 2) for name in ("pages", *_RATES)}

@@ -12,6 +12,7 @@ from storage.live import Live, Process
 from storage.pages import PageStore
 from storage.records import Counters
 from storage.sites.interface import Tallied
+from storage.sites.records import State
 
 Status = dict[str, Any]
 
@@ -20,8 +21,8 @@ def status_of(directory: CrawlDirectory, queue: Tallied, pages: PageStore | None
     """Of this machine alone, but for the sites. Without `pages` there is no directory."""
     counters, sites = pages.counters() if pages else Counters(), queue.counts()
     counters.add(queue.counters())
-    if not running:  # a killed crawl leaves sites marked as being visited
-        sites["waiting"], sites["visiting"] = sites["waiting"] + sites["visiting"], 0
+    if not running:
+        sites = with_none_visiting(sites)
         live = Live(dns_queries=live.dns_queries, dns_hits=live.dns_hits)
     free = directory.free_bytes() if pages else 0
     days_left = max(0, free - live.min_free_disk) / live.disk_growth / 86_400 if live.disk_growth else None
@@ -67,6 +68,11 @@ def measure(processes: list[Process]) -> list[dict[str, Any]]:
                 {"role": process.role, "pid": process.pid, "cpu_percent": round(max(0, 100 * share), 1)} | usage
             )
     return rows
+
+
+def with_none_visiting(sites: dict[State, int]) -> dict[State, int]:
+    """A killed crawl leaves sites marked as being visited."""
+    return sites | {"waiting": sites["waiting"] + sites["visiting"], "visiting": 0}
 
 
 def largest_first(counts: dict[str, int]) -> dict[str, int]:

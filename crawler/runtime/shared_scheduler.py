@@ -40,6 +40,10 @@ class _Beginning(NamedTuple):
     paces: dict[str, SitePace]
 
 
+def _places_under(shared: Shared) -> Places:
+    return Places(Settings(sites_per_address=shared["sites_per_address"], sites_per_domain=shared["sites_per_domain"]))
+
+
 class SharedScheduler(Scheduler):
     _pause_after_empty_claim = ASK_AGAIN_SECONDS
 
@@ -55,6 +59,7 @@ class SharedScheduler(Scheduler):
         self._finds_until: dict[str, int] = {}  # by site whose turn has ended: its shard's sequence then
         self._paces = list(member.untold_paces)  # that the courier has yet to be given
         self._agreed: Shared = {}
+        self._shared_places = _places_under(member.overview.settings)
         self._free_slots = settings.slots
         self._room_at = self._parked_places_at = 0.0
         super().__init__(settings, self._holder, pages, lookahead, results, now, self._courier)
@@ -80,9 +85,10 @@ class SharedScheduler(Scheduler):
         self._courier.deliver(now)
         self._heartbeat.beat(self._holder.token, now)
         overview = self._member.overview
-        if overview.settings != self._agreed and (sentence := objection(self._settings, overview.settings)):
-            raise StorageError(f"Another machine has changed the shared settings. {sentence}")
-        self._agreed = overview.settings
+        if overview.settings != self._agreed:
+            if sentence := objection(self._settings, overview.settings):
+                raise StorageError(f"Another machine has changed the shared settings. {sentence}")
+            self._agreed, self._shared_places = overview.settings, _places_under(overview.settings)
         self._holder.ahead = self._member.ahead
         self._holder.takes_only_its_own = self._others_need_our_sites
 
@@ -183,9 +189,7 @@ class SharedScheduler(Scheduler):
 
     def _caps(self, places: list[str]) -> Caps:
         """The crawl's. This machine's own may be lower, and the lobby sees to those."""
-        shared = self._member.overview.settings
-        caps = Places(Settings(**{name: shared[name] for name in ("sites_per_address", "sites_per_domain")}))
-        return {place: caps.capacity(place) for place in places}
+        return {place: self._shared_places.capacity(place) for place in places}
 
     def _begin(self, wishes: dict[str, Caps], other_sites: list[str]) -> _Beginning:
         """In the courier's thread."""

@@ -13,6 +13,7 @@ from storage.coordinator.machines import Identity
 from storage.coordinator.queue import SharedSiteQueue
 from storage.coordinator.schema import one
 from storage.coordinator.tables import SharedTables
+from storage.packing import copy_of
 from storage.pages import PageStore
 from storage.records import SiteState
 from storage.sites import intake, terms
@@ -102,7 +103,7 @@ def _merge_all(tables: SharedTables, sites: list[Site], slowed: list[SitePace], 
     paces.put(tables.connection, slowed, now)
     tables.expect((site.name for site in sites), (site.domain for site in sites))
     for ours in sites:
-        site = replace(ours, recrawl=tables.meta.recrawl + ours.recrawl, history=replace(ours.history))
+        site = replace(ours, recrawl=tables.meta.recrawl + ours.recrawl, history=copy_of(ours.history))
         if known := tables.get(site.name):
             site = _merged(tables, known, site)
         if site.seed:

@@ -117,14 +117,17 @@ def _add_linker(site: Site, linker: bytes) -> None:
 
 def _has_room_for(tables: Tables, found: Found) -> bool:
     """One wildcard name can make up sites without end. A real host of blogs is linked to from many domains."""
+    if found.site == found.domain:
+        return True
     of_domain, of_linker = _subdomain_keys(found)
-    if found.site == found.domain or tables.count_subdomain(of_domain, tables.meta.max_subdomains):
+    if tables.count_subdomain(of_domain, tables.meta.max_subdomains):
         return True
     return found.from_domain != found.domain and tables.count_subdomain(of_linker, SUBDOMAINS_PER_LINKER)
 
 
 def _subdomain_keys(found: Found) -> tuple[bytes, bytes]:
-    return hash_of(found.domain), hash_of(found.domain) + hash_of(found.from_domain)
+    of_domain = hash_of(found.domain)
+    return of_domain, of_domain + hash_of(found.from_domain)
 
 
 def _joined(known: list[str], more: list[str]) -> list[str]:

@@ -25,7 +25,7 @@ def enter(lobby, number, addresses, domain=None):
 
 @given(st.lists(st.tuples(st.sets(st.sampled_from("123"), min_size=1), st.sampled_from("abc"), st.integers(0, 3))))
 def test_no_place_is_overfull_and_every_site_gets_its_turn(sites):
-    lobby = Lobby(Settings(delay=2), [])
+    lobby = Lobby(Settings(delay=2))
     for number, (addresses, domain, _) in enumerate(sites):
         enter(lobby, number, [f"192.0.2.{last}" for last in addresses], domain)
     parked, stays = lobby.take_overflow(), []
@@ -41,7 +41,7 @@ def test_no_place_is_overfull_and_every_site_gets_its_turn(sites):
 
 
 def test_a_crowded_address_is_parked_and_hides_no_other_site():
-    lobby = Lobby(Settings(), [])
+    lobby = Lobby(Settings())
     for number in range(1000):
         enter(lobby, number, [f"2001:db8::{number:x}"])
     enter(lobby, 1000, ["192.0.2.1"])
@@ -53,7 +53,8 @@ def test_a_crowded_address_is_parked_and_hides_no_other_site():
 
 
 def test_a_place_that_empties_and_overflows_in_one_step_is_not_forgotten():
-    lobby = Lobby(Settings(), ["domain farm"])
+    lobby = Lobby(Settings())
+    lobby.parked(["domain farm"])
     enter(lobby, 0, ["192.0.2.1"], "farm")  # and may not pass those that are parked
     lobby.emptied("domain farm")
     assert lobby.take_overflow() == [("s0", "domain farm")]
@@ -62,7 +63,7 @@ def test_a_place_that_empties_and_overflows_in_one_step_is_not_forgotten():
 
 
 def test_a_waiting_site_that_gains_links_moves_up():
-    lobby = Lobby(Settings(), [])
+    lobby = Lobby(Settings())
     for number in range(2):
         enter(lobby, number, [f"192.0.2.{number}"])
     lobby.update(Site("s1", "d1", 1, linkers=b"1234"))
@@ -146,7 +147,7 @@ def test_a_kind_of_visit_with_a_low_priority_still_gets_turns():
 
 
 def test_a_lobby_full_of_one_kind_has_room_for_the_others_and_lets_stale_addresses_go():
-    lobby = Lobby(Settings(), [])
+    lobby = Lobby(Settings())
     for number in range(16):
         assert lobby.floors() == {}
         enter(lobby, number, [f"192.0.2.{number}"])

@@ -79,7 +79,7 @@ def test_a_silent_machine_loses_its_sites_after_its_lease_and_is_fenced(coordina
     let_pass(coordinator, 10, b)
     b.renew(66)
     ((taken, _),) = b.begin(claim(b), 66)
-    assert (taken.machine, taken.history.interrupted_at) == (b.machine, 66) and taken.visit > site.visit
+    assert (taken.machine, taken.visit, taken.history.interrupted_at) == (b.machine, 66, 66)
     assert b.places_with_room({"192.0.2.1": 1}) == ["192.0.2.1"]
     for write in (lambda: a.release([site], Counters()), lambda: claim(a), lambda: beat(a)):
         with pytest.raises(LeaseLost):

@@ -68,7 +68,7 @@ def test_a_site_comes_due_at_its_time_and_begins_a_new_visit(queue):
     visit(queue, "a.org", state="done", due_at=100, revisit_at=100)
     assert claim(queue, now=99) == [] and queue.next_due() == pytest.approx(100, abs=0.01)
     assert claim(queue, now=101) == ["a.org"]
-    assert queue.begin(["a.org"], 101)[0][0].visit > 1
+    assert queue.begin(["a.org"], 101)[0][0].visit == (2 if isinstance(queue, LocalSiteQueue) else 101)
 
 
 def test_kinds_of_visit_take_turns(queue):
