@@ -14,7 +14,7 @@ import trustme
 
 from bench.measure import wait_for_port
 from bench.web.hosting import Web, nth_address
-from crawler.runtime.machine import raise_open_files_limit
+from crawler.process.open_files import raise_open_files_limit
 
 MANUALS = {
     "python": Path("/usr/share/doc/python3.11/html"),

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 __all__ = ["Crawl", "CrawlError", "Page", "Site", "open_crawl"]
 
 if TYPE_CHECKING:
-    from crawler.api import Crawl, CrawlError, Page, Site, open_crawl
+    from crawler.api import Crawl, CrawlError, Site, open_crawl
+    from crawler.export.page import Page
 else:
 
     def __getattr__(name: str) -> object:

@@ -2,52 +2,24 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from types import TracebackType
 from typing import Literal, NamedTuple
 
-from crawler.selection import Selection
-from crawler.web import charsets, directives, media
+from crawler.export.page import Page, _moment, page_from
+from crawler.export.selection import Selection
+from crawler.web import directives
 from crawler.web.seeds import site_named
 from crawler.web.urls import normalize, origin_of
 from storage.errors import StorageError
-from storage.shard import StoredPage
 from storage.sites import records as site_records
 from storage.timeline import read_timeline
 from storage.view import View
 
 CrawlError = StorageError
 _NOTHING = site_records.Holdings(0, 0, 0)
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Page:
-    url: str
-    site: str
-    status: int
-    content_type: str | None
-    address: str
-    headers: list[tuple[str, str]] = field(repr=False)
-    fetched_at: datetime
-    checked_at: datetime
-    digest: str
-    duplicate_of: str | None
-    redirect_to: str | None
-    truncated: bool
-    directives: list[str]
-    body: bytes = field(repr=False)
-
-    @property
-    def charset(self) -> str | None:
-        """What `text` decodes the body from. None if the page is not text."""
-        is_text = media.is_text(media.media_type(self.content_type, self.body))
-        return charsets.read(self.body, self.content_type).charset if is_text else None
-
-    def text(self) -> str:
-        """The body, decoded as a browser would."""
-        return charsets.read(self.body, self.content_type).text
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -177,27 +149,3 @@ def open_crawl(directory: str | os.PathLike[str] = "crawl-data", *, coordinator:
     `coordinator` is the URL of a shared site queue, where the one that the directory remembers will not do.
     """
     return Crawl(directory, coordinator=coordinator)
-
-
-def _moment(seconds: float) -> datetime:
-    return datetime.fromtimestamp(seconds, UTC)
-
-
-def page_from(stored: StoredPage) -> Page:
-    page = stored.page
-    return Page(
-        url=page.url,
-        site=origin_of(page.url).site,
-        status=page.status,
-        content_type=page.content_type,
-        address=page.address,
-        headers=[(name, value) for name, value in page.headers],
-        fetched_at=_moment(page.fetched_at),
-        checked_at=_moment(page.checked_at),
-        digest=page.digest.hex(),
-        duplicate_of=stored.duplicate_of,
-        redirect_to=page.redirect_to,
-        truncated=page.truncated,
-        directives=directives.combine(page.wishes),
-        body=stored.content,
-    )

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from storage.db.keys import SHARDS
 from storage.errors import DiskFull, StorageError
-from storage.keys import SHARDS
 
 FORMAT_VERSION = 2
 OLDEST_FORMAT = 2  # that a release has written

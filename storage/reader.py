@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import ClassVar
 
 from storage.directory import CrawlDirectory
-from storage.pages import PageStore
-from storage.sites.local import LocalSiteQueue
+from storage.shards.store import PageStore
+from storage.sites.lmdb.queue import LocalSiteQueue
 
 
 class Reader:

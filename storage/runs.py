@@ -6,8 +6,8 @@ A crawl restored from a copy gives the same numbers to other changes, so a posit
 import errno
 import secrets
 
+from storage.db.keys import SHARDS
 from storage.directory import CrawlDirectory, disk_full, sync
-from storage.keys import SHARDS
 
 
 def begin_run(directory: CrawlDirectory, positions: list[int]) -> None:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from storage.coordinator.access import shared_queue
 from storage.directory import CrawlDirectory
-from storage.pages import PageStore
 from storage.reader import Reader
+from storage.shards.store import PageStore
+from storage.sites.postgres.access import shared_queue
 from storage.sites.queue import TableQueue
 
 if TYPE_CHECKING:
-    from storage.coordinator.queue import SharedSiteQueue
+    from storage.sites.postgres.queue import SharedSiteQueue
 
 
 class View:

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 from bench.postgres import PG_CTL, Postgres
 from bench.web.hosting import Web
 from storage.directory import CrawlDirectory
-from storage.pages import PageStore
+from storage.shards.store import PageStore
 from tests.running import Sitewalk
 
 settings.register_profile(

@@ -11,7 +11,7 @@ from crawler.cli.main import COMMANDS, main
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
     [
-        *(__name__, "crawler.runtime.supervisor", "crawler.runtime.shared_scheduler"),
+        *(__name__, "crawler.supervisor.loop", "crawler.cluster.client"),
         *(f"crawler.cli.{listed.module}" for group in COMMANDS.values() for listed in group.values()),
     ]
 )

@@ -6,12 +6,12 @@ import psycopg
 
 from crawler.settings.model import Settings
 from crawler.settings.sharing import shared_part
-from storage.coordinator.address import parse_address
-from storage.coordinator.database import Database
-from storage.coordinator.holder import Holder
-from storage.coordinator.joining import Joiner
-from storage.coordinator.machines import Identity
-from storage.sites.terms import Terms
+from storage.sites.postgres.address import parse_address
+from storage.sites.postgres.database import Database
+from storage.sites.postgres.join import Joiner
+from storage.sites.postgres.leased_queue import Holder
+from storage.sites.postgres.machines import Identity
+from storage.sites.queue_settings import Terms
 
 
 def database(url):

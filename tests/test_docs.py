@@ -11,11 +11,11 @@ from click.shell_completion import BashComplete
 from click.testing import CliRunner
 
 from crawler.cli.main import sitewalk
-from crawler.report.metrics import metrics_of
-from crawler.report.status import status_of
 from crawler.settings.model import SPECS, flag_of
+from crawler.status.metrics import metrics_of
+from crawler.status.snapshot import status_of
 from storage.live import Live
-from storage.sites.local import LocalSiteQueue
+from storage.sites.lmdb.queue import LocalSiteQueue
 
 ROOT = Path(__file__).parent.parent
 DOCS = ROOT / "docs"

@@ -7,14 +7,11 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 IMPURE = ["socket", "select", "signal", "time", "subprocess", "pycurl", "psutil"]
-ABOVE_POLICY = ["crawler.runtime", "crawler.report", "crawler.cli", "crawler.api", "bench"]
 FORBIDDEN = {
     "dnscache": ["crawler", "storage", "bench"],
     "storage": ["crawler", "dnscache", "bench"],
-    "crawler/web": ["crawler.policy", "crawler.settings", "storage", "dnscache", *ABOVE_POLICY, *IMPURE],
-    "crawler/policy": [*ABOVE_POLICY, *IMPURE],
-    "crawler/runtime": ["crawler.report", "crawler.cli", "bench"],
-    "crawler/report": ["crawler.runtime", "crawler.cli", "bench"],
+    "crawler/web": ["crawler.settings", "storage", "dnscache", "bench", *IMPURE],
+    **{f"crawler/{name}": ["crawler.worker", "crawler.supervisor", *IMPURE] for name in ("page", "rules", "visit")},
 }
 
 

@@ -12,7 +12,7 @@ import lmdb
 from bench.measure import SITEWALK
 from bench.nginx import Served
 from crawler import open_crawl
-from crawler.runtime.spreading import cores
+from crawler.process.pool import cores
 
 HOME = "index.html"
 Pages = Iterator[tuple[str, bytes]]  # each URL without its scheme, and the content

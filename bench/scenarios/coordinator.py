@@ -15,23 +15,25 @@ from bench.figures import Figure
 from bench.measure import run_command
 from bench.postgres import Postgres
 from bench.scenarios.many_sites import write_ranking
-from crawler.policy import revisit
-from crawler.policy.places import domain_place, site_place
-from crawler.policy.turn import TurnReport
-from crawler.runtime.heartbeat import BEAT_SECONDS
-from crawler.runtime.lookahead import BURST_NAMES
+from crawler.cluster.lease import BEAT_SECONDS
 from crawler.settings.model import Settings
 from crawler.settings.sharing import shared_part
-from storage.coordinator import machines
-from storage.coordinator.address import parse_address
-from storage.coordinator.database import Database
-from storage.coordinator.holder import Holder
-from storage.coordinator.joining import Joiner
-from storage.coordinator.queue import SharedSiteQueue
-from storage.keys import SHARDS
-from storage.records import Counters, Found, Tally
+from crawler.supervisor import revisit
+from crawler.supervisor.caps import domain_place, site_place
+from crawler.supervisor.resolver import BURST_NAMES
+from crawler.visit.turn import TurnReport
+from storage.counters import Counters
+from storage.db.keys import SHARDS
+from storage.frontier.records import Found
+from storage.frontier.site_state import Tally
+from storage.sites.postgres import machines
+from storage.sites.postgres.address import parse_address
+from storage.sites.postgres.database import Database
+from storage.sites.postgres.join import Joiner
+from storage.sites.postgres.leased_queue import Holder
+from storage.sites.postgres.queue import SharedSiteQueue
+from storage.sites.queue_settings import Terms
 from storage.sites.records import Holdings, Needs
-from storage.sites.terms import Terms
 
 MACHINES = 3
 TURN_SECONDS, CREDIT_SECONDS = 90, 20  # the first spans a round of autovacuum

@@ -9,16 +9,16 @@ from pathlib import Path
 from bench import nginx
 from bench.figures import Figure
 from bench.measure import Cost, run_command
-from crawler.policy.exchange import Response
-from crawler.policy.harvest import harvest
+from crawler.page.process import harvest
+from crawler.page.response import Response
 from crawler.settings.model import Settings
 from crawler.web import headers
-from storage.batch import Arrival
+from storage.create import make_crawl
+from storage.db.keys import shard_of
 from storage.directory import CrawlDirectory
-from storage.keys import shard_of
-from storage.ledger import Ledger
-from storage.making import make_crawl
-from storage.pages import PageStore
+from storage.frontier.session import Ledger
+from storage.pages.revisions import Arrival
+from storage.shards.store import PageStore
 
 MANUAL = nginx.MANUALS["postgresql"]
 FEW, TIMED, MANY = 18, 36, 72  # copies of the manual; with fewer, the heaps still grow to fit the largest pages

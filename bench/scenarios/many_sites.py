@@ -11,12 +11,13 @@ from bench.measure import finish, run_command, start
 from bench.web.content import Plan
 from bench.web.hosting import nth_address
 from bench.web.process import WebProcess
-from crawler.policy import revisit
-from crawler.policy.turn import TurnReport
-from storage.compaction import size_of
+from crawler.supervisor import revisit
+from crawler.visit.turn import TurnReport
+from storage.counters import Counters
+from storage.db.compaction import size_of
 from storage.directory import CrawlDirectory
-from storage.records import Counters, Tally
-from storage.sites.local import LocalSiteQueue
+from storage.frontier.site_state import Tally
+from storage.sites.lmdb.queue import LocalSiteQueue
 from storage.sites.records import Needs
 
 LIVE_SITES = 300  # at the top of the ranking; DNS denies the rest

@@ -15,7 +15,7 @@ from bench.web import content
 from bench.web.dns import Asked
 from bench.web.hosting import Web
 from bench.web.http import Hit, Reply
-from crawler.runtime.machine import raise_open_files_limit
+from crawler.process.open_files import raise_open_files_limit
 
 _NO_HEADERS: dict[str, str] = {}
 _fields_of = attrgetter(*Hit.__slots__)  # tuples are pickled much faster

@@ -8,8 +8,10 @@ from pathlib import Path
 import click
 
 from crawler.cli import seeds
+from crawler.cli.options import command, command_for, coordinator_option, directory_option
 from crawler.cli.queues import queue_to_change
-from crawler.cli.shared import WRONG_USAGE, Refusal, command, command_for, coordinator_option, directory_option, say
+from crawler.errors import WRONG_USAGE, Refusal
+from crawler.terminal import say
 from crawler.text import counted
 from storage.directory import CrawlDirectory
 from storage.sites.intake import Seeding

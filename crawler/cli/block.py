@@ -8,21 +8,14 @@ from pathlib import Path
 import click
 
 from crawler import text
+from crawler.cli.options import command, command_for, coordinator_option, directory_option, json_option
 from crawler.cli.purge import purge_pages
 from crawler.cli.queues import queue_to_change
-from crawler.cli.shared import (
-    WRONG_USAGE,
-    Refusal,
-    command,
-    command_for,
-    coordinator_option,
-    directory_option,
-    json_option,
-    say,
-)
-from crawler.policy.blocks import Blocks, block_of
-from crawler.report import tables
-from crawler.report.json_lines import json_line
+from crawler.errors import WRONG_USAGE, Refusal
+from crawler.json_lines import json_line
+from crawler.rules.block_index import Blocks, block_of
+from crawler.status import tables
+from crawler.terminal import say
 from crawler.web.subjects import is_numeric, parse_subject
 from storage.directory import CrawlDirectory
 from storage.sites.records import Block

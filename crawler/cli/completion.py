@@ -3,7 +3,7 @@
 import click
 from click.shell_completion import get_completion_class
 
-from crawler.cli.shared import command
+from crawler.cli.options import command
 
 
 @command(

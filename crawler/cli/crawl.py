@@ -14,30 +14,32 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from crawler.cli import narration, seeds
-from crawler.cli.helping import Option
-from crawler.cli.shared import FAILED, WRONG_USAGE, Refusal, command, coordinator_option, directory_option, say
-from crawler.policy import room
-from crawler.policy.scope import REACH
-from crawler.report.advice import WAITS
-from crawler.runtime import machine
-from crawler.runtime.heap import map_large_blocks_apart
-from crawler.runtime.opening import open_for_crawling
-from crawler.runtime.run import ROOM_CHECK_SECONDS, Run
-from crawler.runtime.supervisor import supervise
+from crawler import disk_space
+from crawler.cli import progress, seeds
+from crawler.cli.help import Option
+from crawler.cli.options import command, coordinator_option, directory_option
+from crawler.errors import FAILED, WRONG_USAGE, Refusal
+from crawler.process import open_files
+from crawler.process.heap import map_large_blocks_apart
+from crawler.rules.scope import REACH
 from crawler.settings.model import GROUPS, SPECS, Settings, Spec, flag_of
 from crawler.settings.sources import choose
-from storage.coordinator.access import address_of
-from storage.coordinator.membership import read_membership
+from crawler.status.advice import WAITS
+from crawler.supervisor.loop import supervise
+from crawler.supervisor.run import ROOM_CHECK_SECONDS, Run
+from crawler.supervisor.startup import open_for_crawling
+from crawler.terminal import say
 from storage.directory import CrawlDirectory, replace_file
 from storage.runs import begin_run
 from storage.sites.intake import Seeding
+from storage.sites.postgres.access import address_of
+from storage.sites.postgres.membership import read_membership
 from storage.sites.queue import TableQueue
+from storage.sites.queue_settings import Terms
 from storage.sites.records import NewSeed
-from storage.sites.terms import Terms
 
 if TYPE_CHECKING:  # it needs the extra
-    from crawler.runtime.joining import Joining
+    from crawler.cluster.join import Joining
 
 _GROUP_OF = {name: group for group, names in GROUPS.items() for name in names}
 
@@ -104,7 +106,7 @@ def crawl(
             joining = _reach_coordinator(directory, coordinator, settings, cleanup)
             run = Run(opened := cleanup.enter_context(open_for_crawling(directory)), settings, say)
             if settings.metrics:
-                from crawler.cli.monitor import Monitor
+                from crawler.cli.metrics import Monitor
 
                 run.watchers.append(cleanup.enter_context(closing(Monitor(run, settings.metrics))).update)
             if settings.forever:
@@ -117,7 +119,7 @@ def crawl(
         except KeyboardInterrupt:
             say(seeds.UNFINISHED if typed or files else "Stopped before the crawl began.")
             return 0
-        narrator = narration.Narrator(run)
+        narrator = progress.Narrator(run)
         narrator.introduce(chosen.spelled)
         with narrator.progress() as show:
             run.watchers.append(show)
@@ -130,9 +132,9 @@ def crawl(
 
 
 def _wait_for_room_to_start(directory: CrawlDirectory) -> None:
-    if not room.is_worth_starting(directory.free_bytes(), 0):
+    if not disk_space.is_worth_starting(directory.free_bytes(), 0):
         say(WAITS["disk"])
-    while not room.is_worth_starting(directory.free_bytes(), 0):
+    while not disk_space.is_worth_starting(directory.free_bytes(), 0):
         time.sleep(ROOM_CHECK_SECONDS)
 
 
@@ -148,7 +150,7 @@ def _reach_coordinator(
                 f"unset SITEWALK_COORDINATOR, or give --coordinator {shlex.quote(address.shown)} once to join.",
                 WRONG_USAGE,
             )
-        from crawler.runtime.joining import Joining
+        from crawler.cluster.join import Joining
 
         (joining := cleanup.enter_context(closing(Joining(directory, address, say)))).check(settings)
         return joining
@@ -179,8 +181,8 @@ def _prepare(run: Run, joining: Joining | None, named: list[NewSeed], listed: It
 
 def _require_open_files(settings: Settings) -> None:
     # Beside its requests in flight, a visit may keep a connection to another origin, or race two address families.
-    needed = max(settings.sites_per_worker * (settings.connections + 2), settings.workers) + machine.SPARE_FILES
-    if needed > (limit := machine.raise_open_files_limit()):
+    needed = max(settings.sites_per_worker * (settings.connections + 2), settings.workers) + open_files.SPARE_FILES
+    if needed > (limit := open_files.raise_open_files_limit()):
         raise Refusal(
             f"A process would need {needed:,} open files and may have {limit:,}; "
             "raise `ulimit -Hn`, or lower --sites-per-worker and --workers."

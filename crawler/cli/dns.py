@@ -7,9 +7,11 @@ from pathlib import Path
 
 import click
 
-from crawler.cli.shared import WRONG_USAGE, Refusal, command, directory_option, say
-from crawler.runtime import machine
+from crawler.cli.options import command, directory_option
+from crawler.errors import WRONG_USAGE, Refusal
+from crawler.process import open_files
 from crawler.settings.sources import choose
+from crawler.terminal import say
 from dnscache.endpoints import Endpoint, bind_udp, family_of, parse_endpoint
 from storage.directory import CrawlDirectory
 
@@ -20,14 +22,17 @@ from storage.directory import CrawlDirectory
 @directory_option
 def dns(listen: str, dns_upstream: tuple[str, ...], path: Path) -> None:
     """Run the DNS cache alone, for dig or other programs, until Ctrl-C. It asks the servers that a crawl would."""
-    from crawler.runtime.dns_service import serve_alone, upstreams_of  # spares the other commands asyncio
+    from crawler.supervisor.dns_process import (
+        serve_alone,  # spares the other commands asyncio
+        upstreams_of,
+    )
 
     flags = {"dns_upstream": list(dns_upstream)} if dns_upstream else {}
     upstreams = upstreams_of(choose(flags, os.environ, CrawlDirectory(path).settings).settings.dns_upstream)
     endpoint = _loopback_endpoint(listen)
     if endpoint in upstreams:
         raise Refusal(f"The cache on {listen} would ask itself; name another server with --dns-upstream.", WRONG_USAGE)
-    machine.raise_open_files_limit()
+    open_files.raise_open_files_limit()
     try:
         udp, tcp = bind_udp(endpoint), socket.create_server(endpoint, family=family_of(endpoint))
     except OSError as error:

@@ -12,20 +12,22 @@ import click
 
 from crawler import text
 from crawler.api import open_crawl
-from crawler.cli import cursor
-from crawler.cli.output import Output
-from crawler.cli.packaging import Packaging
-from crawler.cli.read import known_site
-from crawler.cli.shared import WRONG_USAGE, Refusal, command, command_for, directory_option, read_since, say
-from crawler.report import feed
-from crawler.report.export import Export, Tally
-from crawler.runtime.spreading import cores, spread
-from crawler.selection import Selection
+from crawler.cli.options import command, command_for, directory_option, read_since
+from crawler.cli.sites import known_site
+from crawler.errors import WRONG_USAGE, Refusal
+from crawler.export import cursor
+from crawler.export.changes import positions
+from crawler.export.compression import Packaging
+from crawler.export.job import Export, Tally
+from crawler.export.output import Output
+from crawler.export.selection import Selection
+from crawler.process.pool import cores, spread
+from crawler.terminal import say
 from crawler.web.directives import REFUSALS
 from crawler.web.seeds import site_named
-from storage.damage import Damage
 from storage.directory import CrawlDirectory
 from storage.reader import Reader
+from storage.shards.damage import Damage
 
 
 @command(
@@ -85,7 +87,10 @@ def export(
     first_second = None if since is None else math.floor(read_since(since))
 
     with closing(Reader.open(path)) as reader:  # and closed before the forks
-        crawl, until = reader.directory, reader.pages.positions() if changes is None else feed.positions(reader.pages)
+        crawl, until = (
+            reader.directory,
+            reader.pages.positions() if changes is None else positions(reader.pages),
+        )
         if destination.target and _is_part_of(crawl, destination.target):
             raise Refusal(f"{output} would overwrite a part of the crawl; name a file outside {path}.", WRONG_USAGE)
         site_name = None if site is None else _site_name(site, reader, path)
@@ -124,7 +129,7 @@ def _blocks(plan: Export, tally: Tally) -> Iterator[bytes]:
 
 
 def _warc(plan: Export, tally: Tally, packaging: Packaging, filename: str | None) -> Iterator[bytes]:
-    from crawler.report import warc
+    from crawler.export import warc
 
     info_id, info = warc.warcinfo(filename)
     yield from packaging.pack_each([info])

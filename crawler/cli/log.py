@@ -6,9 +6,11 @@ from pathlib import Path
 import click
 
 from crawler import text
-from crawler.cli.shared import WRONG_USAGE, Refusal, command, directory_option, json_option, read_since, say
-from crawler.report import requests, tables
-from crawler.report.json_lines import json_line
+from crawler.cli.options import command, directory_option, json_option, read_since
+from crawler.errors import WRONG_USAGE, Refusal
+from crawler.json_lines import json_line
+from crawler.status import requests, tables
+from crawler.terminal import say
 from crawler.web.subjects import Subject, is_numeric, parse_subject
 from storage.directory import CrawlDirectory
 

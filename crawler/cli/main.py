@@ -8,9 +8,10 @@ from itertools import pairwise
 
 import click
 
-from crawler.cli.helping import LazyGroup, Listed
-from crawler.cli.shared import FAILED, WRONG_USAGE, Refusal, say
+from crawler.cli.help import LazyGroup, Listed
+from crawler.errors import FAILED, WRONG_USAGE, Refusal
 from crawler.settings.errors import BadSetting
+from crawler.terminal import say
 from crawler.version import VERSION
 from storage.errors import BadAddress, StorageError
 
@@ -28,17 +29,17 @@ COMMANDS = {
     },
     "Ask": {
         "status": Listed("status", "Show progress, errors, processes, and what limits the speed."),
-        "sites": Listed("read", "List the site queue."),
+        "sites": Listed("sites", "List the site queue."),
         "why": Listed("why", "Say why a URL was or was not fetched."),
         "log": Listed("log", "List the requests sent to a site or an address."),
     },
     "Get the pages out": {
-        "get": Listed("read", "Print one stored page."),
+        "get": Listed("get", "Print one stored page."),
         "export": Listed("export", "Stream the pages, or their changes, as JSON Lines or WARC."),
     },
     "Upkeep": {
-        "check": Listed("upkeep", "Verify every record."),
-        "compact": Listed("upkeep", "Give free space back."),
+        "check": Listed("check", "Verify every record."),
+        "compact": Listed("compact", "Give free space back."),
         "dns": Listed("dns", "Run the DNS cache alone."),
         "completion": Listed("completion", "Print the completion script for a shell."),
     },

@@ -4,15 +4,16 @@ import sys
 from contextlib import closing
 
 from crawler import text
-from crawler.cli.shared import Refusal, say
-from crawler.policy.blocks import Blocks
-from crawler.runtime import control
+from crawler.cli import control
+from crawler.errors import Refusal
+from crawler.rules.block_index import Blocks
+from crawler.terminal import say
 from crawler.web.urls import origin_of
 from storage.directory import CrawlDirectory
-from storage.pages import PageStore
-from storage.purge import Purge
-from storage.records import Page
+from storage.pages.records import Page
 from storage.runs import begin_run
+from storage.shards.purge import Purge
+from storage.shards.store import PageStore
 from storage.sites.queue import TableQueue
 from storage.sites.records import Block
 

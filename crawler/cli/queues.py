@@ -4,11 +4,11 @@ import signal
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from crawler.runtime import control
-from storage.coordinator.access import shared_queue
+from crawler.cli import control
+from storage.create import make_crawl
 from storage.directory import CrawlDirectory
-from storage.making import make_crawl
-from storage.sites.local import LocalSiteQueue
+from storage.sites.lmdb.queue import LocalSiteQueue
+from storage.sites.postgres.access import shared_queue
 from storage.sites.queue import TableQueue
 
 

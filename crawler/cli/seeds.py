@@ -14,8 +14,9 @@ from typing import TextIO
 import click
 import webencodings
 
-from crawler.cli.shared import WRONG_USAGE, Refusal, say
-from crawler.policy.guard import can_be_typed
+from crawler.errors import WRONG_USAGE, Refusal
+from crawler.rules.address_guard import can_be_typed
+from crawler.terminal import say
 from crawler.web.domains import registered_domain
 from crawler.web.seeds import BadLine, TypedSeed, parse_list, parse_seed
 from crawler.web.urls import origin_of

@@ -9,14 +9,15 @@ from pathlib import Path
 
 import click
 
-from crawler.cli.shared import command, coordinator_option, directory_option, is_styled, json_option
-from crawler.report.json_lines import json_line
-from crawler.report.machines import with_machines
-from crawler.report.status import Status, measure, status_of
-from storage.coordinator.membership import read_membership
-from storage.coordinator.records import Overview
+from crawler.cli.options import command, coordinator_option, directory_option, json_option
+from crawler.json_lines import json_line
+from crawler.status.machines import with_machines
+from crawler.status.snapshot import Status, measure, status_of
+from crawler.terminal import is_styled
 from storage.errors import Unreachable
 from storage.live import Live, read_live
+from storage.sites.postgres.membership import read_membership
+from storage.sites.postgres.records import Overview
 from storage.view import View
 
 WATCH_SECONDS = 1
@@ -66,7 +67,7 @@ def _output(name: str, *, as_json: bool, watch: bool) -> Iterator[Callable[[Stat
     if as_json:
         yield lambda state: sys.stdout.buffer.write(json_line(state))
         return
-    from crawler.cli import screen
+    from crawler.status import screen
 
     def append(state: Status) -> None:
         screen.show(state, name, sys.stdout)

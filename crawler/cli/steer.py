@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from crawler.cli.shared import command, command_for, directory_option, say
-from crawler.runtime import control
+from crawler.cli import control
+from crawler.cli.options import command, command_for, directory_option
+from crawler.terminal import say
 from storage.directory import CrawlDirectory
 
 

@@ -9,9 +9,10 @@ from pathlib import Path
 import click
 
 from crawler import text
-from crawler.cli.shared import WRONG_USAGE, Refusal, command, coordinator_option, directory_option, json_option
-from crawler.report.json_lines import json_line
-from crawler.report.why import Inquiry
+from crawler.cli.options import command, coordinator_option, directory_option, json_option
+from crawler.errors import WRONG_USAGE, Refusal
+from crawler.explain.why import Inquiry
+from crawler.json_lines import json_line
 from crawler.settings.sources import choose
 from crawler.web.seeds import parse_seed
 from crawler.web.urls import normalize, over_http

@@ -10,7 +10,7 @@ from functools import lru_cache
 from html.entities import html5
 from string import ascii_letters
 
-from crawler.web.listing import Lister
+from crawler.web.scanner import Lister
 
 Tag = tuple[str, Mapping[str, str]]
 

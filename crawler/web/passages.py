@@ -3,8 +3,8 @@
 import re
 from urllib.parse import unquote
 
-from crawler.web.listing import Lister
 from crawler.web.patterns import Doubt
+from crawler.web.scanner import Lister
 from crawler.web.urls import target_of
 
 _SCRIPT, _STYLE = (rf"{name}\b(?>[^<]++|<(?!/{name}))*+" for name in ("script", "style"))

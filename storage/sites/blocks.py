@@ -1,7 +1,7 @@
 """Adding and lifting blocks. A blocked site leaves the schedule with its history, and returns with it."""
 
-from storage.keys import hash_of
-from storage.sites import terms
+from storage.db.keys import hash_of
+from storage.sites import queue_settings
 from storage.sites.intake import wake
 from storage.sites.records import Block, Site
 from storage.sites.tables import BLOCKED, HELD, Tables
@@ -29,7 +29,7 @@ def reconsider(tables: Tables, site: Site) -> bool:
     """True if the site is blocked."""
     if tables.block_on(site) != site.blocked_by:
         if site.blocked_by and not site.slot.startswith(HELD):
-            terms.review(tables, site)  # a new seed in its domain has passed it by
+            queue_settings.review(tables, site)  # a new seed in its domain has passed it by
         tables.update(site)
     return bool(site.blocked_by)
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from storage.keys import hash_of
-from storage.records import Found
+from storage.counters import Skip
+from storage.db.keys import hash_of
+from storage.frontier.records import Found
 from storage.sites.records import LINKER_BYTES, SEED_PRIORITY, NewSeed, Seed, Site
 from storage.sites.tables import HELD, OUT_OF_SCOPE, Tables, seed_key
-from storage.skips import Skip
 
 MAX_ENTRY_URLS = 8
 MAX_LINKERS = 256

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Protocol
 
-from storage.records import Counters, Found
+from storage.counters import Counters
+from storage.frontier.records import Found
 from storage.sites.records import Block, Kind, Seed, Site, State
 
 

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import TypeVar
 
+from storage.counters import Counters
+from storage.db.encoding import copy_of
 from storage.errors import StorageError
-from storage.packing import copy_of
-from storage.records import Counters, Found
-from storage.sites import blocks, bulk, intake, terms
+from storage.frontier.records import Found
+from storage.sites import blocks, bulk, intake, queue_settings
 from storage.sites.records import KINDS, Block, Kind, NewSeed, Seed, Site, State, Turns
 from storage.sites.tables import READY, Tables, block_key, of_kind, parked_prefix
 
@@ -52,7 +53,7 @@ class TableQueue(ABC):
 
     def claim(self, most: int, now: float, above: Mapping[Kind, int]) -> list[Site]:
         def apply(tables: Tables) -> list[Site]:
-            terms.review_some(tables, terms.REVIEWED_PER_STEP)
+            queue_settings.review_some(tables, queue_settings.REVIEWED_PER_STEP)
             for site in tables.due(now, MOVES_PER_CLAIM):
                 if site.history.revisit_at and site.history.revisit_at <= now:
                     site.history.revisit_at = 0  # settled here, as the machine that begins it may be a moment behind
@@ -66,7 +67,7 @@ class TableQueue(ABC):
         def apply(tables: Tables) -> list[tuple[Site, list[Seed]]]:
             sites = list(filter(tables.is_held_by_us, tables.each(names)))
             for site in sites:
-                terms.review(tables, site)  # a new visit may have been asked for while it was held
+                queue_settings.review(tables, site)  # a new visit may have been asked for while it was held
                 history, is_taken_over = site.history, site.machine not in (0, tables.machine)
                 if is_taken_over or (history.revisit_at is not None and history.revisit_at <= now):
                     site.visit, history.last_visit = _next_visit(tables, site, now), int(now)
@@ -144,8 +145,8 @@ class TableQueue(ABC):
     def visit_anew(self, names: list[str]) -> None:
         self._change_each(names, blocks.visit_anew)
 
-    def adopt(self, new_terms: terms.Terms) -> None:
-        self._write(lambda tables: terms.adopt(tables, new_terms), alone=True)
+    def adopt(self, new_terms: queue_settings.Terms) -> None:
+        self._write(lambda tables: queue_settings.adopt(tables, new_terms), alone=True)
 
     def add_seeds(self, seeds: Iterable[NewSeed], seeding: intake.Seeding) -> bulk.Added:
         added, rest = bulk.Added(), iter(seeds)
@@ -176,7 +177,7 @@ class TableQueue(ABC):
                 break
             kind = self._turns.choose({kind: site.priority for kind, site in heads.items()})
             self._turns.took(kind, heads)
-            terms.review(tables, site := heads.pop(kind))
+            queue_settings.review(tables, site := heads.pop(kind))
             site.blocked_by = tables.block_on(site)
             if site.in_scope and not site.blocked_by:
                 tables.hold(site)
@@ -212,7 +213,7 @@ def take_back(tables: Tables, sites: list[Site], counters: Counters) -> None:
             site.woken = False
             intake.wake(site)
         if site.recrawl < tables.meta.recrawl:
-            terms.review(tables, site)
+            queue_settings.review(tables, site)
         tables.schedule(site)
     if ours:
         tables.meta.counters.add(counters)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from storage.records import SiteState
+from storage.frontier.site_state import SiteState
 
 State = Literal["waiting", "visiting", "done", "failed", "blocked", "found"]
 Reach = Literal["web", "domain", "seeds"]  # which sites are in scope

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import msgpack
 
-from storage.packing import pack
+from storage.db.encoding import pack
 from storage.sites.records import History, Holdings, Needs, NewSeed, Seed, Site
 
 ORDER_BYTES = 6  # at the end of every slot

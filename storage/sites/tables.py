@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from storage.keys import SHARDS, hash_of, number
-from storage.packing import pack, unpack
-from storage.records import Counters
+from storage.counters import Counters
+from storage.db.encoding import pack, unpack
+from storage.db.keys import SHARDS, hash_of, number
 from storage.sites import rows
 from storage.sites.records import KINDS, Block, Kind, Reach, Seed, Site, State, keys_over
 

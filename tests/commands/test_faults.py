@@ -16,8 +16,8 @@ import psutil
 import pytest
 
 from bench.web.http import Reply
+from storage.db.keys import shard_of
 from storage.directory import CrawlDirectory
-from storage.keys import shard_of
 from storage.live import read_live
 from tests.answers import gaps, page, plain, routes, tree
 from tests.running import until
@@ -79,7 +79,7 @@ def test_a_silent_child_is_replaced(web, sitewalk, role):
 
 
 def test_a_child_that_cannot_start_stops_the_crawl_with_the_cause(web, sitewalk):
-    patch_python(sitewalk, "import sys\nif 'crawler.runtime.template' in sys.orig_argv: sys.modules['pycurl'] = None")
+    patch_python(sitewalk, "import sys\nif 'crawler.process.forkserver' in sys.orig_argv: sys.modules['pycurl'] = None")
     assert "pycurl" in sitewalk.crawl(web.add("a.example", tree(1)), status=1).output
     assert {row["state"] for row in sitewalk.sites().values()} == {"waiting"}
 

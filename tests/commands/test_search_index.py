@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 from bench.measure import SITEWALK
-from storage.batch import Removal
-from tests.stocking import ROOT, answer, stock
+from storage.pages.revisions import Removal
+from tests.fixtures import ROOT, answer, stock
 
 RECIPE = Path(__file__).parents[2] / "docs/recipes/search_index.py"
 search = runpy.run_path(str(RECIPE))["search"]

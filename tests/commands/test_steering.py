@@ -8,9 +8,9 @@ import pytest
 from click.testing import CliRunner
 
 from crawler.cli import main
+from storage.create import make_crawl
 from storage.directory import CrawlDirectory
 from storage.live import read_live
-from storage.making import make_crawl
 from tests.answers import page, plain, redirect, routes, tree
 from tests.running import until
 

@@ -8,9 +8,9 @@ from contextlib import closing
 
 from bench.measure import SITEWALK
 from crawler import open_crawl
-from storage.compaction import DRAFT_FILE
+from storage.db.compaction import DRAFT_FILE
+from storage.db.keys import shard_of
 from storage.directory import CrawlDirectory
-from storage.keys import shard_of
 from tests.answers import page, plain, routes, tree
 from tests.running import until
 

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from bench.web.http import Reply, Stream
-from crawler.runtime.cookies import MAX_COOKIES
+from crawler.worker.cookies import MAX_COOKIES
 from tests.answers import html, page, plain, redirect, routes, sitemap, tree
 from tests.running import until
 

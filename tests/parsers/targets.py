@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 from dnslib import QTYPE, RR, DNSRecord
 
-from crawler.policy.exchange import Response
-from crawler.policy.harvest import harvest
-from crawler.policy.traps import Traps
+from crawler.page.process import harvest
+from crawler.page.response import Response
+from crawler.rules.trap_detector import Traps
 from crawler.settings.model import Settings
-from crawler.web import decorations, directives, headers, patterns, robots, seeds, sitemaps, urls
+from crawler.web import directives, headers, patterns, robots, seeds, sitemaps, url_noise, urls
 from dnscache import wire
-from storage.bodies import Undecodable
-from storage.packing import pack
-from storage.records import Entry, Memory
+from storage.db.encoding import pack
+from storage.frontier.records import Entry
+from storage.frontier.site_state import Memory
+from storage.pages.bodies import Undecodable
 
 URL = "http://a.example/dir/page?q=1"
 SETTINGS = Settings()
@@ -68,7 +69,7 @@ def read_sitemap(content):
 
 def read_url(content):
     if url := urls.Base(URL).resolve(content.decode(errors="replace")):
-        plain = decorations.undecorated(url)
+        plain = url_noise.undecorated(url)
         assert_fetchable([url, plain])
         assert urls.origin_of(plain) == urls.origin_of(url) and len(plain) <= len(url)
         assert patterns.pattern_of(url).name and not patterns.narrowing(url)(url) and not patterns.regrows(url, [url])

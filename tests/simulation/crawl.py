@@ -4,19 +4,21 @@ import heapq
 from dataclasses import dataclass
 from itertools import count
 
-from crawler.policy.connectivity import Connectivity, Doubt, is_doubtful
-from crawler.policy.exchange import Failure, Response, Trouble
-from crawler.policy.gate import NEVER
-from crawler.policy.guard import Guard
-from crawler.policy.visit import Surroundings, Visit
-from crawler.runtime.committer import COMMIT_SECONDS
-from crawler.runtime.lookahead import Lookahead
-from crawler.runtime.results import Results
-from crawler.runtime.scheduler import Scheduler
+from crawler.page.response import Failure, Response, Trouble
+from crawler.rules.address_guard import Guard
+from crawler.supervisor.connectivity import Connectivity
+from crawler.supervisor.resolver import Lookahead
+from crawler.supervisor.scheduler import Scheduler
+from crawler.supervisor.summary import Results
+from crawler.visit.gate import NEVER
+from crawler.visit.visit import Surroundings, Visit
 from crawler.web.urls import target_of
-from storage.keys import shard_of
-from storage.ledger import Ledger
-from tests.policy.driver import respond
+from crawler.worker.committer import COMMIT_SECONDS
+from crawler.worker.messages import Doubt
+from crawler.worker.pending_failures import is_doubtful
+from storage.db.keys import shard_of
+from storage.frontier.session import Ledger
+from tests.visit.driver import respond
 
 TICK_SECONDS = 0.5
 

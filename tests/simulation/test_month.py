@@ -10,19 +10,19 @@ from pathlib import Path
 
 import pytest
 
-from crawler.policy.revisit import MAX_DOUBLINGS
-from crawler.report import feed
-from crawler.selection import Selection
+from crawler.export import changes
+from crawler.export.selection import Selection
 from crawler.settings.model import Settings
+from crawler.supervisor.revisit import MAX_DOUBLINGS
 from crawler.web.domains import registered_domain
-from storage.audit import ShardAudit
-from storage.damage import Damage
-from storage.keys import SHARDS
-from storage.sites.audit import QueueAudit
+from storage.check.shard import ShardAudit
+from storage.check.site_queue import QueueAudit
+from storage.db.keys import SHARDS
+from storage.shards.damage import Damage
 from storage.sites.intake import Seeding
-from storage.sites.local import LocalSiteQueue
+from storage.sites.lmdb.queue import LocalSiteQueue
+from storage.sites.queue_settings import Terms
 from storage.sites.records import HEAD_START_SECONDS, SEED_PRIORITY, NewSeed, Seed
-from storage.sites.terms import Terms
 from tests.simulation.crawl import SimulatedCrawl
 from tests.simulation.world import DAY, Place, World
 
@@ -143,7 +143,9 @@ def test_a_month_of_changes_outages_and_crashes(queue, store, seed):
         nonlocal cursor
         until, damage = store.positions(), Damage()
         spans = zip(store.all_shards(), cursor, until, strict=True)
-        for record in chain.from_iterable(feed.change_records(it, Selection(), *span, damage) for it, *span in spans):
+        for record in chain.from_iterable(
+            changes.change_records(it, Selection(), *span, damage) for it, *span in spans
+        ):
             if record["change"] == "deleted":
                 index.pop(record["url"], None)
             else:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from bench.web.http import Reply
-from crawler.policy.exchange import Failure, Trouble
+from crawler.page.response import Failure, Trouble
 from dnscache.answer import Answer
 from tests.answers import html, plain
 

@@ -4,14 +4,14 @@ from contextlib import closing
 
 import pytest
 
-from storage.audit import ShardAudit
-from storage.keys import shard_of
-from storage.sites.audit import QueueAudit
+from storage.check.shard import ShardAudit
+from storage.check.site_queue import QueueAudit
+from storage.db.keys import shard_of
 from storage.sites.intake import Seeding
-from storage.sites.local import LocalSiteQueue
+from storage.sites.lmdb.queue import LocalSiteQueue
 from tests.answers import page, plain, routes
-from tests.policy.driver import Driver
 from tests.storage.test_site_queue import seed
+from tests.visit.driver import Driver
 
 
 def faults_without_each_record(environment, table, replacement, audit):

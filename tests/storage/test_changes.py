@@ -5,15 +5,16 @@ import itertools
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.selection import Selection
-from storage import bodies, environment
-from storage.audit import ShardAudit
-from storage.batch import Arrival, NewSignals, Removal
-from storage.changes import Deletion, Span
-from storage.damage import Damage
-from storage.keys import hash_of, shard_of
-from storage.ledger import Ledger
-from storage.records import Page
+from crawler.export.selection import Selection
+from storage.check.shard import ShardAudit
+from storage.db import environment
+from storage.db.keys import hash_of, shard_of
+from storage.frontier.session import Ledger
+from storage.pages import bodies
+from storage.pages.records import Page
+from storage.pages.revisions import Arrival, NewSignals, Removal
+from storage.shards.changes import Deletion, Span
+from storage.shards.damage import Damage
 
 _site_numbers = itertools.count()
 URLS = st.sampled_from(["http://a/1", "http://a/2", "http://a/3"])

@@ -12,16 +12,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from storage.coordinator import machines
-from storage.coordinator.address import parse_address
-from storage.coordinator.queue import SharedSiteQueue
-from storage.coordinator.records import Report
+from storage.counters import Counters
 from storage.errors import LeaseLost, StorageError, Unreachable
-from storage.records import Counters
 from storage.sites.intake import Seeding
-from storage.sites.local import LocalSiteQueue
+from storage.sites.lmdb.queue import LocalSiteQueue
+from storage.sites.postgres import machines
+from storage.sites.postgres.address import parse_address
+from storage.sites.postgres.queue import SharedSiteQueue
+from storage.sites.postgres.records import Report
+from storage.sites.queue_settings import Terms
 from storage.sites.records import Block, History, SitePace
-from storage.sites.terms import Terms
 from tests.sharing import database, enrolled, holder, identity, sql
 from tests.storage.test_site_queue import DRAINED, claim, link, seed, visit
 

@@ -8,16 +8,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from storage import bodies, environment
-from storage.batch import Arrival
+from storage.db import environment
+from storage.db.encoding import pack, unpack
+from storage.db.keys import hash_of, shard_of
 from storage.directory import FORMAT_VERSION, CrawlDirectory
 from storage.errors import StorageError
-from storage.keys import hash_of, shard_of
-from storage.ledger import Ledger
-from storage.packing import pack, unpack
-from storage.pages import PageStore
-from storage.records import Entry, Page
-from storage.shard_tables import sharer_key
+from storage.frontier.records import Entry
+from storage.frontier.session import Ledger
+from storage.pages import bodies
+from storage.pages.records import Page
+from storage.pages.revisions import Arrival
+from storage.shards.store import PageStore
+from storage.shards.tables import sharer_key
 
 SITE = "a.example"
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawler.report.requests import WINDOWS, Peaks, sent_to
+from crawler.status.requests import WINDOWS, Peaks, sent_to
 from crawler.web.subjects import parse_subject
 from storage import request_log
 from storage.directory import CrawlDirectory

@@ -7,12 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from storage.records import Counters, Found
-from storage.sites import bulk, rows, terms
+from storage.counters import Counters
+from storage.frontier.records import Found
+from storage.sites import bulk, queue_settings, rows
 from storage.sites.intake import MAX_ENTRY_URLS, SUBDOMAINS_PER_LINKER, Seeding
-from storage.sites.local import LocalSiteQueue
+from storage.sites.lmdb.queue import LocalSiteQueue
+from storage.sites.queue_settings import Terms
 from storage.sites.records import Block, History, Needs, NewSeed, Seed, Site
-from storage.sites.terms import Terms
 from tests.sharing import holder
 
 DRAINED = [0] * 16
@@ -208,8 +209,8 @@ def test_a_subdomain_farm_neither_floods_nor_lifts(queue):
 
 
 def test_new_terms_hold_for_a_site_that_their_review_has_yet_to_reach(queue, monkeypatch):
-    monkeypatch.setattr(terms, "REVIEWED_AT_ONCE", 1)
-    monkeypatch.setattr(terms, "REVIEWED_PER_STEP", 1)
+    monkeypatch.setattr(queue_settings, "REVIEWED_AT_ONCE", 1)
+    monkeypatch.setattr(queue_settings, "REVIEWED_PER_STEP", 1)
     queue.add_seeds([seed(f"s{number}.org") for number in range(5)], Seeding())
     for name in claim(queue):
         visit(queue, name, state="done", due_at=100, revisit_at=100)

@@ -3,8 +3,8 @@ import itertools
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from storage.ledger import Ledger
-from storage.records import Entry
+from storage.frontier.records import Entry
+from storage.frontier.session import Ledger
 
 _site_numbers = itertools.count()
 STEPS = st.lists(

@@ -1,7 +1,7 @@
 import pytest
 
-from crawler.web.decorations import undecorated
 from crawler.web.patterns import pattern_of
+from crawler.web.url_noise import undecorated
 
 HOME = "http://a.example"
 TOKEN = "0123456789abcdef0123"

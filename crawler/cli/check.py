@@ -1,0 +1,94 @@
+"""`sitewalk check`. Each store gets a process of its own, since LMDB crashes on a file that is badly damaged."""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+
+from crawler import text
+from crawler.cli.options import command, directory_option, json_option
+from crawler.errors import Refusal
+from crawler.json_lines import json_line
+from crawler.process.pool import spread
+from crawler.terminal import say
+from storage.check.shard import ShardAudit
+from storage.check.site_queue import QueueAudit
+from storage.db.environment import Environment
+from storage.directory import CrawlDirectory
+from storage.errors import StorageError
+from storage.shards.shard import Shard
+from storage.sites.lmdb.queue import LocalSiteQueue
+
+_UNREADABLE = "it is damaged too badly to be read"
+
+
+@dataclass(slots=True)
+class Checked:
+    records: int = 0
+    pages: int = 0
+    sites: int = 0
+    faults: int = 0
+
+
+def _check_all(directory: CrawlDirectory, report: Callable[[Path, str], None]) -> Checked:
+    total, work = Checked(), partial(_check_one, directory, directory.readers_can_register())
+    with closing(spread(work, directory.environments)) as words:
+        for path, word in words:
+            if isinstance(word, Checked):
+                total.records, total.pages = total.records + word.records, total.pages + word.pages
+                total.sites += word.sites
+            else:
+                total.faults += 1
+                report(path, word or _UNREADABLE)
+    return total
+
+
+def _check_one(directory: CrawlDirectory, lock: bool, path: Path, send: Callable[[Checked | str], None]) -> None:
+    checked = Checked()
+    try:
+        if not directory.is_locked():  # walks LMDB's own pages too, in one transaction that would make a live file grow
+            with closing(Environment(path, (), writable=False, lock=lock)) as environment:
+                environment.copy_compacted(os.open(os.devnull, os.O_WRONLY))
+        if path == directory.sites:
+            with closing(LocalSiteQueue(path, writable=False, lock=lock)) as queue:
+                (sites := QueueAudit(queue, send)).run()
+            checked = Checked(sites.inspection.records, sites=sites.states.total())
+        else:
+            (pages := ShardAudit(Shard(path, writable=False, lock=lock), int(path.name), send)).run()
+            checked = Checked(pages.inspection.records, pages=pages.pages)
+    except StorageError as error:
+        send(str(error))
+    send(checked)
+
+
+LISTED_FAULTS = 1000
+
+
+@command("check")
+@directory_option
+@json_option
+def check(path: Path, as_json: bool) -> None:
+    """Verify every record, digest and reference count, and list what is wrong. It changes nothing."""
+    directory = CrawlDirectory(path)
+    directory.require_crawl()
+    listed: list[str] = []
+
+    def report(store: Path, words: str) -> None:
+        if len(listed) < LISTED_FAULTS:
+            listed.append(f"{store}: {words}")
+            if not as_json:
+                print(text.printable(listed[-1]), flush=True)
+
+    checked = _check_all(directory, report)
+    if as_json:
+        sys.stdout.buffer.write(json_line(asdict(checked) | {"first_faults": listed}))
+    if checked.faults:
+        raise Refusal(
+            f"{path} has {text.counted(checked.faults, 'fault')}; `sitewalk crawl --recrawl` fetches a damaged body "
+            "again, and for anything else restore the directory from a copy."
+        )
+    holdings = f"{text.counted(checked.pages, 'page')} and {text.counted(checked.sites, 'site')}"
+    say(f"{path} is whole: {holdings}, in {text.counted(checked.records, 'record')}.")

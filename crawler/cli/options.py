@@ -1,0 +1,52 @@
+"""What the commands have in common."""
+
+import os
+import shlex
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from crawler.cli.help import Command, Option
+from crawler.errors import WRONG_USAGE, Refusal
+from crawler.settings.moments import moment
+
+DEFAULT_DIRECTORY = Path("crawl-data")
+
+
+directory_option = click.option(
+    "--dir",
+    "path",
+    type=lambda text: Path(os.path.expanduser(text)),
+    default=str(DEFAULT_DIRECTORY),
+    envvar="SITEWALK_DIR",
+    metavar="DIR",
+    shell_complete=click.Path(file_okay=False).shell_complete,
+    help="The crawl directory.  [default: $SITEWALK_DIR, or crawl-data]",
+)
+coordinator_option = click.option(
+    "--coordinator",
+    cls=Option,
+    group="Several machines",
+    envvar="SITEWALK_COORDINATOR",
+    metavar="URL",
+    help="The shared site queue, as postgresql://user@host/database. Only `crawl` needs it once --dir has joined.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def command(*examples: str) -> Callable[[Callable[..., Any]], Command]:
+    return click.command(cls=Command, examples=examples)
+
+
+def read_since(text: str) -> float:
+    try:
+        return moment(text, time.time())
+    except ValueError as expected:
+        raise Refusal(f"--since cannot be {text[:80]!r}; give {expected}.", WRONG_USAGE) from None
+
+
+def command_for(words: str, path: Path) -> str:
+    return f"`sitewalk {words}" + ("`" if path == DEFAULT_DIRECTORY else f" --dir {shlex.quote(str(path))}`")

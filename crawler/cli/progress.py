@@ -1,0 +1,131 @@
+"""What `crawl` says: at its start, while it runs, and at its end."""
+
+import shlex
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from crawler import text
+from crawler.cli.options import command_for
+from crawler.process import clock
+from crawler.settings.model import SPECS, flag_of
+from crawler.settings.sources import Spelled
+from crawler.status import tables
+from crawler.status.advice import waiting_words
+from crawler.status.machines import with_machines
+from crawler.status.snapshot import Status, measure, status_of
+from crawler.supervisor.run import Run
+from crawler.supervisor.summary import NAMED_IN_SUMMARY
+from crawler.terminal import is_styled, say
+from storage.live import Live
+
+LINE_SECONDS = 60
+_SCOPES = {
+    "web": "the seeds and every site found from them",
+    "domain": "the seeds' registered domains",
+    "site": "the seeds' sites",
+    "prefix": "URLs under a seed's directory",
+}
+_RECOVERIES = {
+    "dns": "DNS answers again.",
+    "network": "The network is back.",
+    "disk": "The disk has room again.",
+    "coordinator": "The coordinator answers again.",
+    "resume": "Resumed.",
+}
+
+
+class Narrator:
+    def __init__(self, run: Run) -> None:
+        self._run, self._directory, self._settings = run, run.opened.directory, run.settings
+        self._line_at = clock.now() + LINE_SECONDS
+        self._waited_for: str | None = None
+
+    def introduce(self, spelled: Spelled) -> None:
+        flags = [
+            flag_of(name if getattr(self._settings, name) else f"no_{name}")
+            if SPECS[name].is_switch
+            else f"{flag_of(name)} {shlex.quote(value)}"
+            for name, values in spelled.items()
+            for value in (values if SPECS[name].repeatable else values[-1:])
+            if name != "scope"
+        ]
+        status = self._status(None)
+        say(f"Scope: {self._settings.scope}, that is {_SCOPES[self._settings.scope]}.")
+        say(f"Settings: {' '.join(flags) or 'the defaults'}")
+        if member := self._run.member:
+            overview = member.overview
+            name = next(machine.name for machine in overview.machines if machine.id == overview.me)
+            others = text.counted(len(overview.running_others), "other")
+            say(f"This is the machine {name} of the crawl shared at {overview.coordinator}, with {others} running.")
+        self._say_holdings(status)
+        if not self._settings.contact:
+            say("Warning: site owners cannot reach you; give a URL or an email address with --contact.")
+
+    @contextmanager
+    def progress(self) -> Iterator[Callable[[Live], None]]:
+        if is_styled(sys.stderr):
+            from crawler.status.screen import redrawn
+
+            say("Ctrl-C stops the crawl with everything saved.")
+            with redrawn(str(self._directory.path), sys.stderr, keep=False) as draw:
+                yield lambda live: draw(self._whole(self._status(live) | {"processes": measure(live.processes)}))
+        else:
+            yield self._say_line_when_due
+
+    def sum_up(self) -> None:
+        run = self._run
+        results, status, pages = run.results, self._status(None), text.counted(run.gauges.total.pages, "page")
+        ending = f"Stopped by {run.stopped_by}" if run.stopped_by else "Stopped" if run.error else "Finished"
+        say(f"{ending} after {text.duration(clock.now() - run.began)}: {pages} fetched.")
+        self._say_holdings(status)
+        if not status["pages"] and status["skipped"]:
+            say(f"URLs skipped: {tables.reasons(status['skipped'])}.")
+        for site, error in results.first_failed.items():
+            say(f"Failed: {site}: {error}")
+        if more := results.failed - len(results.first_failed):
+            say(f"{more:,} more failed; see {command_for('sites --state failed', self._directory.path)}.")
+        for url in results.first_put_aside:
+            say(f"Put aside until the next visit, since it keeps killing its worker: {url}")
+        for site, error in results.resting.items():
+            say(f"Left until later: {site}: {error}")
+        if results.out_of_budget:
+            names = text.some_of(results.first_out_of_budget, results.out_of_budget, NAMED_IN_SUMMARY)
+            budget = text.counted(self._settings.pages_per_visit, "page")
+            say(f"Used up their {budget}: {names}; raise --pages-per-visit to go on with them now.")
+        self._say_when_next()
+
+    def _say_holdings(self, status: Status) -> None:
+        pages, sites = text.counted(status["pages"], "page"), tables.tally(self._whole(status)["sites"])
+        say(f"{self._directory.path} holds {pages}. Sites{' of all machines' * bool(self._run.member)}: {sites}.")
+
+    def _say_when_next(self) -> None:
+        queue, member, now = self._run.opened.queue, self._run.member, clock.now()
+        due = member.due_at if member else 0 if queue.parked_places() else queue.next_due()
+        if due is not None and due <= now + 1:
+            command = command_for("crawl" + " --coordinator URL" * bool(member), self._directory.path)
+            say(f"More sites are due now; {command} continues.")
+        elif due is not None:
+            when = f"in {text.duration(due - now)}, at {text.timestamp(due - now + clock.wall())}"
+            say(f"The next site is due {when}; --recrawl visits sooner, --forever waits.")
+
+    def _status(self, live: Live | None) -> Status:
+        run = self._run
+        return status_of(self._directory, run.tallied, run.opened.pages, live or Live(), running=live is not None)
+
+    def _whole(self, status: Status) -> Status:
+        return with_machines(status, self._run.member.overview, None) if self._run.member else status
+
+    def _say_line_when_due(self, live: Live) -> None:
+        if live.waiting_for != self._waited_for:
+            say(waiting_words(live) if live.waiting_for else _RECOVERIES[self._waited_for or ""])
+            self._waited_for = live.waiting_for
+        if (now := clock.now()) >= self._line_at:
+            self._line_at = now + LINE_SECONDS
+            status = self._status(live)
+            say(
+                f"{text.timestamp(clock.wall())} {text.counted(status['pages'], 'page')}, "
+                f"{live.pages_per_second:,.1f} a second; "
+                f"sites: {tables.tally(status['sites'])}; "
+                + (f"limited by {status['limited_by']}" if status["limited_by"] else "paused")
+            )

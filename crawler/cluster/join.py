@@ -1,0 +1,107 @@
+"""The start of a run in a shared crawl: reaching the coordinator, agreeing on settings, bringing our sites along."""
+
+import secrets
+import socket
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from crawler.cluster.executor import RETRY_SECONDS
+from crawler.process import clock
+from crawler.settings.errors import BadSetting
+from crawler.settings.model import Settings
+from crawler.settings.sharing import Shared, objection, shared_part
+from crawler.supervisor.startup import OpenDirectory
+from crawler.text import printable
+from storage.directory import CrawlDirectory
+from storage.errors import Unreachable
+from storage.sites.postgres.address import Address
+from storage.sites.postgres.database import Database
+from storage.sites.postgres.join import Joiner
+from storage.sites.postgres.machines import Identity
+from storage.sites.postgres.membership import Membership, read_membership, write_membership
+from storage.sites.postgres.records import Overview
+from storage.sites.queue_settings import Terms
+from storage.sites.records import SitePace
+
+_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+
+
+@dataclass(slots=True)
+class Member:
+    """This machine in a shared crawl, and what it has last heard."""
+
+    address: Address
+    crawl: str | None
+    identity: Identity
+    overview: Overview
+    ahead: int  # seconds by which the database's clock is ahead of the crawl's
+    untold_paces: list[SitePace] = field(default_factory=list)  # here, so that they outlive a lost lease
+
+    @property
+    def due_at(self) -> float | None:
+        """By the crawl's time."""
+        return self.overview.due_at and self.overview.due_at - self.ahead
+
+    def database(self) -> Database:
+        return Database(self.address, self.crawl)
+
+
+class Joining:
+    """It blocks, as no worker has started. `say` is told when it waits."""
+
+    def __init__(self, directory: CrawlDirectory, address: Address, say: Callable[[str], None]) -> None:
+        self._directory, self._address, self._say = directory, address, say
+        self._membership = membership = read_membership(directory)
+        self.queue = Joiner(Database(address, membership.crawl if membership else None, may_create=True))
+        self.queue.database.wait_out = self._wait_out
+        self._is_known = bool(membership and membership.url == address.shown)  # to be right
+        self._refusals, self._has_said = 0, False
+        host, path = socket.gethostname(), printable(str(directory.path.resolve()))
+        key = membership.machine if membership else secrets.token_hex(16)
+        self._identity = Identity(key, printable(host), path, f"{host} {_BOOT_ID.read_text().strip()} {path}")
+
+    def close(self) -> None:
+        self.queue.close()
+
+    def check(self, settings: Settings) -> None:
+        """Before anything is changed, here or there."""
+        shared = self.queue.settings()
+        self._is_known = True
+        self._agree(settings, shared)
+
+    def join(self, opened: OpenDirectory, settings: Settings, terms: Terms) -> None:
+        crawl = self.queue.database.crawl
+        assert crawl
+        is_joining = self.queue.enrol(self._identity, lambda shared: self._agree(settings, shared), terms)
+        if (membership := Membership(self._address.shown, crawl, self._identity.key)) != self._membership:
+            write_membership(self._directory, membership)
+        if is_joining:
+            if count := sum(opened.queue.counts().values()):
+                self._say(f"Bringing this directory's sites ({count:,}) and blocks into the shared crawl.")
+            self.queue.bring_along(opened.queue, opened.pages, clock.now)
+        if settings.recrawl:
+            self.queue.recrawl()
+
+    def finish(self) -> Member:
+        overview, ahead = self.queue.overview(), round(self.queue.time() - clock.now())
+        self.close()
+        return Member(self._address, self.queue.database.crawl, self._identity, overview, ahead)
+
+    def _agree(self, settings: Settings, shared: Shared | None) -> Shared:
+        if shared is None or settings.share_settings:
+            return shared_part(settings)
+        if sentence := objection(settings, shared):
+            raise BadSetting(sentence)
+        return shared
+
+    def _wait_out(self, trouble: Unreachable) -> None:
+        """A server that is up and turns us away has a reason that waiting will not mend."""
+        self._refusals = self._refusals + 1 if self._is_known and self.queue.database.is_listening() else 0
+        if not self._is_known or self._refusals > 2:
+            raise trouble
+        if not (self._has_said or self._refusals):
+            self._has_said = True
+            self._say(f"Waiting for the coordinator. {trouble}")
+        time.sleep(RETRY_SECONDS)

@@ -1,0 +1,49 @@
+"""What a crawl directory knows of one URL and its site."""
+
+from collections.abc import Iterator
+
+from crawler.web.urls import origin_of
+from storage.db.encoding import unpack
+from storage.db.keys import hash_of, shard_of
+from storage.frontier.records import DOUBTED, FETCHED, FRESH, UNREAD, Entry
+from storage.frontier.session import sitemap_hash
+from storage.frontier.site_state import SiteState
+from storage.pages.records import Gone, Page
+from storage.view import View
+
+
+class Traces:
+    def __init__(self, view: View, url: str) -> None:
+        self.url, self.origin = url, origin_of(url)
+        self.site = view.queue.get(self.origin.site)
+        self.shard = shard = view.pages.shard(shard_of(self.origin.site))
+        self._site_key = site_key = hash_of(self.origin.site)
+        self.state = shard.state(site_key) or SiteState()
+        self.robots = shard.robots_file(site_key + hash_of(self.origin.text))
+        record, seen = shard.page_or_gone(site_key + hash_of(url)), shard.seen(site_key + hash_of(url))
+        self.page = record if isinstance(record, Page) else None
+        self.gone = record if isinstance(record, Gone) else None
+        self.is_known = record is not None or seen is not None
+        self.is_queued = seen in (UNREAD, DOUBTED)
+        self.fetched = shard.entry(site_key + FETCHED + seen) if seen and not self.is_queued else None
+
+    @property
+    def is_sitemap(self) -> bool:
+        return self.shard.seen(self._site_key + sitemap_hash(self.url)) is not None
+
+    @property
+    def addresses(self) -> list[str]:
+        """From which it, or else another page of its site, has come."""
+        page = self.page or next((page for _, page in self.shard.page_records(self._site_key)), None)
+        return [page.address] if page and page.address else []
+
+    def stored_urls(self) -> Iterator[str]:
+        return (page.url for _, page in self.shard.page_records(self._site_key))
+
+    def place_in_queue(self) -> tuple[int, Entry]:
+        """How many URLs stand before it."""
+        rows = self.shard.environment.scan(self.shard.tables.queue, self._site_key + FRESH)
+        for ahead, (_, value) in enumerate(rows):
+            if self.url.encode() in value and (entry := unpack(Entry, value)).url == self.url:
+                return ahead, entry
+        return 0, Entry(self.url)  # a running crawl has just taken it

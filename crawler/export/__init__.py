@@ -1,0 +1,1 @@
+"""What `export` writes: the choice of pages, their records, and the formats that `formats.py` lists."""

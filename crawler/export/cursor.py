@@ -1,0 +1,80 @@
+"""The file in which `export --changes` keeps its position."""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+from crawler.errors import WRONG_USAGE, Refusal
+from crawler.export.selection import Selection
+from storage import runs
+from storage.db.keys import SHARDS
+from storage.directory import CrawlDirectory, sync
+
+_MAX_BYTES = 2**16
+_ANEW = "or name a new file and build the index anew"
+
+
+def draft_of(path: Path) -> Path:
+    return path.with_name(path.name + ".next")
+
+
+@contextmanager
+def advancing(path: Path, crawl: CrawlDirectory, selection: Selection, until: list[int]) -> Iterator[list[int] | None]:
+    """Gives the positions that the file holds, and moves them on if the block ends well.
+
+    The new ones are written to a draft first. So a draft that is found says that an export was cut short.
+    """
+    draft = draft_of(path)
+    with ExitStack() as cleanup:
+        _read(path, crawl, selection, until)  # to refuse before a draft is left
+        try:
+            was_cut_short = draft.exists()
+            file = cleanup.enter_context(draft.open("ab", buffering=0))
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if not (draft.exists() and os.path.samestat(draft.stat(), os.fstat(file.fileno()))):
+                raise BlockingIOError  # the other has just made it the cursor
+            file.truncate(0)
+            kept = {"run": runs.last_run(crawl), "of": asdict(selection), "positions": until}
+            file.write(json.dumps(kept).encode() + b"\n")
+            os.fsync(file.fileno())
+            sync(path.parent)
+        except BlockingIOError:
+            raise Refusal(f"Another export is using {path}; let it finish, or name another cursor.") from None
+        except OSError as error:
+            raise Refusal(f"Cannot write {draft} ({error.strerror}); keep the cursor in another folder.") from None
+        yield _read(path, crawl, selection, until) or ([0] * SHARDS if was_cut_short else None)
+        draft.replace(path)
+        sync(path.parent)
+
+
+def _read(path: Path, crawl: CrawlDirectory, selection: Selection, until: list[int]) -> list[int] | None:
+    try:
+        with path.open("rb") as file:
+            content = file.read(_MAX_BYTES)
+        if not content.strip():  # as from touch or mktemp
+            return None
+        kept = json.loads(content)
+        run, its_selection, since = str(kept["run"]), Selection(**kept["of"]), kept["positions"]
+        if len(since) != SHARDS or any(type(position) is not int or position < 0 for position in since):
+            raise ValueError(since)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise Refusal(f"Cannot read the cursor {path} ({error.strerror}); name a file, which need not exist.") from None
+    except (ValueError, TypeError, KeyError, RecursionError):
+        raise Refusal(f"{path} is not a cursor; name one that an earlier export wrote, or a new file.") from None
+    if not runs.has_passed(crawl, run, since, until):
+        cause = "belongs to another crawl, or is newer than the copy that this one was restored from"
+        raise Refusal(f"{path} {cause}; check --dir, {_ANEW}.")
+    if its_selection != selection:
+        raise Refusal(f"{path} was made with {_flags(its_selection)}; give the same again, {_ANEW}.", WRONG_USAGE)
+    return list(since)
+
+
+def _flags(selection: Selection) -> str:
+    flags = [f"--{name}" + ("" if value is True else f" {value}") for name, value in asdict(selection).items() if value]
+    return " ".join(flags) or "no filter"

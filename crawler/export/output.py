@@ -1,0 +1,158 @@
+"""Where an export goes: a file that appears whole or not at all, or a stream."""
+
+import array
+import errno
+import fcntl
+import os
+import select
+import stat
+import sys
+import termios
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from crawler.errors import WRONG_USAGE, Refusal
+from storage.directory import sync
+
+_MAX_SYMLINKS = 40  # as Linux
+_DRAFT_STEM_CHARS = 50  # a name has at most 255 bytes
+_DRAIN_POLL_MILLISECONDS = 10
+
+
+class Output:
+    """Making one checks what can be checked, and changes nothing. With no name it is stdout."""
+
+    def __init__(self, name: str | None) -> None:
+        self.name = name
+        self.target: Path | None = None  # past all symlinks
+        self.is_file = False  # one that is made or replaced
+        self._descriptor: int | None = None
+        if name is not None:
+            with self._explained():
+                self._look_at(name)
+
+    def write(self, chunks: Iterable[bytes], *, is_binary: bool, confirmed: bool) -> None:
+        """If `confirmed`, it returns only once a stream's bytes are on the disk, or its reader has taken them."""
+        with self._opened() as file:
+            if is_binary and file.isatty():
+                raise Refusal(
+                    "This export is binary and would garble the terminal; name a file with -o, or pipe it.", WRONG_USAGE
+                )
+            for chunk in filter(None, chunks):
+                with self._explained():
+                    _write_all(file, chunk)
+                    if self.is_file:  # Starts the disk now, so that the final sync has little to wait for.
+                        os.posix_fadvise(file.fileno(), file.tell() - len(chunk), 0, os.POSIX_FADV_DONTNEED)
+            with self._explained():
+                if confirmed or self.is_file:
+                    _confirm(file)
+
+    def _look_at(self, name: str) -> None:
+        self.target, self._descriptor = Path(os.path.realpath(name)), _descriptor_named(name)
+        if name.endswith("/") or os.path.isdir(name):
+            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+        if self._descriptor is not None:
+            os.fstat(self._descriptor)
+            return
+        try:
+            self.is_file, needed = stat.S_ISREG(os.stat(name).st_mode), [self.target]
+        except FileNotFoundError:
+            self.is_file, needed = True, []
+            self.target.parent.stat()
+        if self.is_file and not all(os.access(path, os.W_OK) for path in [*needed, self.target.parent]):
+            raise OSError(errno.EACCES, "it or its folder is read-only")
+
+    @contextmanager
+    def _opened(self) -> Iterator[IO[bytes]]:
+        """With no buffer, since a flush after a signal could wait for ever on a full pipe."""
+        if self.name is None:
+            yield getattr(sys.stdout.buffer, "raw", sys.stdout.buffer)
+        elif self.is_file and self.target:
+            with self._drafted(self.target) as file:
+                yield file
+        else:
+            with self._open(self.name if self._descriptor is None else os.dup(self._descriptor), "wb") as file:
+                yield file
+
+    @contextmanager
+    def _drafted(self, target: Path) -> Iterator[IO[bytes]]:
+        draft = target.with_name(f"{target.name[:_DRAFT_STEM_CHARS]}.{os.urandom(4).hex()}.part")
+        try:
+            with self._open(draft, "xb") as file:
+                _inherit(file, target)
+                yield file
+            with self._explained():
+                draft.replace(target)
+                sync(target.parent)
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+
+    def _open(self, what: str | Path | int, mode: str) -> IO[bytes]:
+        with self._explained():
+            return open(what, mode, buffering=0)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            cure = "free some space, or name" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "name"
+            raise Refusal(
+                f"Cannot write {self.name or 'the output'} ({error.strerror}); {cure} another file with -o."
+            ) from None
+
+
+def _descriptor_named(name: str) -> int | None:
+    """/dev/stdout and /dev/fd/3 stand for what the shell has opened, perhaps to append, and not for a name."""
+    for _ in range(_MAX_SYMLINKS):
+        folder, last = os.path.split(name)
+        if last.isdecimal() and os.path.realpath(folder) == os.path.realpath("/proc/self/fd") and os.path.lexists(name):
+            return int(last)
+        if not os.path.islink(name):
+            break
+        name = os.path.join(folder, os.readlink(name))
+    return None
+
+
+def _inherit(draft: IO[bytes], target: Path) -> None:
+    """The mode of the file that it replaces, and the group and owner, as far as the system lets us."""
+    with suppress(OSError):
+        old = target.stat()
+        os.fchmod(draft.fileno(), stat.S_IMODE(old.st_mode))
+        os.fchown(draft.fileno(), -1, old.st_gid)
+        os.fchown(draft.fileno(), old.st_uid, -1)
+
+
+def _write_all(file: IO[bytes], chunk: bytes) -> None:
+    rest = memoryview(chunk)
+    while rest:
+        if not (written := file.write(rest)):  # whoever shares the pipe has made it non-blocking
+            select.select([], [file], [])
+        rest = rest[written or 0 :]
+
+
+def _confirm(file: IO[bytes]) -> None:
+    try:
+        mode = os.fstat(file.fileno()).st_mode
+    except ValueError:  # a stdout in memory
+        return
+    if stat.S_ISREG(mode):
+        os.fsync(file.fileno())
+    elif stat.S_ISFIFO(mode):
+        _wait_until_read(file.fileno())
+
+
+def _wait_until_read(pipe: int) -> None:
+    """A short feed fits into the pipe, and would pass for delivered to an indexer that failed to start."""
+    unread, watch = array.array("i", [0]), select.poll()
+    watch.register(pipe, select.POLLERR)
+    has_no_reader = False
+    while fcntl.ioctl(pipe, termios.FIONREAD, unread) == 0 and unread[0]:
+        if has_no_reader:
+            raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE))
+        has_no_reader = bool(watch.poll(_DRAIN_POLL_MILLISECONDS))

@@ -1,0 +1,30 @@
+"""Which pages an export holds."""
+
+from dataclasses import dataclass
+
+from crawler.web.directives import REFUSALS
+from storage.pages.records import Page
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """The fields are named as the flags of `export`, and a cursor keeps them under these names."""
+
+    site: str | None = None
+    all: bool = False
+    purpose: str | None = None
+    unique: bool = False
+    since: int | None = None  # in whole seconds, as records give times
+
+    def admits(self, page: Page) -> bool:
+        """But for `site` and `unique`, which the store applies."""
+        is_old = self.since is not None and page.fetched_at < self.since
+        return not (is_old or self.objection(page.status, page.wishes))
+
+    def objection(self, status: int, wishes: list[str]) -> str | None:
+        """Why such a page is left out."""
+        if not self.all and not 200 <= status < 300:
+            return "redirect" if 300 <= status < 400 else f"http {status}"
+        if not self.all and "noindex" in wishes:
+            return "noindex"
+        return min(REFUSALS[self.purpose].intersection(wishes), default=None) if self.purpose else None

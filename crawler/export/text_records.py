@@ -1,0 +1,51 @@
+"""The records of `export --text`."""
+
+import re
+from typing import Any
+
+from crawler.export.extractor_process import TreeProcess
+from crawler.export.page import Page
+from crawler.export.records import record_without_body
+from crawler.web import charsets, headers, main_text, media
+from crawler.web.main_text import Contents
+from crawler.web.urls import Base
+
+# One link of a Link header (RFC 8288 section 3), if its relation is canonical (RFC 6596)
+_CANONICAL = re.compile(r"""<([^<>]*+)>[^<]*?;\s*+rel\s*+=\s*+(?:"[^"<]{0,200}?\b)?canonical\b""", re.IGNORECASE)
+
+
+class TextRecords:
+    def __init__(self) -> None:
+        self.scanned = 0  # pages whose tree could not be read
+        self.first_scanned = ""
+        self._trees = TreeProcess()
+
+    def close(self) -> None:
+        self._trees.close()
+
+    def record_of(self, page: Page) -> dict[str, Any]:
+        kind = media.media_type(page.content_type, page.body)
+        decoded = charsets.read(page.body, page.content_type) if media.is_text(kind) else None
+        if decoded and kind in media.HTML_TYPES:
+            markup = decoded.text if kind == "text/html" else main_text.as_html(decoded.text)
+            found = self._read(markup, decoded.charset, page.url)
+        else:
+            found = main_text.of_plain_text(decoded.text if decoded else "")
+        values = headers.by_name(page.headers)
+        found["language"] = found["language"] or main_text.language_in(values.get("content-language", []))
+        found["canonical"] = found["canonical"] or _canonical_among(values.get("link", []), page.url)
+        if "nofollow" in page.directives:
+            for link in found["links"]:
+                link["nofollow"] = True
+        return {**record_without_body(page), "charset": decoded and decoded.charset, **found}
+
+    def _read(self, markup: str, charset: str, url: str) -> Contents:
+        if found := self._trees.read(markup, charset, url):
+            return found
+        self.scanned, self.first_scanned = self.scanned + 1, self.first_scanned or url
+        return main_text.from_scan(markup, charset, url)
+
+
+def _canonical_among(link_headers: list[str], url: str) -> str | None:
+    link = next(filter(None, map(_CANONICAL.search, link_headers)), None)
+    return Base(url).resolve(headers.as_reference(link[1])) if link else None

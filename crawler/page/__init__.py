@@ -1,0 +1,1 @@
+"""What one response means. Pure: it reads no store and writes nothing."""

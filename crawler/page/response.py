@@ -1,0 +1,79 @@
+"""What passes between a visit and the code that does its I/O."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from crawler.web.headers import Headers
+
+
+class Trouble(StrEnum):
+    """The values are the reasons under which `status` counts errors."""
+
+    NO_SUCH_HOST = "no such host"
+    DNS = "dns"
+    PRIVATE_ADDRESS = "private address"
+    CONNECT = "connect"
+    TLS = "tls"
+    TIMEOUT = "timeout"
+    BROKEN_CONNECTION = "broken connection"
+    BAD_RESPONSE = "bad response"
+    ROBOTS = "robots.txt unavailable"
+    SITEMAP = "bad sitemap"
+    MEMORY = "out of buffer space"
+    INTERNAL = "internal"
+    CRASH = "kills workers"
+    OFFLINE = "offline"  # this machine is, and so no error
+    WITHDRAWN = "withdrawn"  # by us, and so no error
+
+
+class Failure(NamedTuple):
+    kind: Trouble
+    words: str
+
+
+@dataclass(slots=True)
+class Response:
+    status: int = 0
+    headers: Headers = field(default_factory=list)
+    fields: dict[str, list[str]] = field(default_factory=dict)  # the headers by lower-case name
+    data: bytes = b""  # as it arrived
+    address: str = ""
+    seconds: float = 0
+    is_cut: bool = False  # at the request's limit
+    failure: Failure | None = None  # a part of the response may have come before it
+    errno: int = 0  # the system's, behind the failure
+    size: int = 0  # of the body as it arrived, which a sitemap does not leave in `data`
+    waited: float = 0  # from sending the request to the first byte
+    cookies: list[bytes] | None = None  # all of the visit's, if the response set any
+    missed_cookie: bool = False  # another response brought a new one while this request was under way
+    arrived_at: float = 0  # by the machine's clock, which is not the time that a visit is handed
+
+    def header(self, name: str) -> str | None:
+        values = self.fields.get(name)
+        return values[-1] if values else None
+
+    @property
+    def is_good(self) -> bool:
+        return 200 <= self.status < 300
+
+    @property
+    def is_error(self) -> bool:
+        return bool(self.failure) or self.status >= 400
+
+    @property
+    def trouble(self) -> Trouble | None:
+        return self.failure.kind if self.failure else None
+
+    @property
+    def is_partial(self) -> bool:
+        """A 2xx body began, and did not end."""
+        return bool(self.failure and self.is_good and self.size)
+
+    @property
+    def is_missing(self) -> bool:
+        return self.status in (404, 410) and not self.failure
+
+    @property
+    def is_redirect(self) -> bool:
+        return 300 <= self.status < 400

@@ -1,0 +1,51 @@
+"""Which outcomes may pass, how often a request is repeated for them, and when a server is left until later."""
+
+from crawler.page.response import Response, Trouble
+
+ATTEMPTS = 3
+ATTEMPTS_IN_OUTAGE = 6  # after the first three, one in each later turn
+ATTEMPTS_FOR_SHORT_BODY = 2  # some servers count every length wrong
+ROBOTS_ATTEMPTS = 2
+FIRST_RETRY_SECONDS = 1  # twice as long before the next
+
+
+_PASSING = {Trouble.CONNECT, Trouble.TLS, Trouble.TIMEOUT, Trouble.BROKEN_CONNECTION, Trouble.MEMORY}
+
+
+def is_passing_status(status: int) -> bool:
+    return status in (408, 429) or status >= 500
+
+
+def may_pass(response: Response) -> bool:
+    return response.failure.kind in _PASSING if response.failure else is_passing_status(response.status)
+
+
+def is_short(response: Response) -> bool:
+    return response.is_partial and response.trouble == Trouble.BROKEN_CONNECTION
+
+
+def shows_strain(response: Response) -> bool:
+    return may_pass(response) and not is_short(response) and response.trouble != Trouble.MEMORY
+
+
+def is_outage(response: Response) -> bool:
+    """Whether it speaks of the whole server rather than of one page."""
+    return response.failure.kind == Trouble.CONNECT if response.failure else response.status in (429, 502, 503, 504)
+
+
+def attempts_allowed(response: Response) -> int:
+    if is_short(response):
+        return ATTEMPTS_FOR_SHORT_BODY
+    is_dripping = response.is_partial and response.trouble == Trouble.TIMEOUT
+    return ATTEMPTS if may_pass(response) and not is_dripping else 1
+
+
+def backoff(attempts: int) -> float:
+    return FIRST_RETRY_SECONDS * 2.0 ** (attempts - 1)
+
+
+def is_robots_worth_repeating(response: Response) -> bool:
+    """Not where the site was never reached: most such sites are dead, and each try holds a worker."""
+    if response.failure:
+        return response.failure.kind in (Trouble.BROKEN_CONNECTION, Trouble.MEMORY)
+    return is_passing_status(response.status)

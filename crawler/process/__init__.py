@@ -1,0 +1,1 @@
+"""Operating system processes: starting children, talking to them, their clock and their limits."""

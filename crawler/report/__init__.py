@@ -1,1 +1,0 @@
-"""What a crawl shows of itself: status, sites, pages, progress."""

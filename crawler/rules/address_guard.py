@@ -1,0 +1,82 @@
+"""Which addresses may be contacted, and the pin that holds a host to them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+from crawler.page.response import Failure, Trouble
+from crawler.web.urls import is_address
+from dnscache.answer import Answer
+from storage.sites.records import Site
+
+MIN_PIN_SECONDS = 60
+ADDRESSES_PER_FAMILY = 4
+_GLOBAL_UNICAST = ip_network("2000::/3")
+_NAT64 = ip_network("64:ff9b::/96")  # RFC 6052
+_PROTOCOL_ASSIGNMENTS = ip_network("192.0.0.0/24")  # RFC 6890; older Pythons take most of it for public
+
+
+@dataclass(slots=True)
+class Pin:
+    host: str
+    addresses: list[str]
+    expires_at: float
+    trouble: str | None = None  # why there are no addresses
+    only_ports: list[int] = field(default_factory=list)  # if the addresses are allowed just because a seed names them
+
+    def failure(self, port: int | None = None) -> Failure | None:
+        is_other_port = bool(self.only_ports) and port is not None and port not in self.only_ports
+        if is_other_port or self.trouble == Trouble.PRIVATE_ADDRESS:
+            return Failure(Trouble.PRIVATE_ADDRESS, f"{self.host} is not at a public address (see --allow-network)")
+        if self.trouble == Trouble.NO_SUCH_HOST:
+            return Failure(Trouble.NO_SUCH_HOST, f"DNS knows no address for {self.host}")
+        return Failure(Trouble.DNS, f"DNS gave no answer for {self.host}") if self.trouble else None
+
+
+def can_be_typed(host: str) -> bool:
+    """Whether a seed with this host says plainly which machine the user means."""
+    return host == "localhost" or is_address(host)
+
+
+class Guard:
+    def __init__(self, allowed_networks: Iterable[str], own_addresses: Iterable[str]) -> None:
+        self._allowed = [ip_network(network) for network in allowed_networks]
+        self._own = {ip_address(address) for address in own_addresses}
+        self._has_ipv6 = any(own.version == 6 and not (own.is_loopback or own.is_link_local) for own in self._own)
+
+    def permits(self, address: str) -> bool:
+        parsed = ip_address(address)
+        return any(parsed in network for network in self._allowed) or self._is_public(parsed)
+
+    def pin(self, answer: Answer, site: Site, now: float) -> Pin:
+        pin = Pin(answer.host, [], now + max(answer.ttl, MIN_PIN_SECONDS))
+        usable = [address for address in answer.addresses if self.permits(address)]
+        if not usable and site.typed_ports and answer.host in site.hosts and can_be_typed(answer.host):
+            usable, pin.only_ports = list(answer.addresses), site.typed_ports
+        # Sorted, so that a server which rotates its records still gives the same few.
+        ipv4 = sorted(address for address in usable if ":" not in address)
+        ipv6 = sorted(address for address in usable if ":" in address)
+        if ipv4 and not self._has_ipv6:
+            ipv6 = [address for address in ipv6 if ip_address(address).is_loopback]
+        pin.addresses = ipv4[:ADDRESSES_PER_FAMILY] + ipv6[:ADDRESSES_PER_FAMILY]
+        if answer.addresses and not usable:
+            pin.trouble = Trouble.PRIVATE_ADDRESS
+        elif not usable:
+            pin.trouble = Trouble.DNS if answer.failed else Trouble.NO_SUCH_HOST
+        return pin
+
+    def _is_public(self, address: IPv4Address | IPv6Address) -> bool:
+        if address in self._own:
+            return False
+        if isinstance(address, IPv4Address):
+            return address.is_global and not address.is_multicast and address not in _PROTOCOL_ASSIGNMENTS
+        if address in _NAT64:
+            return self._is_public(IPv4Address(address.packed[-4:]))
+        return address in _GLOBAL_UNICAST and address.is_global and not (address.sixtofour or address.teredo)
+
+
+MACHINE_BITS = 64  # one machine commonly answers on a whole IPv6 /64
+
+
+def address_place(address: str) -> str:
+    return str(ip_network((address, MACHINE_BITS), strict=False)) if ":" in address else address

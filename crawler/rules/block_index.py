@@ -1,0 +1,72 @@
+"""What the user's blocks cover. The time of a question does not grow with their number."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from ipaddress import IPv6Network, ip_address, ip_network
+
+from crawler.rules.address_guard import MACHINE_BITS
+from crawler.web.subjects import Subject, endpoint_of, network_subject, prefix_key
+from crawler.web.urls import origin_of
+from storage.sites.records import Block, keys_over
+
+
+def block_of(subject: Subject, since: float = 0, note: str = "") -> Block:
+    """An IPv6 address stands for its whole /64, as it does for the caps."""
+    if subject.kind == "network":
+        network = ip_network(subject.key)
+        if isinstance(network, IPv6Network) and network.prefixlen > MACHINE_BITS:
+            subject = network_subject(network.supernet(new_prefix=MACHINE_BITS))
+    return Block(subject.key, subject.kind, subject.what, since, note)
+
+
+class Blocks:
+    def __init__(self, blocks: Iterable[Block] = ()) -> None:
+        self._by_key = {block.key: block for block in blocks}
+        self._prefixes: dict[str, list[Block]] = defaultdict(list)  # by site
+        self._prefix_lengths: dict[str, set[int]] = defaultdict(set)
+        self._networks: dict[tuple[int, int], dict[int, Block]] = defaultdict(dict)  # by version and host bits
+        for key, block in self._by_key.items():
+            if block.kind == "prefix":
+                self._prefixes[block.site].append(block)
+                self._prefix_lengths[block.site].add(len(key))
+            elif block.kind == "network":
+                network = ip_network(key)
+                bits = network.max_prefixlen - network.prefixlen
+                self._networks[network.version, bits][int(network.network_address) >> bits] = block
+
+    def on_site(self, site: str) -> Block | None:
+        """One that covers all of it, by its name."""
+        return self._first(keys_over(site)) if self._by_key else None
+
+    def on_url(self, url: str) -> Block | None:
+        if not self._by_key:
+            return None
+        site = origin_of(url).site
+        key = prefix_key(url) if site in self._prefixes else ""
+        return self.on_site(site) or self._first(key[:length] for length in self._prefix_lengths.get(site, ()))
+
+    def on_addresses(self, addresses: Iterable[str], site: str = "") -> Block | None:
+        for text in addresses if self._by_key else ():
+            if block := self._by_key.get(endpoint_of(text, site)):
+                return block
+            address = ip_address(text)
+            for (version, bits), networks in self._networks.items():
+                if version == address.version and (block := networks.get(int(address) >> bits)):
+                    return block
+        return None
+
+    def around(self, other: Block) -> Block | None:
+        """One that covers what the other begins with."""
+        if other.kind == "network":
+            return self.on_addresses([other.site])
+        return self.on_url(f"http://{other.key}") if other.kind == "prefix" else self.on_site(other.key)
+
+    def concerning(self, sites: list[str], addresses: list[str]) -> list[Block]:
+        """All that a visit must know of, if it may contact only these."""
+        if not self._by_key:
+            return []
+        whole = [*map(self.on_site, sites), *(self.on_addresses([it], site) for it in addresses for site in sites)]
+        return [*filter(None, whole), *(block for site in sites for block in self._prefixes.get(site, ()))]
+
+    def _first(self, keys: Iterable[str]) -> Block | None:
+        return next(filter(None, map(self._by_key.get, keys)), None)

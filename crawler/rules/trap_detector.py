@@ -1,0 +1,118 @@
+"""Leaves endless families of URLs by what they yield.
+
+A page is fruitful if it has a passage that this visit has not met. A pattern of URLs runs dry after many barren
+pages in a row. A link is refused only if it stood on a barren page, and its pattern and that page's family are dry.
+So whatever a fruitful page, a seed or a sitemap names is fetched, however little it says.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+
+from xxhash import xxh3_64_intdigest
+
+from crawler.web import patterns
+from crawler.web.passages import Gists, passages
+from crawler.web.patterns import GROWING, Doubt, Pattern
+from storage.frontier.records import Entry
+from storage.frontier.site_state import Memory
+
+BARREN_PAGES = 1000  # in a row, of one pattern or of the whole site
+BARREN_SUSPECT_PAGES = 60
+SUSPECT_DEPTH = 20  # a site's menus are not this deep, only its chains
+MAX_PATTERNS = 1000
+MAX_REFUSALS = 32  # patterns
+SKETCH_BITS = 2**17
+MAX_SKETCHED = 40_000  # then it starts empty again, before too many new passages pass for old ones
+PASSAGES_AFTER_NEWS = 100  # new ones; the rest of the page is not read
+_DRY = BARREN_PAGES * BARREN_SUSPECT_PAGES
+_WHOLE_SITE = ""
+
+
+class Traps:
+    def __init__(self, memory: Memory, refusals: dict[str, str]) -> None:
+        """`refusals` outlasts the visit, for `why`."""
+        self._memory, self._dryness, self._refusals = memory, memory.dryness, refusals
+        memory.sketch = bytearray(memory.sketch)
+
+    def weigh(self, entry: Entry, utf8: bytes, links: list[Entry]) -> list[Entry]:
+        """Judges a page, and marks those of its links that are in doubt with the pattern that they depend on."""
+        regrows = patterns.regrows(entry.url, [link.url for link in links])
+        pattern = GROWING if regrows else _pattern_of(entry)
+        source = "" if self._is_fruitful(entry, pattern, utf8) else pattern.family
+        narrows, below = patterns.narrowing(entry.url), patterns.directory_of(entry.url) + "/"
+
+        def marked(link: Entry) -> Entry:
+            if narrows(link.url):  # even a fruitful page has more facets than things to show
+                return replace(link, source=_pattern_of(link).name)
+            is_growing = regrows and patterns.directory_of(link.url).startswith(below)
+            return replace(link, source=source, is_growing=is_growing) if source or is_growing else link
+
+        return list(map(marked, links))
+
+    def refuse(self, entry: Entry) -> bool:
+        if not entry.source:
+            return False
+        if self._is_dry(entry.source) and self._is_dry((pattern := _pattern_of(entry)).name):
+            self._note_refusal(entry.url, pattern.family)
+        elif self._is_dry(_WHOLE_SITE):
+            self._note_refusal(entry.url, _WHOLE_SITE)
+        else:
+            return False
+        return True
+
+    def _note_refusal(self, url: str, dry_family: str) -> None:
+        name = patterns.pattern_of(url).name
+        self._refusals.pop(name, None)
+        self._refusals[name] = dry_family
+        if len(self._refusals) > MAX_REFUSALS:
+            del self._refusals[next(iter(self._refusals))]
+
+    def _is_fruitful(self, entry: Entry, pattern: Pattern, utf8: bytes) -> bool:
+        """If so, the pattern that led to the page gets the credit too."""
+        memory = self._memory
+        if not memory.sketch or memory.sketched > MAX_SKETCHED:
+            memory.sketch, memory.sketched = bytearray(SKETCH_BITS // 8), 0
+        doubt = max(pattern.doubt, Doubt.SUSPECT if entry.depth > SUSPECT_DEPTH else Doubt.NONE)
+        if self._has_news(utf8, Gists(entry.url, doubt), doubt):
+            for name in pattern.family, pattern.name, entry.source, _WHOLE_SITE:
+                self._dryness.pop(name, None)
+            return True
+        for name in dict.fromkeys([pattern.family, pattern.name]):
+            self._dry(name, _DRY // (BARREN_SUSPECT_PAGES if doubt else BARREN_PAGES))
+        self._dry(_WHOLE_SITE, _DRY // BARREN_PAGES)
+        return False
+
+    def _is_dry(self, name: str) -> bool:
+        return self._dryness.get(name, 0) >= _DRY
+
+    def _dry(self, name: str, by: int) -> None:
+        self._dryness[name] = self._dryness.pop(name, 0) + by
+        if len(self._dryness) > MAX_PATTERNS:
+            del self._dryness[next(iter(self._dryness))]  # the one met longest ago
+
+    def _has_news(self, utf8: bytes, gists: Gists, doubt: Doubt) -> bool:
+        """It reads on after the first, so that a later page cannot pass the same off as new."""
+        unmet = self._unmet(passages(utf8))
+        has_news = any(self._news_in(passage, gists) for passage in unmet)
+        for passage in islice(unmet, PASSAGES_AFTER_NEWS):
+            if doubt:  # gists are dear, and elsewhere it is enough to know the passage when it is quoted
+                self._news_in(passage, gists)
+        return has_news
+
+    def _news_in(self, passage: str, gists: Gists) -> list[str]:
+        return list(self._unmet(f"<{gist}" for gist in gists.of(passage)))
+
+    def _unmet(self, texts: Iterable[str]) -> Iterator[str]:
+        """Each counts as met once it is yielded. One bit stands for all texts with its hash."""
+        memory, sketch = self._memory, self._memory.sketch
+        for text in texts:
+            place = xxh3_64_intdigest(text.encode()) % SKETCH_BITS
+            if not sketch[place >> 3] & (bit := 1 << (place & 7)):
+                sketch[place >> 3] |= bit
+                memory.sketched += 1
+                yield text
+
+
+def _pattern_of(entry: Entry) -> Pattern:
+    return GROWING if entry.is_growing else patterns.pattern_of(entry.url)

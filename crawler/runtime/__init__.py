@@ -1,1 +1,0 @@
-"""The crawl at work: its sockets, signals, clocks and forks."""

@@ -1,0 +1,62 @@
+"""The status as Prometheus metrics. No label names a site, so their number stays small."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+
+from crawler.status.advice import WAITS
+from crawler.status.snapshot import Status
+from crawler.version import VERSION
+from storage.live import Live
+
+LIMITS = ("workers", "politeness", "cpu", "dns", "network", "disk", "sites")
+
+
+def metrics_of(status: Status, live: Live) -> Iterator[Metric]:
+    for name, words, value in (
+        ("pages", "2xx pages fetched in this run, rechecks included.", live.pages),
+        ("requests", "Requests sent in this run.", live.requests),
+        ("received_bytes", "Bytes of bodies received in this run, before decompression.", live.received_bytes),
+        ("dns_queries", "Questions to the DNS cache in this run.", live.dns_queries),
+        ("dns_hits", "Of those, the ones answered from the cache.", live.dns_hits),
+    ):
+        yield CounterMetricFamily(f"sitewalk_{name}_total", words, value)
+    for name, words, value in (
+        ("stored_pages", "2xx pages in the crawl directory.", status["pages"]),
+        ("disk_used_bytes", "The size of the crawl directory.", status["disk"]["used_bytes"]),
+        ("disk_free_bytes", "Free space on its file system.", status["disk"]["free_bytes"]),
+        ("running_seconds", "The length of this run.", status["running_seconds"]),
+    ):
+        yield GaugeMetricFamily(f"sitewalk_{name}", words, value)
+    yield _counters("errors_total", "Errors in the directory's life.", "reason", status["errors"])
+    yield _counters("skipped_total", "URLs skipped in the directory's life.", "reason", status["skipped"])
+    yield _gauges("sites", "Sites in the queue.", "state", status["sites"])
+    yield _gauges(
+        "limited_by", "1 for what limits the speed.", "limit", {it: it == status["limited_by"] for it in LIMITS}
+    )
+    yield _gauges(
+        "waiting_for", "1 for what holds the crawl up.", "cause", {it: it == live.waiting_for for it in WAITS}
+    )
+    yield _gauges("info", "The version of sitewalk.", "version", {VERSION: 1})
+    yield _gauges("processes", "Living processes.", "role", Counter(it["role"] for it in status["processes"]))
+    cores, memory = Counter[str](), Counter[str]()
+    for process in status["processes"]:
+        cores[process["role"]] += process["cpu_percent"] / 100
+        memory[process["role"]] += process["memory_bytes"]
+    yield _gauges("cpu_cores", "Cores in use over the last few seconds.", "role", cores)
+    yield _gauges("memory_bytes", "Resident memory but for mapped files; shared pages count in each.", "role", memory)
+
+
+def _counters(name: str, words: str, label: str, values: Mapping[str, float]) -> Metric:
+    return _filled(CounterMetricFamily(f"sitewalk_{name}", words, labels=[label]), values)
+
+
+def _gauges(name: str, words: str, label: str, values: Mapping[str, float]) -> Metric:
+    return _filled(GaugeMetricFamily(f"sitewalk_{name}", words, labels=[label]), values)
+
+
+def _filled(family: CounterMetricFamily | GaugeMetricFamily, values: Mapping[str, float]) -> Metric:
+    for label, value in values.items():
+        family.add_metric([label], float(value))
+    return family

@@ -1,0 +1,55 @@
+"""Runs the DNS cache: as a child of a crawl, or alone."""
+
+import asyncio
+import os
+import signal
+import socket
+from collections.abc import Callable
+
+from crawler.process.channel import Channel
+from crawler.worker.messages import Boot, Hello, Pulse, Stop
+from dnscache.endpoints import Endpoint, parse_endpoint
+from dnscache.forwarder import Forwarder
+from dnscache.system import Hosts, system_upstreams
+
+PULSE_SECONDS = 0.5
+
+
+def upstreams_of(texts: list[str]) -> list[Endpoint]:
+    return [parse_endpoint(text) for text in texts] or system_upstreams()
+
+
+def serve_crawl(channel: Channel, boot: Boot, udp: socket.socket) -> None:
+    async def serve() -> None:
+        forwarder = Forwarder(upstreams_of(boot.settings.dns_upstream), Hosts())
+        forwarder.serve_udp(udp)
+        stopped = asyncio.get_running_loop().create_future()
+
+        def listen() -> None:
+            if (Stop() in channel.receive() or not channel.is_open) and not stopped.done():
+                stopped.set_result(None)
+
+        asyncio.get_running_loop().add_reader(channel, listen)
+        channel.send(Hello(os.getpid()))
+        while not stopped.done():
+            await asyncio.wait([stopped], timeout=PULSE_SECONDS)
+            channel.send(Pulse(dns_queries=forwarder.queries, dns_hits=forwarder.hits))
+            forwarder.queries = forwarder.hits = 0
+            forwarder.upstreams.use(upstreams_of(boot.settings.dns_upstream))  # resolv.conf may have changed
+
+    asyncio.run(serve())
+
+
+def serve_alone(upstreams: list[Endpoint], udp: socket.socket, tcp: socket.socket, ready: Callable[[], None]) -> None:
+    async def serve() -> None:
+        stopped = asyncio.Event()
+        for number in signal.SIGINT, signal.SIGTERM:
+            asyncio.get_running_loop().add_signal_handler(number, stopped.set)
+        forwarder = Forwarder(upstreams, Hosts())
+        forwarder.serve_udp(udp)
+        server = await forwarder.serve_tcp(tcp)
+        ready()
+        await stopped.wait()
+        server.close()
+
+    asyncio.run(serve())

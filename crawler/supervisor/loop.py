@@ -1,0 +1,267 @@
+"""The supervisor: one loop that keeps the children alive and supplied with sites. It never sees a page."""
+
+import logging
+import os
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+
+from crawler import disk_space
+from crawler.disk_space import disk_is_low
+from crawler.process import clock
+from crawler.process.pool import cores
+from crawler.rules.address_guard import Guard
+from crawler.supervisor import network
+from crawler.supervisor.bottleneck import Load, limited_by
+from crawler.supervisor.children import Child, Children
+from crawler.supervisor.connectivity import Connectivity
+from crawler.supervisor.resolver import Lookahead, lookups_at_once
+from crawler.supervisor.run import Run
+from crawler.supervisor.scheduler import Scheduler
+from crawler.supervisor.summary import NAMED_IN_SUMMARY
+from crawler.visit.turn import TurnReport
+from crawler.worker.messages import (
+    Assign,
+    Boot,
+    Contended,
+    Doubt,
+    Fatal,
+    Hello,
+    Log,
+    Message,
+    Permit,
+    Pulse,
+    PutAside,
+    Recall,
+    Stop,
+    Verdict,
+)
+from dnscache.client import Client
+from dnscache.endpoints import bind_udp
+from storage.errors import DiskFull, LeaseLost, StorageError
+from storage.live import Live, Process
+from storage.sites.records import SitePace
+from storage.timeline import write_timeline
+
+TICK_SECONDS = 0.05
+LIVE_SECONDS = 1.0
+KILL_AFTER_SECONDS = 7.0  # into a stop
+WIND_UP_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+def supervise(run: Run) -> None:
+    while True:
+        pages_before = run.gauges.total.pages
+        try:
+            with ExitStack() as cleanup:
+                Supervisor(run, cleanup).work()
+        except StorageError as error:
+            run.error = run.error or error
+        if isinstance(run.error, LeaseLost):
+            log.warning("%s", run.error)
+            run.say(str(run.error))
+            run.error = None
+            if run.must_stop(clock.now()):
+                break
+        elif not run.waits_out_full_disk(pages_before):
+            break
+    with suppress(DiskFull):
+        write_timeline(run.opened.directory, clock.timeline())
+
+
+def _scheduler_for(run: Run, lookahead: Lookahead) -> Scheduler:
+    if run.member is None:
+        return Scheduler(run.settings, run.opened.queue, run.opened.pages, lookahead, run.results, clock.now())
+    from crawler.cluster.client import SharedScheduler  # which needs the extra
+
+    return SharedScheduler(run.settings, run.member, run.opened.pages, lookahead, run.results, clock.now())
+
+
+class Supervisor:
+    def __init__(self, run: Run, cleanup: ExitStack) -> None:
+        self._run, self._settings, self._gauges = run, run.settings, run.gauges
+        self._opened = opened = run.opened
+        # The socket is ours, so that a new DNS cache finds the port, and the queries, of a dead one.
+        dns_socket = cleanup.enter_context(bind_udp(("127.0.0.1", 0)))
+        path, port = str(opened.directory.path.absolute()), dns_socket.getsockname()[1]
+        boot = Boot(path, run.settings, network.own_addresses(), port, clock.booted_at, run.began, bool(run.member))
+        client = cleanup.enter_context(closing(Client(dns_socket.getsockname())))
+        guard = Guard(run.settings.allow_network, boot.own_addresses)
+        self._lookahead = Lookahead(client, guard, lookups_at_once(run.settings.dns_upstream))
+        self._connectivity = Connectivity(self._lookahead.outage, network.route_to)
+        self._scheduler = cleanup.enter_context(closing(_scheduler_for(run, self._lookahead)))
+        self._children = cleanup.enter_context(closing(Children(boot, opened.lock, dns_socket)))
+        self._doubts: list[tuple[Child, Doubt]] = []
+        self._is_contended = self._is_stopping = self._is_paused = False
+        self._trouble: str | None = None  # with the coordinator
+        self._live_at = self._intake_at = self._bytes_per_second = self._permit_until = 0.0
+
+    def work(self) -> None:
+        try:
+            self._crawl()
+        except StorageError as error:
+            self._run.error = self._run.error or error
+        self._stop()
+
+    def _crawl(self) -> None:
+        while True:
+            now = clock.now()
+            self._hear(self._children.hear(now), now)
+            if self._run.must_stop(now):
+                return
+            directory, floor = self._opened.directory, self._settings.min_free_disk
+            if disk_space.is_running_out(self._bytes_per_second, directory.free_bytes(), floor):
+                raise disk_is_low(directory, floor)
+            self._children.fill_ranks(now)
+            self._scheduler.hear(now)
+            self._obey_user(now)
+            self._heed_coordinator(now)
+            self._judge_doubts(now)
+            if now >= self._intake_at:
+                self._intake_at = now + TICK_SECONDS
+                self._scheduler.take_in_found(now)
+            self._scheduler.save(now)
+            is_held = self._is_paused or bool(self._trouble)
+            self._scheduler.look_ahead(now, is_offline=self._connectivity.is_offline, is_paused=is_held)
+            self._assign(0 if is_held else self._free_slots(), now)
+            if now >= self._live_at:
+                self._live_at = now + LIVE_SECONDS
+                self._scheduler.renew(now)
+                self._opened.clear_dead_readers()
+                self._publish(now)
+            if not self._settings.forever and self._scheduler.is_finished(now):
+                return
+            self._children.wait(TICK_SECONDS)
+
+    def _stop(self) -> None:
+        self._is_stopping = True
+        for child in self._children.living:
+            child.channel.send(Stop())
+        deadline = clock.now() + KILL_AFTER_SECONDS
+        while self._children.living and (now := clock.now()) < deadline:
+            self._children.wait(TICK_SECONDS)
+            self._hear(self._children.hear(now), now)
+        for child in list(self._children.living):
+            self._hear(self._children.kill(child), clock.now())
+        # A coordinator may take the time that the workers have not used.
+        self._scheduler.wind_up(WIND_UP_SECONDS + (deadline if self._run.member else clock.now()))
+        self._publish(clock.now())
+
+    def _hear(self, heard: list[tuple[Child, Message | None]], now: float) -> None:
+        for child, message in heard:
+            match message:
+                case Hello():
+                    self._live_at = now
+                    child.channel.send(Contended(self._is_contended))
+                    child.channel.send(Permit(self._permit_until))
+                case Pulse():
+                    self._gauges.add(child.pid, message)
+                    if message.heard_from:
+                        self._connectivity.heard_from(message.heard_from, message.heard_at)
+                case Doubt():
+                    self._doubts.append((child, message))
+                case TurnReport():
+                    child.sites.remove(message.site)
+                    self._scheduler.turn_ended(message, now)
+                case SitePace():
+                    self._scheduler.pace_changed(message)
+                case PutAside(url):
+                    log.warning("%s keeps killing its worker, and is put aside until the next visit", url)
+                    self._run.results.first_put_aside = [*self._run.results.first_put_aside, url][:NAMED_IN_SUMMARY]
+                case Log(text):
+                    log.error("%s %d: %s", child.role, child.pid, text)
+                case Fatal(sentence, lacks_room):
+                    self._run.error = self._run.error or (DiskFull if lacks_room else StorageError)(sentence)
+                case None:
+                    self._mourn(child, now)
+
+    def _mourn(self, child: Child, now: float) -> None:
+        self._live_at = now
+        self._gauges.latest.pop(child.pid, None)
+        is_crash = not (self._run.error or self._is_stopping)
+        for site in child.sites:
+            self._scheduler.worker_lost(site, now, is_crash=is_crash)
+        if is_crash and child.pid:
+            log.warning("%s %d is gone; it held %s", child.role, child.pid, ", ".join(sorted(child.sites)) or "no site")
+
+    def _obey_user(self, now: float) -> None:
+        if outdated := self._scheduler.read_blocks():
+            self._recall(lambda site: site in outdated, drops_answers=True)
+        if self._opened.directory.paused.exists() != self._is_paused:
+            self._is_paused, self._live_at = not self._is_paused, now
+            log.info("paused" if self._is_paused else "resumed")
+            self._recall(lambda _: self._is_paused, drops_answers=False)
+
+    def _heed_coordinator(self, now: float) -> None:
+        if self._scheduler.permit_until != self._permit_until:
+            self._permit_until = self._scheduler.permit_until
+            for worker in self._children.workers:
+                worker.channel.send(Permit(self._permit_until))
+        if bool(trouble := self._scheduler.trouble(now)) != bool(self._trouble):
+            self._live_at = now
+            log.warning("%s", trouble or "the coordinator answers again")
+            self._recall(lambda _: bool(trouble), drops_answers=False)
+        self._trouble = trouble
+
+    def _recall(self, is_meant: Callable[[str], bool], *, drops_answers: bool) -> None:
+        for worker in self._children.workers:
+            if sites := list(filter(is_meant, worker.sites)):
+                worker.channel.send(Recall(sites, drops_answers))
+
+    def _judge_doubts(self, now: float) -> None:
+        doubts, self._doubts = self._doubts, []
+        for child, doubt in doubts:
+            if (is_our_fault := self._connectivity.is_our_fault(doubt, now)) is None:
+                self._doubts.append((child, doubt))
+            else:
+                child.channel.send(Verdict(doubt.case, is_our_fault))
+
+    def _assign(self, free_slots: int, now: float) -> None:
+        workers = self._children.workers
+        for assignment in self._scheduler.assign(free_slots, now):
+            worker = min(workers, key=lambda child: len(child.sites))
+            worker.sites.add(assignment.site.name)
+            # The commit that began the turn has made these positions safe from a power cut.
+            worker.channel.send(Assign(assignment, self._scheduler.drained))
+        if self._scheduler.is_contended != self._is_contended:
+            self._is_contended = not self._is_contended
+            for worker in workers:
+                worker.channel.send(Contended(self._is_contended))
+
+    def _free_slots(self) -> int:
+        return sum(self._settings.sites_per_worker - len(worker.sites) for worker in self._children.workers)
+
+    def _publish(self, now: float) -> None:
+        rates, stages = self._gauges.rates(now), self._scheduler.lobby.stages
+        self._bytes_per_second = rates.commit_bytes
+        busy = max(1, sum(bool(worker.sites) for worker in self._children.workers))
+        load = Load(
+            cpu_share=rates.cpu_seconds / min(busy, cores()),
+            commit_share=rates.commit_seconds / busy,
+            free_slots=self._free_slots(),
+            ready=stages["ready"],
+            blocked=stages["blocked"],
+            resolving=stages["resolving"],
+            pacing=sum(pulse.pacing for pulse in self._gauges.latest.values()),
+            fetching=sum(pulse.fetching for pulse in self._gauges.latest.values()),
+            dns_is_down=self._lookahead.outage.is_down,
+            is_offline=self._connectivity.is_offline,
+        )
+        processes = [Process("supervisor", os.getpid())]
+        processes += [Process("template", template.pid) for template in filter(None, [self._children.template])]
+        processes += [Process(it.role, it.pid, sorted(it.sites)) for it in self._children.living if it.pid]
+        outage = "network" if load.is_offline else "dns" if load.dns_is_down else None
+        outage = "coordinator" if self._trouble else outage
+        live = Live(
+            dns_is_down=load.dns_is_down,
+            waiting_for="resume" if self._is_paused else outage,
+            trouble=self._trouble,
+            limited_by="network" if self._trouble else limited_by(load),
+            is_crowded=load.blocked > 0,
+            cores=cores(),
+            blocks_obeyed=self._scheduler.blocks_obeyed,
+            processes=processes,
+        )
+        self._run.publish(live, rates)
+        self._scheduler.tell(live)

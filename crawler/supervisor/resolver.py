@@ -1,0 +1,94 @@
+"""Resolves the hosts of sites before they get a worker, so that a slow lookup holds none."""
+
+import resource
+import secrets
+from collections import defaultdict, deque
+from dataclasses import dataclass, field
+
+from crawler.page.response import Failure, Trouble
+from crawler.process.open_files import (
+    SPARE_FILES,
+)
+from crawler.rules.address_guard import Guard, Pin
+from crawler.supervisor.dns_outage import OutageWatch
+from crawler.web.urls import is_address
+from dnscache.answer import Answer
+from dnscache.client import Client
+from dnscache.system import system_upstreams
+from storage.sites.records import Site
+
+NAMES_PER_SECOND = 1000  # a list of dead names must not flood upstream
+NAMES_PER_SECOND_IN_OUTAGE = 20
+BURST_NAMES = 50
+
+
+@dataclass(slots=True)
+class Resolution:
+    site: Site
+    missing: int
+    pins: list[Pin] = field(default_factory=list)
+    doubted_at: float = 0  # when a lookup got no answer
+    is_held_up: bool = False  # by an outage of our DNS
+
+    @property
+    def failure(self) -> Failure | None:
+        """Why no host of the site itself can be contacted. A doubt outweighs a certain no."""
+        failures = [pin.failure() for pin in self.pins if pin.host in self.site.hosts]
+        return min(filter(None, failures), key=lambda it: it.kind != Trouble.DNS) if all(failures) else None
+
+
+class Lookahead:
+    def __init__(self, client: Client, guard: Guard, most_at_once: int) -> None:
+        self.outage = OutageWatch(lambda: f"sitewalk-probe-{secrets.token_hex(8)}")
+        self._client, self._guard, self._most_at_once = client, guard, most_at_once
+        self._waiting: dict[str, list[Resolution]] = defaultdict(list)  # by host
+        self._literal: list[Answer] = []
+        self._doubted: deque[Resolution] = deque()
+        self._allowance, self._allowance_at = 0.0, 0.0
+
+    def allowance(self, now: float, is_offline: bool) -> int:
+        """How many sites may be looked up now."""
+        rate = NAMES_PER_SECOND_IN_OUTAGE if self.outage.is_down or is_offline else NAMES_PER_SECOND
+        self._allowance = min(BURST_NAMES, self._allowance + rate * (now - self._allowance_at))
+        self._allowance_at = now
+        return min(int(self._allowance), (self._most_at_once - len(self._waiting) + 1) // 2)  # with and without www.
+
+    def start(self, site: Site, now: float) -> None:
+        hosts = dict.fromkeys(site.hosts + site.history.needs.hosts)
+        resolution = Resolution(site, len(hosts))
+        for host in hosts:
+            self._waiting[host].append(resolution)
+            if is_address(host):
+                self._literal.append(Answer(host, (host,)))
+            else:
+                self._allowance -= 1
+                self._client.ask(host, now)
+
+    def collect(self, now: float) -> list[Resolution]:
+        answers, self._literal = self._literal + self._client.collect(now), []
+        complete = []
+        for answer in answers:
+            self.outage.answered(answer)
+            for resolution in self._waiting.pop(answer.host, ()):
+                resolution.pins.append(self._guard.pin(answer, resolution.site, now))
+                resolution.missing -= 1
+                if resolution.missing:
+                    continue
+                if unanswered := [pin.host for pin in resolution.pins if pin.trouble == Trouble.DNS]:
+                    resolution.doubted_at = now
+                    self._doubted.append(resolution)
+                    self.outage.doubt(unanswered[0], now)
+                else:
+                    complete.append(resolution)
+        while self._doubted and self.outage.knows_about(self._doubted[0].doubted_at):
+            complete.append(self._doubted.popleft())
+            complete[-1].is_held_up = self.outage.is_down
+        for host in self.outage.probes_to_send(now):
+            self._client.ask(host, now)
+        return complete
+
+
+def lookups_at_once(upstreams: list[str]) -> int:
+    """The DNS cache takes a socket for each question to each server, and a lookup is two questions."""
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    return max(1, (limit - SPARE_FILES) // (2 * len(upstreams or system_upstreams())))

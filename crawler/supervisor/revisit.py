@@ -1,0 +1,112 @@
+"""What state a site is in after a turn, and when it is due again."""
+
+from dataclasses import replace
+
+from crawler.visit.turn import TurnReport
+from storage.db.keys import hash_of
+from storage.frontier.site_state import Tally
+from storage.sites.records import History, Needs, Site
+
+FIRST_RETRY_SECONDS = 600  # four times as long after each further failure
+MAX_RETRY_SECONDS = 30 * 86_400
+MAX_REST_SECONDS = 6 * 3600  # within a visit
+MAX_POSTPONEMENTS = 3
+OUTAGE_RETRY_SECONDS = 5
+MAX_DNS_STRIKES = 2
+QUICK_CRASHES = 4  # as many as it takes to put one URL aside
+MAX_CRASHES = 8
+
+MAX_DOUBLINGS = 3  # of the interval between visits, and halvings
+QUIET_SHARE, LIVELY_SHARE = 0.02, 0.2  # of the pages, changed or new
+
+
+def after_turn(history: History, report: TurnReport, revisit: float, now: float) -> History:
+    tally, goes_on = report.tally, report.ending in ("paused", "offline")
+    history = replace(
+        history,
+        visit_seconds=tally.seconds,
+        mean_response_seconds=tally.response_seconds / tally.responses if tally.responses else None,
+        last_error=tally.last_error,
+        requests=tally.requests,
+        unfinished=report.ending == "budget",
+        crashes=history.crashes if goes_on and tally.progress == history.progress else 0,
+        dns_strikes=0,
+        interrupted_at=0,
+        needs=report.needs if goes_on else Needs(),
+    )
+    history.progress = history.progress if history.crashes else 0
+    if report.ending == "paused":
+        history = replace(history, state="waiting", due_at=now)
+    elif report.ending == "offline":
+        history = after_outage(history, now)
+    elif report.ending == "crashing":
+        history = failed(history, f"{tally.put_aside} of its URLs keep killing workers", now)
+    elif (report.ending == "failing" and tally.answered) or (
+        report.ending == "postponed" and history.failures < MAX_POSTPONEMENTS
+    ):
+        due_at = min(_retry_at(history, now), now + MAX_REST_SECONDS)
+        history = replace(history, state="waiting", due_at=due_at, failures=history.failures + 1)
+    elif not tally.answered and tally.last_error:
+        history = failed(history, tally.last_error, now)
+    else:
+        doublings = _doublings(history.doublings, tally, has_seen_all=report.ending != "budget")
+        due_at = now + revisit * 2.0**doublings
+        history = replace(history, state="done", due_at=due_at, revisit_at=due_at, failures=0, doublings=doublings)
+    history.due_at = max(history.due_at, report.next_request_at)
+    return history
+
+
+def failed(history: History, error: str, now: float) -> History:
+    retry_at = _retry_at(history, now)
+    return replace(
+        history,
+        state="failed",
+        due_at=retry_at,
+        revisit_at=retry_at,
+        last_visit=history.last_visit if history.state == "visiting" else int(now),
+        last_error=error,
+        failures=history.failures + 1,
+        crashes=0,
+        progress=0,
+        dns_strikes=0,
+    )
+
+
+def after_outage(history: History, now: float) -> History:
+    return replace(history, state="waiting", due_at=now + OUTAGE_RETRY_SECONDS)
+
+
+def after_dns_failure(history: History, error: str, now: float) -> History:
+    if history.dns_strikes + 1 >= MAX_DNS_STRIKES:
+        return failed(history, error, now)
+    return replace(after_outage(history, now), dns_strikes=history.dns_strikes + 1)
+
+
+def after_interruption(history: History, now: float) -> History:
+    """By a stop of the whole crawl."""
+    return replace(history, state="waiting", due_at=now, interrupted_at=now, crashes=0)
+
+
+def after_lost_worker(site: Site, progress: int, now: float) -> History:
+    """`progress` is that of the visit, as last committed."""
+    crashes = site.history.crashes + 1 if progress == site.history.progress else 1
+    history = replace(after_interruption(site.history, now), crashes=crashes, progress=progress)
+    if crashes >= MAX_CRASHES:
+        return failed(history, f"it keeps killing workers: {MAX_CRASHES} in a row died with it", now)
+    # Sites that shared the worker must not keep coming back together with the one that kills it.
+    spread = 0.5 + hash_of(f"{crashes} {site.name}")[0] / 256
+    return (
+        replace(history, due_at=now + spread * 3 ** (crashes - QUICK_CRASHES)) if crashes > QUICK_CRASHES else history
+    )
+
+
+def _doublings(doublings: int, tally: Tally, *, has_seen_all: bool) -> int:
+    if not tally.compared:
+        return doublings
+    share = tally.changed / tally.compared
+    doublings += (share <= QUIET_SHARE) - (share >= LIVELY_SHARE)
+    return max(-MAX_DOUBLINGS, min(doublings, MAX_DOUBLINGS if has_seen_all else 0))
+
+
+def _retry_at(history: History, now: float) -> float:
+    return now + min(FIRST_RETRY_SECONDS * 4.0 ** min(history.failures, 10), MAX_RETRY_SECONDS)

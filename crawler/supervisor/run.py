@@ -1,0 +1,111 @@
+"""One run of `crawl`: its limits, signals and totals. A supervisor does the work, and a new one after a full disk."""
+
+from __future__ import annotations
+
+import logging
+import os
+import signal
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING
+
+from crawler import disk_space
+from crawler.process import clock
+from crawler.settings.model import Settings
+from crawler.supervisor.children import STOP_SIGNALS
+from crawler.supervisor.rates import Gauges, Totals
+from crawler.supervisor.startup import OpenDirectory
+from crawler.supervisor.summary import Results
+from storage import request_log
+from storage.errors import DiskFull, StorageError
+from storage.live import Live, Process, write_live
+from storage.sites.interface import Tallied
+from storage.timeline import Timeline, write_timeline
+
+if TYPE_CHECKING:  # it needs the extra
+    from crawler.cluster.join import Member
+
+TIMELINE_SECONDS = 60
+ROOM_CHECK_SECONDS = 0.5
+MAX_RESTART_SECONDS = 600
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class Run:
+    opened: OpenDirectory
+    settings: Settings
+    say: Callable[[str], None]
+    member: Member | None = None  # of a shared crawl
+    watchers: list[Callable[[Live], None]] = field(default_factory=list)
+    began: float = field(default_factory=clock.now)
+    gauges: Gauges = field(default_factory=lambda: Gauges(clock.now()))
+    results: Results = field(default_factory=Results)
+    stopped_by: str | None = None  # None if the work ran out
+    error: StorageError | None = None
+    _timeline: Timeline = field(default_factory=Timeline)
+    _restart_seconds: float = 1
+
+    @property
+    def tallied(self) -> Tallied:
+        """The site queue's counts, without waiting for a coordinator."""
+        return self.member.overview if self.member else self.opened.queue
+
+    def begin(self) -> None:
+        """Once the seeds are in: --duration counts from here, and a signal stops the run with everything saved."""
+        self.began, self.gauges = clock.now(), Gauges(clock.now())
+        for number in STOP_SIGNALS:
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                signal.signal(number, self._on_signal)
+
+    def _on_signal(self, number: int, _: object) -> None:
+        self.stopped_by = self.stopped_by or signal.Signals(number).name
+
+    def must_stop(self, now: float) -> bool:
+        if self.settings.duration and now >= self.began + self.settings.duration:
+            self.stopped_by = self.stopped_by or "--duration"
+        if self.settings.max_pages and self.gauges.total.pages >= self.settings.max_pages:
+            self.stopped_by = self.stopped_by or "--max-pages"
+        return bool(self.stopped_by or self.error)
+
+    def publish(self, live: Live, rates: Totals) -> None:
+        directory = self.opened.directory
+        live.running_seconds, live.min_free_disk = rates.at - self.began, self.settings.min_free_disk
+        live.overview = asdict(self.member.overview) if self.member else None
+        self.gauges.fill_in(live, rates, directory)
+        for watcher in self.watchers:
+            watcher(live)
+        with suppress(OSError):  # a log that cannot be trimmed stops nothing
+            request_log.expire(directory, self.settings.keep_log, rates.at, clock.wall())
+        write_live(directory, live)
+        timeline, last = clock.timeline(), self._timeline
+        if timeline.reached > last.reached + TIMELINE_SECONDS or abs(timeline.ahead - last.ahead) > 1:
+            if last.reached and abs(timeline.ahead - last.ahead) > 1:
+                log.warning("the clock was set by %+.0f s; delays and due times hold", last.ahead - timeline.ahead)
+            self._timeline = timeline
+            write_timeline(directory, timeline)
+
+    def waits_out_full_disk(self, pages_before: int) -> bool:
+        """True once there is room again."""
+        if not (isinstance(self.error, DiskFull) and self.settings.forever):
+            return False
+        log.warning("waiting for room: %s", self.error)
+        # One page that never fits must not be fetched over and over, unless room is made for it.
+        is_stuck = self.gauges.total.pages <= pages_before + self.settings.slots * self.settings.connections
+        self._restart_seconds = min(2 * self._restart_seconds, MAX_RESTART_SECONDS) if is_stuck else 1
+        restart_at, self.error = clock.now() + self._restart_seconds, None
+        directory, live = self.opened.directory, Live(limited_by="disk", waiting_for="disk")
+        live.processes = [Process("supervisor", os.getpid())]
+        least_free = directory.free_bytes()
+        while not self.must_stop(now := clock.now()):
+            least_free = min(least_free, free := directory.free_bytes())
+            has_waited = now >= restart_at or disk_space.is_worth_starting(free, least_free)
+            if has_waited and disk_space.is_worth_starting(free, self.settings.min_free_disk):
+                return True
+            with suppress(DiskFull):
+                self.publish(live, self.gauges.rates(now))
+            time.sleep(ROOM_CHECK_SECONDS)
+        return False

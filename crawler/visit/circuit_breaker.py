@@ -1,0 +1,36 @@
+"""Ends a turn when its server keeps failing, answering very slowly or refusing us."""
+
+from crawler.page.response import Response
+from crawler.page.retries import (
+    ATTEMPTS,
+    shows_strain,
+)
+
+# Each of these, with no good answer between them, leaves the site until later.
+FAILING_PAGES = 10
+FAILING_RETRIES = 50
+REFUSED_PAGES = 100
+VERY_SLOW_SECONDS = 5  # a slowed server's answer then counts as a failing page
+
+
+class Patience:
+    """Runs out when a server keeps failing, crawling or refusing us. A page that is known to be broken costs little."""
+
+    _WHOLE = 100
+
+    def __init__(self) -> None:
+        self._spent = 0
+
+    @property
+    def has_run_out(self) -> bool:
+        return self._spent >= self._WHOLE
+
+    def note(self, response: Response, attempts: int, slowed_seconds: float) -> None:
+        if shows_strain(response):
+            self._spent += self._WHOLE // (FAILING_RETRIES if 0 < attempts < ATTEMPTS else FAILING_PAGES)
+        elif min(slowed_seconds, response.waited) > VERY_SLOW_SECONDS:
+            self._spent += self._WHOLE // FAILING_PAGES
+        elif response.status == 403:
+            self._spent += self._WHOLE // REFUSED_PAGES
+        else:
+            self._spent = 0

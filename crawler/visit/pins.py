@@ -1,0 +1,64 @@
+"""What one turn of a visit may contact: only the addresses and sites whose places the supervisor granted."""
+
+from dataclasses import replace
+
+from crawler.rules.address_guard import MIN_PIN_SECONDS, Guard, Pin, address_place
+from crawler.web.urls import Origin
+from dnscache.answer import Answer
+from storage.sites.records import Site
+
+GRACE_SECONDS = 30  # an expired pin serves while its host is being looked up again
+
+
+class Pins:
+    def __init__(self, site: Site, pins: list[Pin], guard: Guard, now: float) -> None:
+        self.to_look_up: list[str] = []
+        self.needs = replace(site.history.needs)
+        self.must_renew = False  # its needs have changed, so the supervisor must grant places anew
+        self._site, self._guard = site, guard
+        # After a long wait in the lobby, a host whose addresses rotate would otherwise never get a request.
+        self._pins = {pin.host: replace(pin, expires_at=max(pin.expires_at, now + MIN_PIN_SECONDS)) for pin in pins}
+        self._granted = {address_place(address) for pin in pins for address in pin.addresses}
+        self._asked: set[str] = set()
+        self._has_borrowed = False
+
+    def get(self, origin: Origin, now: float) -> Pin | None:
+        """None while the host is being looked up, or if the places must be renewed first."""
+        self._note_need(origin)
+        host, pin = origin.host, self._pins.get(origin.host)
+        if self.must_renew:
+            return None
+        if pin and (now < pin.expires_at or origin.is_address):
+            return pin
+        if host not in self._asked:
+            self._asked.add(host)
+            self.to_look_up.append(host)
+        return pin if pin and pin.addresses and now < pin.expires_at + GRACE_SECONDS else None
+
+    def resolved(self, answer: Answer, now: float) -> None:
+        self._asked.discard(answer.host)
+        pin, old = self._guard.pin(answer, self._site, now), self._pins.pop(answer.host, None)
+        if answer.failed and old and old.addresses:
+            self._pins[answer.host] = replace(old, expires_at=now + MIN_PIN_SECONDS)
+            return
+        if answer.failed and not old:  # only the supervisor can tell whether our own DNS is to blame
+            self.must_renew = True
+            return
+        pin.addresses = [address for address in pin.addresses if address_place(address) in self._granted]
+        if pin.addresses or pin.trouble:
+            self._pins[answer.host] = pin
+        else:
+            self.must_renew = True
+
+    def _note_need(self, origin: Origin) -> None:
+        """A robots.txt may redirect to another site. That site's place is borrowed, and given back at once."""
+        if origin.site == self._site.name:
+            if origin.host not in self._site.hosts:
+                self.needs.twin_host = origin.host
+            if self._has_borrowed:
+                self.needs.other_site = self.needs.other_host = None
+                self.must_renew = True
+        else:
+            self._has_borrowed = True
+            self.must_renew |= origin.site != self.needs.other_site or origin.host != self.needs.other_host
+            self.needs.other_site, self.needs.other_host = origin.site, origin.host

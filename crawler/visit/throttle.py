@@ -1,0 +1,150 @@
+"""When a site may get its next request. That time only ever moves later."""
+
+from collections.abc import Callable
+
+from crawler.page import retries
+from crawler.page.response import Response
+from crawler.web import headers
+from storage.frontier.records import Entry
+from storage.frontier.site_state import SiteState
+from storage.sites.records import SitePace
+
+MAX_WAIT_SECONDS = 365 * 86_400  # for Crawl-delay and Retry-After
+
+LEAST_BACKOFF_BASE_SECONDS = 0.1
+MAX_BACKOFF_SECONDS = 8  # or this many times the usual gap:
+MAX_BACKOFF_FACTOR = 4
+_MAX_STRAIN = 7
+
+# A server has slowed down if its latest answers take this many times, and this much, longer than is usual for it.
+SLOWED_FACTOR = 2
+SLOWED_BY_SECONDS = 0.5
+MAX_SLOWED_GAP_SECONDS = 60
+RECENT_ANSWERS = 5
+_USUAL_ANSWERS = 50
+_USUAL_ANSWERS_WHILE_SLOWED = 200  # a lasting change is accepted in the end
+
+
+class Pace:
+    def __init__(self, state: SiteState, delay: float) -> None:
+        self._state, self._delay = state, delay
+        self._last_start = 0.0
+
+    @property
+    def ready_at(self) -> float:
+        return self._state.next_request_at
+
+    @property
+    def crawl_delay(self) -> float:
+        return self._state.crawl_delay
+
+    @property
+    def usual_gap(self) -> float:
+        return max(self._delay, self._state.crawl_delay)
+
+    @property
+    def gap(self) -> float:
+        usual, strain = self.usual_gap, self._state.strain
+        backoff = max(usual, LEAST_BACKOFF_BASE_SECONDS) * 2.0**strain if strain else 0
+        backoff = min(backoff, max(MAX_BACKOFF_SECONDS, MAX_BACKOFF_FACTOR * usual))
+        # A slowed server rests for as long as it works.
+        return max(usual, backoff, min(2 * self.slowed_seconds, MAX_SLOWED_GAP_SECONDS))
+
+    @property
+    def slowed_seconds(self) -> float:
+        """How long the server now takes to answer, or 0 if that is about as long as usual."""
+        recent = self._state.tally.recent_waits
+        median = sorted(recent)[RECENT_ANSWERS // 2] if len(recent) == RECENT_ANSWERS else 0
+        return median if self._is_unusual(median) else 0
+
+    def request_started(self, now: float) -> None:
+        self._last_start = now
+        self.wait(self.gap, now)
+
+    def wait(self, seconds: float, now: float) -> None:
+        self._state.next_request_at = max(self._state.next_request_at, now + min(seconds, MAX_WAIT_SECONDS))
+
+    def obey_crawl_delay(self, seconds: float) -> bool:
+        """The origins of a site share one pace, so the longest that this visit has read counts. True if it grew."""
+        tally, before = self._state.tally, self.usual_gap
+        self._state.crawl_delay = tally.crawl_delay = max(tally.crawl_delay, min(seconds, MAX_WAIT_SECONDS))
+        if self._last_start:
+            self.wait(seconds, self._last_start)
+        return self.usual_gap > before
+
+    def hear(self, pace: SitePace, now: float) -> None:
+        self._state.crawl_delay = max(self._state.crawl_delay, pace.crawl_delay)
+        self.wait(pace.ready_at - now, now)
+
+    def server_struggled(self, now: float) -> None:
+        self._state.strain = min(self._state.strain + 1, _MAX_STRAIN)
+        self.wait(self.gap, now)
+
+    def server_coped(self) -> None:
+        self._state.strain //= 2
+
+    def page_took(self, seconds: float) -> None:
+        """From the request to the first byte, so that a long page is not taken for a slow server."""
+        state = self._state
+        state.tally.recent_waits = [*state.tally.recent_waits[1 - RECENT_ANSWERS :], seconds]
+        is_unusual = state.timed_pages >= RECENT_ANSWERS and self._is_unusual(seconds)
+        state.timed_pages += not is_unusual
+        weight = _USUAL_ANSWERS_WHILE_SLOWED if is_unusual else min(state.timed_pages, _USUAL_ANSWERS)
+        state.usual_wait += (seconds - state.usual_wait) / weight
+
+    def _is_unusual(self, seconds: float) -> bool:
+        return seconds > max(SLOWED_FACTOR * self._state.usual_wait, self._state.usual_wait + SLOWED_BY_SECONDS)
+
+
+class Paces:
+    """A visit's own pace, and that of each other site from which it fetches a robots.txt or a sitemap."""
+
+    def __init__(self, site: str, state: SiteState, delay: float, state_of: Callable[[str], SiteState | None]) -> None:
+        self.own = Pace(state, delay)
+        self.borrowed: dict[str, Pace] = {}  # to be stored before their places are given back
+        self._site, self._delay, self._state_of = site, delay, state_of
+        self._shared: set[str] = set()  # sites of which other machines know a pace
+
+    def of(self, site: str) -> Pace:
+        if site != self._site and site not in self.borrowed:
+            self.borrowed[site] = Pace(self._state_of(site) or SiteState(), self._delay)
+        return self.borrowed.get(site, self.own)
+
+    def hear(self, paces: list[SitePace], now: float) -> None:
+        for pace in paces:
+            self._shared.add(pace.site)
+            self.of(pace.site).hear(pace, now)
+
+    def to_share(self, now: float) -> list[SitePace]:
+        """With other machines, for which the rest of a seat already keeps --delay."""
+        return [
+            SitePace(site, pace.ready_at, pace.crawl_delay)
+            for site, pace in ({self._site: self.own} | self.borrowed).items()
+            if site in self._shared or pace.crawl_delay or pace.ready_at > now + self._delay
+        ]
+
+
+def obey_retry_after(pace: Pace, response: Response, now: float) -> bool:
+    """True if a pause was asked for."""
+    asked = response.fields.get("retry-after", ()) if not response.is_good else ()
+    date = response.header("date") or ""
+    seconds = max((headers.retry_after(value, response.arrived_at, date) or 0 for value in asked), default=0)
+    if seconds:
+        pace.wait(seconds, now)
+    return bool(seconds)
+
+
+def adjust_pace(pace: Pace, entry: Entry | None, response: Response, now: float, *, is_fresh: bool) -> None:
+    """A robots.txt has no entry."""
+    if entry and not entry.is_sitemap and not response.is_error:
+        pace.page_took(response.waited)
+    if entry is None:
+        is_strained = retries.is_robots_worth_repeating(response)
+    else:
+        # Other pages came between the tries of a new one, so its second 500 says that the page is broken.
+        is_broken_page = response.status == 500 and entry.attempts and is_fresh
+        is_strained = retries.shows_strain(response) and not is_broken_page
+    if is_strained:
+        pace.server_struggled(now)
+    elif not response.failure:
+        pace.server_coped()

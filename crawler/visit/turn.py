@@ -1,0 +1,37 @@
+"""A turn is the part of a visit for which a site holds a worker. This is how one begins and ends."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from crawler.rules.address_guard import Pin
+from storage.frontier.site_state import Tally
+from storage.sites.records import Block, Needs, Seed, Site, SitePace
+
+Ending = Literal[
+    "finished",  # nothing is left to fetch
+    "budget",
+    "failing",  # the server keeps failing
+    "postponed",  # all that is left are URLs whose server was unavailable
+    "crashing",  # one URL after another kills its worker
+    "offline",  # this machine is
+    "paused",  # the visit goes on in another turn
+]
+
+
+@dataclass(slots=True)
+class Assignment:
+    site: Site
+    seeds: list[Seed]
+    pins: list[Pin]
+    blocks: list[Block] = field(default_factory=list)  # on whatever these pins let it contact
+    paces: list[SitePace] = field(default_factory=list)  # that the machines of a shared crawl have learnt
+
+
+@dataclass(slots=True)
+class TurnReport:
+    site: str
+    ending: Ending
+    tally: Tally
+    next_request_at: float
+    needs: Needs
+    blocked_by: str = ""  # the key of a block on the way to its robots.txt, if it could fetch nothing

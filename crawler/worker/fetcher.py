@@ -1,0 +1,135 @@
+"""One CurlMulti on the worker's epoll, and a session of connections for each visit."""
+
+import select
+from collections.abc import Callable, Container
+from typing import NamedTuple
+
+import pycurl
+
+from crawler.page.request import Request
+from crawler.page.response import Failure, Response, Trouble
+from crawler.process import clock
+from crawler.settings.model import Settings
+from crawler.worker.cookies import Jar
+from crawler.worker.transfer import WITHDRAWN, Buffers, Transfer
+
+PAUSE_AT_BYTES = 64 * 2**20  # in flight in one worker: no request starts
+ABORT_AT_BYTES = 256 * 2**20  # a transfer is given up and retried
+_EPOLL_EVENTS = {
+    pycurl.POLL_IN: select.EPOLLIN,
+    pycurl.POLL_OUT: select.EPOLLOUT,
+    pycurl.POLL_INOUT: select.EPOLLIN | select.EPOLLOUT,
+}
+
+
+class Session:
+    """One visit's pins, connections, TLS sessions and cookies. In the multi handle they would pile up."""
+
+    def __init__(self, site: str, started: Callable[[Request, str], bool], cookies: list[bytes]) -> None:
+        self.site, self.jar = site, Jar(cookies)
+        self.idle: list[Transfer] = []
+        self.addresses: set[str] = set()  # that the gate has passed
+        self.share = pycurl.CurlShare()
+        for shared in (
+            pycurl.LOCK_DATA_DNS,
+            pycurl.LOCK_DATA_CONNECT,
+            pycurl.LOCK_DATA_SSL_SESSION,
+            pycurl.LOCK_DATA_COOKIE,
+        ):
+            self.share.setopt(pycurl.SH_SHARE, shared)
+        self._started = started
+
+    def may_send(self, request: Request, address: str) -> Failure | None:
+        if address not in self.addresses:
+            return Failure(Trouble.PRIVATE_ADDRESS, f"the connection went to {address}, which was not pinned")
+        return None if self._started(request, address) else WITHDRAWN
+
+    def close(self) -> None:
+        while self.idle:
+            self.idle.pop().curl.close()
+        self.share.close()
+
+
+class Finished(NamedTuple):
+    site: str
+    request: Request
+    response: Response
+
+
+class Fetcher:
+    """Call `watch_sockets`, then `act` for each that epoll reports, then `finished`, at the latest at `wake_at`."""
+
+    def __init__(self, settings: Settings, poller: select.epoll) -> None:
+        self.wake_at = float("inf")
+        self._settings, self._poller = settings, poller
+        self._buffers = Buffers(max(ABORT_AT_BYTES, 2 * settings.max_page_size))
+        self._running: dict[pycurl.Curl, tuple[Session, Transfer, int]] = {}  # with the jar's gains at its start
+        self._wishes: dict[int, int] = {}  # by descriptor
+        self._multi = pycurl.CurlMulti()  # one for the worker's life, since it caches the CA store
+        self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._note_wish)
+        self._multi.setopt(pycurl.M_TIMERFUNCTION, self._set_timer)
+
+    @property
+    def is_full(self) -> bool:
+        return self._buffers.held > PAUSE_AT_BYTES
+
+    def start(self, session: Session, request: Request) -> None:
+        if not session.idle:
+            session.idle.append(Transfer(self._settings, session.share, self._buffers, session.may_send))
+            session.jar.attach(session.idle[0].curl)
+        transfer = session.idle.pop()
+        session.addresses.update(request.addresses)
+        transfer.prepare(request)
+        self._running[transfer.curl] = session, transfer, session.jar.gains
+        self._multi.add_handle(transfer.curl)
+
+    def watch_sockets(self) -> None:
+        """libcurl drops a socket after each request and takes it up for the next, so only its last wish counts."""
+        while self._wishes:
+            descriptor, wish = self._wishes.popitem()
+            try:
+                if wish == pycurl.POLL_REMOVE:
+                    self._poller.unregister(descriptor)
+                else:
+                    self._watch(descriptor, _EPOLL_EVENTS.get(wish, 0))
+            except OSError:  # libcurl has closed it
+                pass
+
+    def act(self, descriptor: int, events: int) -> None:
+        readable = pycurl.CSELECT_IN if events & ~select.EPOLLOUT else 0
+        self._multi.socket_action(descriptor, readable | (pycurl.CSELECT_OUT if events & select.EPOLLOUT else 0))
+
+    def finished(self) -> list[Finished]:
+        if clock.now() >= self.wake_at:
+            self.wake_at = float("inf")
+            self._multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
+        _, succeeded, failed = self._multi.info_read()
+        return [self._finish(curl) for curl in succeeded] + [self._finish(*failure) for failure in failed]
+
+    def withdraw(self, sites: Container[str]) -> list[Finished]:
+        transfers = [transfer for session, transfer, _ in self._running.values() if session.site in sites]
+        for transfer in transfers:
+            transfer.withdraw()
+        return [self._finish(transfer.curl) for transfer in transfers]
+
+    def _finish(self, curl: pycurl.Curl, error: int = 0, words: str = "") -> Finished:
+        session, transfer, gains = self._running.pop(curl)
+        self._multi.remove_handle(curl)
+        session.idle.append(transfer)
+        response = transfer.take_response(error, words)
+        response.missed_cookie = session.jar.gains > gains
+        if "set-cookie" in response.fields:
+            response.cookies = session.jar.update(curl)
+        return Finished(session.site, transfer.request, response)
+
+    def _watch(self, descriptor: int, events: int) -> None:
+        try:
+            self._poller.modify(descriptor, events)
+        except FileNotFoundError:
+            self._poller.register(descriptor, events)
+
+    def _note_wish(self, wish: int, descriptor: int, *_: object) -> None:
+        self._wishes[descriptor] = wish
+
+    def _set_timer(self, milliseconds: int) -> None:
+        self.wake_at = float("inf") if milliseconds < 0 else clock.now() + milliseconds / 1000

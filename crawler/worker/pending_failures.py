@@ -1,0 +1,69 @@
+"""Failed requests that a worker keeps back until it knows whether the server or this machine is at fault."""
+
+import errno
+from itertools import count
+
+from crawler.page.response import Failure, Response, Trouble
+from crawler.process import open_files
+from crawler.process.channel import Channel
+from crawler.worker.fetcher import Finished
+from crawler.worker.messages import Doubt, Log, Verdict
+from dnscache.system import Hosts
+
+STALL_SECONDS = 2.5  # without a turn of the worker's loop, which takes at least one a second
+_OFFLINE = Failure(Trouble.OFFLINE, "this machine could not make the request")
+
+
+class Doubts:
+    def __init__(self, channel: Channel) -> None:
+        self._channel, self._hosts = channel, Hosts()
+        self._cases = count()
+        self._held: dict[int, Finished] = {}
+        self._judged: list[Finished] = []
+        self._sifted_at, self._stalled_at = float("inf"), 0.0
+
+    def sift(self, finished: list[Finished], now: float) -> list[Finished]:
+        """Those to deal with now, among them any that have been judged."""
+        if now > self._sifted_at + STALL_SECONDS:  # as after Ctrl-Z: the answers may have been waiting for us
+            self._stalled_at = now
+        self._sifted_at = now
+        for it in finished:
+            if it.response.failure and not it.response.status and open_files.lacks_descriptors(it.response.errno):
+                self._channel.send(Log(f"no file descriptor is left for {it.request.url}; see `ulimit -n`"))
+                self._judged.append(_excused(it))
+            elif not is_doubtful(it.response):
+                self._judged.append(it)
+            elif it.response.trouble == Trouble.TIMEOUT and now - it.response.seconds < self._stalled_at:
+                self._judged.append(_excused(it))
+            else:
+                self._hold(it, now)
+        judged, self._judged = self._judged, []
+        return judged
+
+    def judge(self, verdict: Verdict) -> None:
+        if held := self._held.pop(verdict.case, None):
+            self._judged.append(_excused(held) if verdict.is_our_fault else held)
+
+    def excuse_all(self) -> None:
+        while self._held:
+            self._judged.append(_excused(self._held.popitem()[1]))
+
+    def _hold(self, finished: Finished, now: float) -> None:
+        case, host = next(self._cases), finished.request.origin.host
+        self._held[case] = finished
+        # A refusal has come over the network, and a name that needs no DNS may be crawled without one.
+        needs_no_probe = (
+            finished.response.errno == errno.ECONNREFUSED
+            or finished.request.origin.is_address
+            or self._hosts.knows(host)
+        )
+        began_at = now - finished.response.seconds
+        self._channel.send(Doubt(case, None if needs_no_probe else host, finished.request.addresses, began_at, now))
+
+
+def _excused(finished: Finished) -> Finished:
+    return finished._replace(response=Response(failure=_OFFLINE))
+
+
+def is_doubtful(response: Response) -> bool:
+    return response.trouble in (Trouble.CONNECT, Trouble.TIMEOUT) and (not response.status or response.is_good)

@@ -1,0 +1,1 @@
+"""What `sitewalk check` verifies."""

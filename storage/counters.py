@@ -1,0 +1,47 @@
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Skip(StrEnum):
+    """Why a URL was left. The values are the reasons under which `status` counts it."""
+
+    ROBOTS = "robots.txt"
+    BLOCKED = "blocked"
+    NOFOLLOW = "nofollow"
+    SCOPE = "out of scope"
+    EXCLUDED = "excluded"
+    NOT_INCLUDED = "not included"
+    DEPTH = "too deep"
+    MEDIA_TYPE = "media type"
+    TRAP = "trap"
+    SAME_PAGE = "session id or tracking parameter"
+    UNUSABLE = "unusable link"
+    TOO_MANY_LINKS = "too many links"
+    REDIRECT_LOOP = "redirect loop"
+    TOO_MANY_REDIRECTS = "too many redirects"
+    QUEUE_FULL = "queue full"
+    ENOUGH_ENTRIES = "enough entries to that site"
+    SUBDOMAINS = "too many subdomains"
+    FOREIGN_IN_SITEMAP = "another site's URL in a sitemap"
+    SITEMAP_HOST_PAUSED = "sitemap on a resting site"
+    SITEMAP_LIMIT = "sitemap limit"
+
+
+@dataclass(slots=True)
+class Counters:
+    pages: int = 0
+    errors: dict[str, int] = field(default_factory=dict)
+    skipped: dict[str, int] = field(default_factory=dict)
+
+    def add(self, other: "Counters") -> None:
+        self.pages += other.pages
+        for ours, theirs in (self.errors, other.errors), (self.skipped, other.skipped):
+            for reason, count in theirs.items():
+                ours[reason] = ours.get(reason, 0) + count
+
+    def count_error(self, reason: str) -> None:
+        self.errors[reason] = self.errors.get(reason, 0) + 1
+
+    def count_skipped(self, reason: str, count: int = 1) -> None:
+        if count:
+            self.skipped[str(reason)] = self.skipped.get(reason, 0) + count

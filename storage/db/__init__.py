@@ -1,0 +1,1 @@
+"""LMDB itself: environments, keys, the encoding of records, and compaction."""

@@ -1,0 +1,179 @@
+"""One LMDB environment, with its map grown on demand and its errors turned into sentences."""
+
+from __future__ import annotations
+
+import errno
+import fcntl
+import os
+import shutil
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
+
+import lmdb
+
+from storage.db.encoding import unpack
+from storage.directory import DATA_FILE, disk_full, flocked, sync
+from storage.errors import StorageError
+
+if TYPE_CHECKING:
+    Transaction: TypeAlias = lmdb.Transaction[bytes]
+else:
+    Transaction = lmdb.Transaction
+Table: TypeAlias = lmdb._Database
+Result = TypeVar("Result")
+
+FIRST_MAP_BYTES = 2**28
+MAX_READERS = 2048
+SCAN_BATCH = 256
+_FULL_BELOW_BYTES = 2**20
+_LOCK_FILE_BYTES = 192 + 64 * MAX_READERS
+
+
+class Environment:
+    def __init__(self, path: Path, tables: tuple[str, ...], *, writable: bool, lock: bool = True) -> None:
+        self.path = path
+        self._resizing = threading.RLock()  # LMDB forbids a resize while any thread is in a transaction
+        self._held = ExitStack()
+        try:
+            if writable:
+                path.mkdir(parents=True, exist_ok=True)
+                _reserve(path / "lock.mdb")
+            self._held.enter_context(flocked(path, fcntl.LOCK_SH))  # so that `compact` does not replace it under us
+            self._lmdb = lmdb.open(
+                str(path),
+                map_size=FIRST_MAP_BYTES,
+                max_dbs=len(tables),
+                max_readers=MAX_READERS,
+                readonly=not writable,
+                create=False,
+                lock=lock,
+                metasync=False,  # a power cut may lose the last commit, but leaves the store whole
+                readahead=False,
+                mode=0o666,
+            )
+            self._held.callback(self._lmdb.close)
+            self.tables = {name: self._open_table(name) for name in tables}
+        except (lmdb.Error, OSError) as error:
+            self.close()
+            raise self._explain("open", error) from error
+
+    def close(self) -> None:
+        self._held.close()
+
+    @property
+    def version(self) -> int:
+        """Grows with each commit."""
+        return int(self._lmdb.info()["last_txnid"])
+
+    @staticmethod
+    def version_at(path: Path) -> int:
+        """For a caller that has locked all others out."""
+        with lmdb.open(str(path), readonly=True, lock=False) as environment:
+            return int(environment.info()["last_txnid"])
+
+    def sync(self) -> None:
+        """Makes the last commit durable too, whichever process made it."""
+        sync(self.path / DATA_FILE)
+
+    def copy_compacted(self, descriptor: int) -> None:
+        try:
+            self._lmdb.copyfd(descriptor, compact=True)
+        except lmdb.Error as error:
+            raise self._explain("copy", error) from error
+
+    def clear_dead_readers(self) -> None:
+        """A killed reader would otherwise keep free pages from being used again."""
+        self._lmdb.reader_check()
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        """Keep it short: the file grows while a reader holds its old pages."""
+        try:
+            with self._resizing, self._begin(write=False) as transaction:
+                yield transaction
+        except lmdb.Error as error:
+            raise self._explain("read", error) from error
+
+    def get(self, table: Table, key: bytes) -> bytes | None:
+        """One record. It costs half of what it would through `read`."""
+        try:
+            with self._resizing, self._begin(write=False) as transaction:
+                return transaction.get(key, db=table)
+        except lmdb.Error as error:
+            raise self._explain("read", error) from error
+
+    def write(self, apply: Callable[[Transaction], Result]) -> Result:
+        """Runs `apply` in a transaction, again if the map had to grow: it must change nothing else."""
+        try:
+            while True:
+                try:
+                    with self._begin(write=True) as transaction:
+                        return apply(transaction)
+                except lmdb.MapFullError:
+                    self._lmdb.set_mapsize(2 * self._lmdb.info()["map_size"])
+        except lmdb.Error as error:
+            raise self._explain("write to", error) from error
+
+    def scan(self, table: Table, prefix: bytes = b"", start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
+        """Every record under the prefix, with no transaction open while the caller works."""
+        while True:
+            with self.read() as transaction:
+                batch = list(islice(under(transaction, table, prefix, start), SCAN_BATCH))
+            yield from batch
+            if len(batch) < SCAN_BATCH:
+                return
+            start = batch[-1][0] + b"\0"
+
+    def _begin(self, *, write: bool) -> Transaction:
+        while True:
+            try:
+                return self._lmdb.begin(write=write)
+            except lmdb.MapResizedError:  # another process grew it
+                self._lmdb.set_mapsize(0)
+
+    def _open_table(self, name: str) -> Table:
+        while True:
+            try:
+                return self._lmdb.open_db(name.encode())
+            except lmdb.MapResizedError:
+                self._lmdb.set_mapsize(0)
+
+    def _explain(self, action: str, error: Exception) -> StorageError:
+        cause = error.strerror if isinstance(error, OSError) else str(error).rpartition(": ")[2]
+        # LMDB reports a write that was cut short as an I/O error.
+        was_cut_short = cause == os.strerror(errno.EIO) and shutil.disk_usage(self.path).free < _FULL_BELOW_BYTES
+        if was_cut_short or cause == os.strerror(errno.ENOSPC):
+            return disk_full(self.path)
+        if cause in (os.strerror(errno.EMFILE), os.strerror(errno.ENFILE)):
+            return StorageError(f"Cannot {action} {self.path} ({cause}); raise `ulimit -n`, or the system's limit.")
+        return StorageError(
+            f"Cannot {action} {self.path} ({cause}); check its permissions and the disk's free space, "
+            "or restore it from a copy."
+        )
+
+
+def under(
+    transaction: Transaction, table: Table, prefix: bytes, start: bytes | None = None
+) -> Iterator[tuple[bytes, bytes]]:
+    cursor = transaction.cursor(table)
+    if cursor.set_range(start or prefix):
+        for key, value in cursor:
+            if not key.startswith(prefix):
+                return
+            yield key, value
+
+
+def load(transaction: Transaction, table: Table, key: bytes, kind: type[Result]) -> Result | None:
+    data = transaction.get(key, db=table)
+    return None if data is None else unpack(kind, data)
+
+
+def _reserve(lock_file: Path) -> None:
+    """LMDB maps this file sparse, and touching a hole on a full disk kills the process with SIGBUS."""
+    if not lock_file.exists() or lock_file.stat().st_size < _LOCK_FILE_BYTES:
+        with lock_file.open("ab") as file:
+            os.posix_fallocate(file.fileno(), 0, _LOCK_FILE_BYTES)

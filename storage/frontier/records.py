@@ -1,0 +1,38 @@
+"""What a site's URL queue and outbox hold."""
+
+from dataclasses import dataclass
+
+
+@dataclass(slots=True)
+class Entry:
+    """A URL in its site's queue."""
+
+    url: str
+    depth: int = 0
+    is_seed: bool = False  # or where a seed's redirects led
+    hops: int = 0  # redirects that led here
+    attempts: int = 0
+    try_http: bool = False  # it was given without a scheme
+    not_before: float = 0  # for a retry
+    is_sitemap: bool = False  # its depth is then its nesting
+    is_repeat: bool = False  # it is asked for again, with a new cookie or without conditions
+    source: str = ""  # the pattern of the barren page that linked to it
+    is_growing: bool = False  # it lies below a page that is served everywhere with the same relative links
+    misses: int = 0  # visits in a row at which it gave 404 or 410
+    error: str = ""  # why its last fetch left no page
+
+
+@dataclass(slots=True)
+class Found:
+    """Links to another site, on their way to the site queue."""
+
+    site: str
+    domain: str
+    hosts: list[str]
+    urls: list[str]
+    from_domain: str
+    seed_hops: int = 0  # above 0 if a seed's redirects led there
+
+
+FRESH, FETCHED, SITEMAPS, END_OF_LANES = b"\0", b"\1", b"\2", b"\3"
+UNREAD, DOUBTED, READ_IN = b"", b"?", b"v"  # in the seen set; the last stands before the number of a visit

@@ -1,0 +1,195 @@
+"""One site's part of its shard, as a visit sees it: what is stored, overlaid with what awaits the next commit."""
+
+from itertools import islice
+
+from storage.db.keys import hash_of, number
+from storage.frontier.batch import Batch
+from storage.frontier.records import DOUBTED, END_OF_LANES, FETCHED, FRESH, READ_IN, SITEMAPS, UNREAD, Entry, Found
+from storage.frontier.site_state import Memory, RobotsFile, SiteState, Tally
+from storage.frontier.url_queue import Lane, Queued
+from storage.pages.records import Page, StoredPage
+from storage.pages.revisions import Arrival, Revision
+from storage.shards.shard import Shard
+from storage.shards.tables import MEMORY
+
+_MAX_RANK = 0xFFFF
+_HASTENED = number(0)  # before a position, it sorts before all others
+_RECORD_OVERHEAD = 300
+
+
+def sitemap_hash(url: str) -> bytes:
+    """In the seen set, where the same URL may stand as a page too."""
+    return hash_of(f"sitemap {url}")
+
+
+class Ledger:
+    """A URL that is seen stands in exactly one lane: `fresh` by depth, or `fetched` with the oldest first."""
+
+    def __init__(self, shard: Shard, site: str, visit: int) -> None:
+        self._shard, self._site = shard, hash_of(site)
+        self.state = shard.state(self._site) or SiteState()
+        if self.state.tally.visit != visit:
+            self.state.tally = Tally(visit, has_backlog=self.state.queued > 0)
+            self.state.recheck_before = self.state.next_position
+        self.batch = Batch(self._site, self.state)
+        fresh, fetched = self._site + FRESH, self._site + FETCHED
+        self.fresh = Lane(shard, self.batch, fresh, end=fetched)
+        self.rechecks = Lane(shard, self.batch, fetched, end=fetched + number(self.state.recheck_before))
+        self.sitemaps = Lane(shard, self.batch, self._site + SITEMAPS, end=self._site + END_OF_LANES)
+        memory = shard.memory(self._site + MEMORY)
+        self.memory = memory if memory and memory.visit == visit else Memory(visit)
+
+    def end_turn(self, *, visit_goes_on: bool) -> None:
+        self.batch.memory[self._site + MEMORY] = self.memory if visit_goes_on else None
+
+    def has_seen(self, url: str) -> bool:
+        return self._seen(self._site + hash_of(url)) is not None
+
+    def is_settled(self, url: str) -> bool:
+        """Seen, and not in doubt: a URL is, while it is queued only on the word of a barren page."""
+        return self._seen(self._site + hash_of(url)) not in (None, DOUBTED)
+
+    def is_awaited(self, url: str) -> bool:
+        """Queued among the new URLs."""
+        return self._seen(self._site + hash_of(url)) in (UNREAD, DOUBTED)
+
+    def is_left_over(self, queued: Queued) -> bool:
+        """A new URL that an earlier visit queued."""
+        return self.is_fresh(queued) and int.from_bytes(queued.key[-8:]) <= self.state.recheck_before
+
+    def mark_seen(self, url: str, is_seen: bool) -> None:
+        self.batch.seen[self._site + hash_of(url)] = b"" if is_seen else None
+
+    def enqueue(self, entry: Entry, rank: int | None = None) -> None:
+        """Behind all of the same rank, which is the depth unless one is given."""
+        self.batch.seen[self._site + hash_of(entry.url)] = DOUBTED if entry.source else b""
+        self.batch.size += _RECORD_OVERHEAD + len(entry.url)
+        self.state.queued += 1
+        place = min(entry.depth if rank is None else rank, _MAX_RANK).to_bytes(2) + self._next_position()
+        self.fresh.put(Queued(self._site + FRESH + place, entry))
+
+    def enqueue_sitemap(self, entry: Entry) -> None:
+        """Unless it is queued, or this visit has read it."""
+        key = self._sitemap_key(entry.url)
+        if self._seen(key) not in (UNREAD, READ_IN + number(self.state.tally.visit)):
+            self.batch.seen[key] = UNREAD
+            self.batch.size += _RECORD_OVERHEAD + len(entry.url)
+            self.state.queued_sitemaps += 1
+            self.sitemaps.put(Queued(self._site + SITEMAPS + self._next_position(), entry))
+
+    def finish_sitemap(self, queued: Queued) -> None:
+        self.batch.seen[self._sitemap_key(queued.entry.url)] = READ_IN + number(self.state.tally.visit)
+        self.state.queued_sitemaps -= 1
+        self.sitemaps.remove(queued)
+
+    def is_fresh(self, queued: Queued) -> bool:
+        return queued.key.startswith(self._site + FRESH)
+
+    def lane_of(self, queued: Queued) -> Lane:
+        return self.sitemaps if queued.entry.is_sitemap else self.fresh if self.is_fresh(queued) else self.rechecks
+
+    def put_back(self, queued: Queued) -> None:
+        self.lane_of(queued).put(queued)
+
+    def retry(self, queued: Queued, rank: int) -> None:
+        """A new URL goes behind those of the rank, so that others show whether the page or the server is at fault."""
+        if self.is_fresh(queued):
+            self.requeue(queued, rank)
+        else:
+            self.put_back(queued)
+
+    def requeue(self, queued: Queued, rank: int) -> None:
+        """Among the new URLs, even if this visit has fetched it."""
+        is_vouched_for = self.is_settled(queued.entry.url)
+        self._remove(queued)
+        self.enqueue(queued.entry, rank)
+        if is_vouched_for:
+            self.mark_seen(queued.entry.url, True)
+
+    def keep_for_later(self, queued: Queued) -> None:
+        """Saves the entry, which this ledger will not hand out again."""
+        self.batch.queue[queued.key] = queued.entry
+
+    def mark_fetched(self, queued: Queued, *, ends_redirects: bool = False, misses: int = 0) -> Queued:
+        """Moves the URL behind all that a later visit will recheck."""
+        self._remove(queued)
+        old = queued.entry
+        hops = 0 if ends_redirects else old.hops
+        entry = Entry(
+            old.url, old.depth, old.is_seed, hops, source=old.source, is_growing=old.is_growing, misses=misses
+        )
+        return self._put_among_fetched(entry, self._next_position())
+
+    def hasten(self, url: str) -> bool:
+        """Moves a URL to the front of this visit's rechecks. False unless it was waiting among the others."""
+        position = self._seen(self._site + hash_of(url)) or b""
+        queued = len(position) == len(_HASTENED) and self.rechecks.withdraw(self._site + FETCHED + position)
+        if queued:
+            self._put_among_fetched(queued.entry, _HASTENED + self._next_position())
+        return bool(queued)
+
+    def explain(self, queued: Queued, error: str) -> None:
+        """Keeps, for `why`, what went wrong with a URL that has just been put back or marked as fetched."""
+        if entry := self.batch.queue.get(queued.key):
+            entry.error = error
+
+    def forget(self, queued: Queued) -> None:
+        """A later link may queue it again."""
+        self._remove(queued)
+        self.mark_seen(queued.entry.url, False)
+
+    def revise(self, revision: Revision) -> None:
+        self.batch.revisions.append(revision)
+        self.batch.size += _RECORD_OVERHEAD + (len(revision.body.data) if isinstance(revision, Arrival) else 0)
+
+    def page_record(self, url: str) -> Page | None:
+        """This and the next two see only what is committed."""
+        return self._shard.page_record(self._site + hash_of(url))
+
+    def page(self, url: str) -> StoredPage | None:
+        return self._shard.page(self._site + hash_of(url))
+
+    def page_records(self, start: bytes, most: int) -> list[tuple[bytes, Page]]:
+        return list(islice(self._shard.page_records(self._site, start), most))
+
+    def report(self, found: Found) -> None:
+        self.batch.found.append(found)
+        self.batch.size += _RECORD_OVERHEAD + sum(map(len, found.urls))
+
+    def count_skipped(self, reason: str, count: int = 1) -> None:
+        self.batch.counters.count_skipped(reason, count)
+
+    def robots_file(self, origin: str) -> RobotsFile | None:
+        key = self._site + hash_of(origin)
+        return self.batch.robots.get(key) or self._shard.robots_file(key)
+
+    def keep_robots_file(self, origin: str, robots_file: RobotsFile) -> None:
+        self.batch.robots[self._site + hash_of(origin)] = robots_file
+        self.batch.size += len(robots_file.text)
+
+    def _put_among_fetched(self, entry: Entry, position: bytes) -> Queued:
+        self.batch.seen[self._site + hash_of(entry.url)] = position
+        self.rechecks.put(queued := Queued(self._site + FETCHED + position, entry))
+        return queued
+
+    def _seen(self, key: bytes) -> bytes | None:
+        batch = self.batch
+        if key in batch.seen or key in batch.unseen:
+            return batch.seen.get(key)
+        if (stored := self._shard.seen(key)) is None:
+            batch.unseen.add(key)
+        return stored
+
+    def _sitemap_key(self, url: str) -> bytes:
+        return self._site + sitemap_hash(url)
+
+    def _remove(self, queued: Queued) -> None:
+        if self.is_fresh(queued):
+            self.state.queued -= 1
+            self.fresh.remove(queued)
+        else:
+            self.rechecks.remove(queued)
+
+    def _next_position(self) -> bytes:
+        self.state.next_position += 1
+        return number(self.state.next_position)

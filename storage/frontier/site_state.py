@@ -1,0 +1,99 @@
+"""What is kept of a site from turn to turn and from visit to visit."""
+
+from dataclasses import dataclass, field
+
+from storage.frontier.records import Entry
+from storage.pages.records import Body, Page
+
+
+@dataclass(slots=True)
+class Bounce:
+    """A URL that redirected within its site."""
+
+    key: bytes  # in the queue, among the fetched
+    entry: Entry
+    target: str
+    page: Page | None = None  # with its body, to replace a good page unless the redirect proves to be a gate
+    body: Body | None = None
+
+
+@dataclass(slots=True)
+class Memory:
+    """What a visit carries from one turn to the next. A crash may lose it, at the cost of a few requests."""
+
+    visit: int
+    cookies: list[bytes] = field(default_factory=list)  # as lines of a Netscape cookie file
+    bounces: list[Bounce] = field(default_factory=list)
+    dryness: dict[str, int] = field(default_factory=dict)  # by pattern of URLs
+    sketch: bytearray = field(default_factory=bytearray)  # a bit for each passage of text met
+    sketched: int = 0
+
+
+@dataclass(slots=True)
+class RobotsFile:
+    """How far the fetching of one origin's robots.txt has come, and what it gave."""
+
+    visit: int
+    next_url: str | None  # None once it is settled
+    hops: int = 0
+    attempts: int = 0
+    settled_at: float = 0
+    text: bytes = b""
+    failure: list[str] | None = None  # its kind and its words; the origin is then closed
+
+
+@dataclass(slots=True)
+class Tally:
+    """One visit so far, over all its turns."""
+
+    visit: int = 0
+    first_fetches: int = 0
+    rechecks: int = 0
+    answered: int = 0  # with 2xx or 3xx
+    responses: int = 0
+    response_seconds: float = 0
+    seconds: float = 0
+    last_error: str | None = None
+    crawl_delay: float = 0  # the longest that an origin of the site asks for
+    sitemaps: int = 0  # requests for them
+    idle_sitemaps: int = 0  # of those, the ones that queued no page
+    recent_waits: list[float] = field(default_factory=list)  # for the first byte of the latest pages
+    has_backlog: bool = False  # it began with URLs that an earlier visit had left
+    compared: int = 0  # pages that tell how much the site changes
+    changed: int = 0  # of those
+    hastened: int = 0  # rechecks that a sitemap's lastmod moved to the front
+    strikes: dict[str, int] = field(default_factory=dict)  # by URL: workers that died while they asked for it
+    put_aside: int = 0  # URLs, for their strikes
+
+    def count_compared(self, *, has_changed: bool) -> None:
+        self.compared += 1
+        self.changed += has_changed
+
+    @property
+    def progress(self) -> int:
+        return self.requests + self.sitemaps + self.responses + self.put_aside
+
+    @property
+    def requests(self) -> int:
+        """Spent of the visit's budget."""
+        return self.first_fetches + self.rechecks
+
+
+@dataclass(slots=True)
+class SiteState:
+    tally: Tally = field(default_factory=Tally)
+    next_request_at: float = 0
+    crawl_delay: float = 0
+    strain: int = 0  # signs of a struggling server, less the good answers since
+    moved_seeds: list[str] = field(default_factory=list)  # where on this site its seeds redirected
+    next_position: int = 0  # in the queue
+    recheck_before: int = 0  # the position at which this visit began
+    queued: int = 0
+    pages: int = 0
+    stored_bytes: int = 0
+    queued_sitemaps: int = 0
+    usual_wait: float = 0  # for the first byte of a page
+    timed_pages: int = 0
+    rules_applied: dict[str, bytes] = field(default_factory=dict)  # by origin: a digest of its robots.txt
+    applying_from: bytes | None = None  # the first stored page that new rules have yet to reach
+    traps: dict[str, str] = field(default_factory=dict)  # by pattern of refused URLs: the pattern that had run dry

@@ -1,0 +1,69 @@
+"""A stretch of one site's URL queue, taken in key order with only its head in memory."""
+
+import heapq
+from typing import NamedTuple
+
+from storage.frontier.batch import Batch
+from storage.frontier.records import Entry
+from storage.shards.shard import Shard
+
+HEAD_ENTRIES = 256
+_MAX_HEAD_ENTRIES = 4 * HEAD_ENTRIES
+
+
+class Queued(NamedTuple):
+    key: bytes
+    entry: Entry
+
+
+class Lane:
+    """Each entry with a key up to the horizon is in the heap or taken. The others are in the shard or the batch."""
+
+    def __init__(self, shard: Shard, batch: Batch, prefix: bytes, end: bytes) -> None:
+        self._shard, self._batch, self._prefix, self._end = shard, batch, prefix, end
+        self._heap: list[Queued] = []
+        self._taken: set[bytes] = set()
+        self._horizon = prefix
+
+    def take(self) -> Queued | None:
+        """The entry stays stored until it is removed, so a crash loses nothing."""
+        while not self._heap and self._horizon < self._end:
+            self._refill()
+        if not self._heap:
+            return None
+        self._taken.add(self._heap[0].key)
+        return heapq.heappop(self._heap)
+
+    def put(self, queued: Queued) -> None:
+        self._taken.discard(queued.key)
+        self._batch.queue[queued.key] = queued.entry
+        if queued.key <= self._horizon:
+            heapq.heappush(self._heap, queued)
+            if len(self._heap) > _MAX_HEAD_ENTRIES:
+                self._heap = sorted(self._heap)[:HEAD_ENTRIES]
+                self._horizon = self._heap[-1].key
+
+    def remove(self, queued: Queued) -> None:
+        self._taken.discard(queued.key)
+        self._batch.queue[queued.key] = None
+
+    def withdraw(self, key: bytes) -> Queued | None:
+        """Removes an entry from wherever it waits. None if it is taken, or beyond this lane's end."""
+        if key in self._taken or not self._prefix < key <= self._end:
+            return None
+        entry = self._batch.queue[key] if key in self._batch.queue else self._shard.entry(key)
+        self._batch.queue[key] = None
+        if key <= self._horizon:
+            self._heap = sorted(queued for queued in self._heap if queued.key != key)
+        return Queued(key, entry) if entry else None
+
+    def _refill(self) -> None:
+        stored = self._shard.queued(self._prefix, self._horizon, HEAD_ENTRIES)
+        reach = min(stored[-1][0], self._end) if len(stored) == HEAD_ENTRIES else self._end
+        merged = (dict(stored) | self._batch.queue).items()
+        self._heap = sorted(
+            Queued(key, entry)
+            for key, entry in merged
+            if entry and self._horizon < key <= reach and key not in self._taken
+        )
+        self._horizon = reach

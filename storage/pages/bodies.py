@@ -1,0 +1,84 @@
+"""Bodies in their codecs. The names are those of Content-Encoding."""
+
+import zlib
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import brotli
+import xxhash
+import zstandard
+from isal import isal_zlib
+
+from storage.pages.records import Body
+
+_GZIP_WINDOW, _ZLIB_WINDOW, _RAW_WINDOW = 31, 15, -15
+GZIP_MAGIC = b"\x1f\x8b"
+_MAX_GZIP_MEMBERS = 1000
+_STEP_BYTES = 2**20
+_CODEC_ERRORS: tuple[Any, ...] = (zlib.error, isal_zlib.error, brotli.error, zstandard.ZstdError)
+
+
+class Undecodable(ValueError):
+    """The bytes are not in the codec that was named."""
+
+
+def digest_of(content: bytes) -> bytes:
+    return xxhash.xxh3_128_digest(content)
+
+
+def compress(content: bytes) -> Body:
+    return Body("zstd", zstandard.compress(content, 3), len(content))
+
+
+def inflate(codec: str, data: bytes, limit: int) -> tuple[bytes, bool]:
+    """At most `limit` bytes of content, and whether that is all of it. Time and memory are bounded by the limit."""
+    try:
+        content, ended = _INFLATERS[codec](data, limit + 1)
+    except _CODEC_ERRORS as error:
+        raise Undecodable(codec) from error
+    return content[:limit], ended and len(content) <= limit
+
+
+def _gzip(data: bytes, most: int) -> tuple[bytes, bool]:
+    members = []
+    for _ in range(_MAX_GZIP_MEMBERS):  # RFC 1952 section 2.2
+        stream = isal_zlib.decompressobj(_GZIP_WINDOW)
+        members.append(stream.decompress(data, most))
+        most -= len(members[-1])
+        data = stream.unused_data
+        if not (stream.eof and most and data.startswith(GZIP_MAGIC)):
+            break
+    return b"".join(members), stream.eof and not data.startswith(GZIP_MAGIC)
+
+
+def _deflate(data: bytes, most: int) -> tuple[bytes, bool]:
+    # Some servers leave the zlib wrapper out (RFC 9110 section 8.4.1.2).
+    is_wrapped = len(data) > 1 and data[0] & 0x0F == 8 and int.from_bytes(data[:2]) % 31 == 0
+    stream = zlib.decompressobj(_ZLIB_WINDOW if is_wrapped else _RAW_WINDOW)
+    return stream.decompress(data, most), stream.eof
+
+
+def _brotli(data: bytes, most: int) -> tuple[bytes, bool]:
+    stream: Any = brotli.Decompressor()
+    return stream.process(data, output_buffer_limit=most), stream.is_finished()
+
+
+def _zstd(data: bytes, most: int) -> tuple[bytes, bool]:
+    content = bytearray()
+    with zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True) as stream:
+        for piece in iter(partial(stream.read, min(most, _STEP_BYTES)), b""):
+            content += piece
+            if len(content) >= most:
+                break
+    return bytes(content), True
+
+
+_INFLATERS: dict[str, Callable[[bytes, int], tuple[bytes, bool]]] = {
+    "gzip": _gzip,
+    "x-gzip": _gzip,
+    "deflate": _deflate,
+    "br": _brotli,
+    "zstd": _zstd,
+}
+CODECS = frozenset(_INFLATERS)

@@ -1,0 +1,81 @@
+"""What a shard of the page store holds. Records are packed by position: add fields at the end, with a default."""
+
+from dataclasses import dataclass, field
+
+MAX_MARKS = 8
+
+
+@dataclass(slots=True)
+class Mark:
+    """From this sequence number on, all that decides whether a page is in an export."""
+
+    sequence: int
+    status: int
+    wishes: list[str]
+    removed_for: str = ""
+
+
+@dataclass(slots=True)
+class Page:
+    url: str
+    status: int
+    content_type: str | None
+    address: str
+    headers: list[list[str]]
+    fetched_at: float
+    checked_at: float
+    digest: bytes
+    redirect_to: str | None = None
+    truncated: bool = False
+    directives: list[str] = field(default_factory=list)  # its own
+    signals: list[str] = field(default_factory=list)  # the uses that robots.txt refuses for it
+    sequence: int = 0  # of its last change, within the shard
+    sharing_since: int = 0  # the sequence at which it took this body
+    marks: list[Mark] = field(default_factory=list)  # the latest
+    nudged: int = 0  # the sequence at which the page before it with this body last left, or changed its wishes
+
+    @property
+    def is_good(self) -> bool:
+        return 200 <= self.status < 300
+
+    @property
+    def wishes(self) -> list[str]:
+        return self.directives + [signal for signal in self.signals if signal not in self.directives]
+
+    @property
+    def sequences(self) -> set[int]:
+        """Under which the feed of changes lists it."""
+        return self.own_sequences | ({self.nudged} if self.nudged else set())
+
+    @property
+    def own_sequences(self) -> set[int]:
+        return {self.sequence, *(mark.sequence for mark in self.marks)}
+
+
+@dataclass(slots=True)
+class Gone:
+    """What is left of a removed page, for the feed of changes."""
+
+    url: str
+    marks: list[Mark]
+
+    @property
+    def sequences(self) -> set[int]:
+        return {mark.sequence for mark in self.marks}
+
+    own_sequences = sequences
+
+
+@dataclass(slots=True)
+class Body:
+    codec: str
+    data: bytes
+    size: int  # once inflated
+
+
+@dataclass(frozen=True, slots=True)
+class StoredPage:
+    page: Page
+    body: Body
+    content: bytes
+    duplicate_of: str | None

@@ -1,0 +1,126 @@
+"""What an export has gained, changed or lost between two sequence numbers of a shard.
+
+A page is listed under each of its marks and under its last change, and is reported at the first of these in the span.
+A mark stays where it is, so a crawl that changes the page meanwhile neither hides it nor repeats it.
+
+Without duplicates, a body belongs to the first of its pages that the export admits, so one page's change can let its
+twin in or put it out. The writer cannot know which twin, since that depends on the export. It *nudges* the next one,
+which is listed under the nudge too, and the reader walks on from there.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Literal
+
+from storage.db.keys import HASH_BYTES, hash_of, number
+from storage.pages.records import MAX_MARKS, Gone, Mark, Page, StoredPage
+from storage.shards.damage import Damage
+from storage.shards.shard import Shard
+
+Objection = Callable[[int, list[str]], str | None]  # why the export leaves out a page with this status and these wishes
+DUPLICATE = "duplicate"
+_NOT_YET = "not fetched yet"
+
+
+@dataclass(frozen=True, slots=True)
+class Upsert:
+    change: Literal["new", "changed"]
+    stored: StoredPage
+
+
+@dataclass(frozen=True, slots=True)
+class Deletion:
+    url: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    shard: Shard
+    since: int | None  # None if the reader holds nothing
+    until: int
+    objection: Objection
+    unique: bool = False
+
+    def changes(self, site_key: bytes, damage: Damage) -> Iterator[Upsert | Deletion]:
+        """An empty `site_key` stands for all sites."""
+        for row, key in self.shard.environment.scan(self.shard.tables.changes, start=number(self._start + 1)):
+            if (sequence := int.from_bytes(row)) > self.until:
+                return
+            change = None
+            with damage:
+                change = self._change_at(sequence, key) if key.startswith(site_key) else None
+            if change:
+                yield change
+
+    @property
+    def _start(self) -> int:
+        return self.since or 0
+
+    def _change_at(self, sequence: int, key: bytes) -> Upsert | Deletion | None:
+        record = self.shard.page_or_gone(key)
+        if record and sequence == min((it for it in record.own_sequences if it > self._start), default=None):
+            return self._own_change(key, record)
+        if self.unique and isinstance(record, Page) and sequence == record.nudged:
+            return self._change_of_twin(key[:HASH_BYTES], record)
+        return None
+
+    def _own_change(self, key: bytes, record: Page | Gone) -> Upsert | Deletion | None:
+        reasons = _reasons(record.marks, self._start, self.until, self.objection)
+        if reasons[-1]:
+            # Even if it came and went within the span: an export that was killed may have handed it over.
+            return self._deletion(record, reasons[-1]) if None in reasons else None
+        if self.unique and isinstance(record, Page):
+            is_duplicate, is_nudged = self._look_back(key[:HASH_BYTES], record)
+            if is_duplicate:
+                was_admitted_before = None in reasons[:-1] or record.sequence != record.marks[-1].sequence
+                return self._deletion(record, DUPLICATE) if was_admitted_before or is_nudged else None
+        return self._upsert(key, "changed" if self._start and not reasons[0] else "new")
+
+    def _change_of_twin(self, site_key: bytes, nudged: Page) -> Upsert | Deletion | None:
+        """Only the first admitted page from the nudged one on can have gained or lost its place."""
+        for page in chain([nudged], self.shard.twins(site_key, nudged, later=True)):
+            if page is not nudged and page.nudged > self._start:
+                break  # that nudge leads to the same page
+            if self._admits(page):
+                if page.sequence > self._start:
+                    break  # it is told as a change of its own
+                is_duplicate, _ = self._look_back(site_key, page)
+                return (
+                    self._deletion(page, DUPLICATE)
+                    if is_duplicate
+                    else self._upsert(site_key + hash_of(page.url), "new")
+                )
+        return None
+
+    def _look_back(self, site_key: bytes, page: Page) -> tuple[bool, bool]:
+        """Whether an earlier twin is admitted, and whether a nudge since the start leads to this page."""
+        is_nudged = page.nudged > self._start
+        for twin in self.shard.twins(site_key, page, later=False):
+            if self._admits(twin):
+                return True, is_nudged
+            is_nudged |= twin.nudged > self._start
+        return False, is_nudged
+
+    def _admits(self, page: Page) -> bool:
+        return not self.objection(page.status, page.wishes)
+
+    def _upsert(self, key: bytes, change: Literal["new", "changed"]) -> Upsert | None:
+        stored = self.shard.page(key)
+        return Upsert(change, stored) if stored and self._admits(stored.page) else None
+
+    def _deletion(self, record: Page | Gone, reason: str) -> Deletion | None:
+        return None if self.since is None else Deletion(record.url, reason)
+
+
+def _reasons(marks: list[Mark], start: int, until: int, objection: Objection) -> list[str | None]:
+    """Why the page was out of the export, or None while it was in: at the start, then at each mark in the span."""
+    reasons = [None if len(marks) == MAX_MARKS else _NOT_YET]  # its forgotten past may have been anything
+    for mark in marks:
+        reason = mark.removed_for or objection(mark.status, mark.wishes)
+        if mark.sequence <= start:
+            reasons = [reason]
+        elif mark.sequence <= until:
+            reasons.append(reason)
+    return reasons

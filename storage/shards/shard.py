@@ -1,0 +1,179 @@
+"""One part of the page store: the pages, queues and states of the sites that hash to it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+
+from storage.counters import Counters
+from storage.db.encoding import copy_of, pack, unpack
+from storage.db.environment import Environment, Table, Transaction, load, under
+from storage.db.keys import HASH_BYTES, hash_of, number
+from storage.errors import DamagedBody
+from storage.frontier.batch import Batch
+from storage.frontier.records import Entry, Found
+from storage.frontier.site_state import Memory, RobotsFile, SiteState
+from storage.pages import bodies
+from storage.pages.records import Body, Gone, Page, StoredPage
+from storage.shards.damage import Damage
+from storage.shards.page_writer import Reviser
+from storage.shards.tables import GOOD, META, Meta, ShardTables, load_meta, next_twin
+
+
+class Shard:
+    def __init__(self, path: Path, *, writable: bool, lock: bool = True) -> None:
+        self.environment = Environment(path, ShardTables._fields, writable=writable, lock=lock)
+        self.tables = ShardTables(**self.environment.tables)
+
+    def page(self, key: bytes, known: tuple[bytes, Page] | None = None) -> StoredPage | None:
+        """`known` is its record as last read, packed and unpacked. Raises DamagedBody."""
+        with self.environment.read() as transaction:
+            if (packed := transaction.get(key, db=self.tables.pages)) is None:
+                return None
+            page = known[1] if known and known[0] == packed else unpack(Page, packed)
+            body_key = key[:HASH_BYTES] + page.digest
+            value = transaction.get(body_key, db=self.tables.bodies)
+            first = next((url.decode() for _, url in under(transaction, self.tables.sharers, body_key + GOOD)), None)
+        if not (whole := whole_body(value, page.digest)):
+            raise DamagedBody(
+                f"The stored body of {page.url} is damaged; fetch it again with `sitewalk crawl --recrawl`, "
+                f"or restore {self.environment.path} from a copy."
+            )
+        return StoredPage(page, *whole, first if page.is_good and first != page.url else None)
+
+    def scan(
+        self,
+        site: str | None,
+        wanted: Callable[[Page], bool],
+        damage: Damage,
+        unique: bool = False,
+        passed_over: Callable[[Page], None] = lambda _: None,
+    ) -> Iterator[StoredPage]:
+        """With `unique`, the first wanted page of each body."""
+        for key, value in self.environment.scan(self.tables.pages, hash_of(site) if site else b""):
+            stored = None
+            with damage:
+                if not wanted(page := unpack(Page, value)):
+                    passed_over(page)
+                # Looking back only as far as the nearest wanted twin keeps a body with many pages linear.
+                elif not (unique and any(map(wanted, self.twins(key[:HASH_BYTES], page, later=False)))):
+                    stored = self.page(key, (value, page))
+            # A running crawl may have changed it between the two reads.
+            if stored and (stored.page is page or wanted(stored.page)):
+                yield stored
+
+    def page_record(self, key: bytes) -> Page | None:
+        with self.environment.read() as transaction:
+            return load(transaction, self.tables.pages, key, Page)
+
+    def page_or_gone(self, key: bytes) -> Page | Gone | None:
+        with self.environment.read() as transaction:
+            return load(transaction, self.tables.pages, key, Page) or load(transaction, self.tables.gone, key, Gone)
+
+    def page_records(self, prefix: bytes = b"", start: bytes = b"") -> Iterator[tuple[bytes, Page]]:
+        return ((key, unpack(Page, value)) for key, value in self.environment.scan(self.tables.pages, prefix, start))
+
+    def twins(self, site_key: bytes, page: Page, *, later: bool) -> Iterator[Page]:
+        """The other 2xx pages with the body of a 2xx page, that took it later or earlier; the nearest first."""
+        while page.is_good:
+            with self.environment.read() as transaction:
+                twin = next_twin(transaction, self.tables, site_key, page, later=later)
+            if twin is None:
+                return
+            yield (page := twin)
+
+    def state(self, site_key: bytes) -> SiteState | None:
+        with self.environment.read() as transaction:
+            return load(transaction, self.tables.states, site_key, SiteState)
+
+    def robots_file(self, key: bytes) -> RobotsFile | None:
+        with self.environment.read() as transaction:
+            return load(transaction, self.tables.robots, key, RobotsFile)
+
+    def memory(self, key: bytes) -> Memory | None:
+        with self.environment.read() as transaction:
+            return load(transaction, self.tables.states, key, Memory)
+
+    def seen(self, key: bytes) -> bytes | None:
+        return self.environment.get(self.tables.seen, key)
+
+    def entry(self, key: bytes) -> Entry | None:
+        with self.environment.read() as transaction:
+            return load(transaction, self.tables.queue, key, Entry)
+
+    def queued(self, prefix: bytes, after: bytes, limit: int) -> list[tuple[bytes, Entry]]:
+        with self.environment.read() as transaction:
+            rows = islice(under(transaction, self.tables.queue, prefix, after + b"\0"), limit)
+            return [(key, unpack(Entry, value)) for key, value in rows]
+
+    def outbox(self, after: int, limit: int) -> list[tuple[int, Found]]:
+        with self.environment.read() as transaction:
+            rows = islice(under(transaction, self.tables.outbox, b"", number(after + 1)), limit)
+            return [(int.from_bytes(key), unpack(Found, value)) for key, value in rows]
+
+    def counters(self) -> Counters:
+        with self.environment.read() as transaction:
+            return load_meta(transaction, self.tables).counters
+
+    def sequence(self) -> int:
+        """The last that a change or a found site has taken."""
+        with self.environment.read() as transaction:
+            return load_meta(transaction, self.tables).sequence
+
+    def commit(self, batches: list[Batch], outbox_drained: int = 0) -> None:
+        def apply(transaction: Transaction) -> list[SiteState]:
+            meta = load_meta(transaction, self.tables)
+            states = [self._apply(transaction, batch, meta) for batch in batches]
+            transaction.put(META, pack(meta), db=self.tables.meta)
+            cursor = transaction.cursor(self.tables.outbox)
+            while cursor.first() and cursor.key() <= number(outbox_drained):
+                cursor.delete()
+            return states
+
+        for batch, state in zip(batches, self.environment.write(apply), strict=True):
+            batch.state.pages, batch.state.stored_bytes = state.pages, state.stored_bytes
+            batch.clear()
+
+    def put_off(self, site_key: bytes, until: float) -> None:
+        def apply(transaction: Transaction) -> None:
+            state = load(transaction, self.tables.states, site_key, SiteState) or SiteState()
+            state.next_request_at = max(state.next_request_at, until)
+            transaction.put(site_key, pack(state), db=self.tables.states)
+
+        self.environment.write(apply)
+
+    def _apply(self, transaction: Transaction, batch: Batch, meta: Meta) -> SiteState:
+        tables = self.tables
+        stored = load(transaction, tables.states, batch.site_key, SiteState) or SiteState()
+        state = copy_of(batch.state)
+        state.pages, state.stored_bytes = stored.pages, stored.stored_bytes  # a purge may lower them
+        reviser = Reviser(transaction, tables, meta, batch.site_key, state)
+        for revision in batch.revisions:
+            reviser.apply(revision)
+        _change(transaction, tables.queue, batch.queue)
+        _change(transaction, tables.seen, batch.seen)
+        _change(transaction, tables.robots, batch.robots)
+        _change(transaction, tables.states, batch.memory)
+        for found in batch.found:
+            transaction.put(number(meta.next_sequence()), pack(found), db=tables.outbox)
+        transaction.put(batch.site_key, pack(state), db=tables.states)
+        meta.counters.add(batch.counters)
+        meta.counters.pages += state.pages - stored.pages
+        return state
+
+
+def whole_body(value: bytes | None, digest: bytes) -> tuple[Body, bytes] | None:
+    """A stored body and its content, if that has the digest."""
+    try:
+        body = unpack(Body, value or b"")
+        content, _ = bodies.inflate(body.codec, body.data, body.size)
+    except (ValueError, TypeError, KeyError):
+        return None
+    return (body, content) if bodies.digest_of(content) == digest else None
+
+
+def _change(transaction: Transaction, table: Table, changes: Mapping[bytes, object]) -> None:
+    for key, value in changes.items():
+        if value is None:
+            transaction.delete(key, db=table)
+        else:
+            transaction.put(key, value if isinstance(value, bytes) else pack(value), db=table)

@@ -1,0 +1,55 @@
+"""The page store: a fixed number of shards, so that a page is found from its site and URL alone."""
+
+from collections.abc import Callable, Iterator
+
+from storage.counters import Counters
+from storage.db.keys import SHARDS, hash_of, shard_of, shards_for
+from storage.directory import CrawlDirectory
+from storage.frontier.site_state import SiteState
+from storage.pages.records import Page, StoredPage
+from storage.shards.damage import Damage
+from storage.shards.shard import Shard
+
+
+class PageStore:
+    def __init__(self, directory: CrawlDirectory, *, writable: bool, lock: bool = True) -> None:
+        self.directory, self._writable, self._lock = directory, writable, lock
+        self._shards: dict[int, Shard] = {}
+
+    def close(self) -> None:
+        while self._shards:
+            self._shards.popitem()[1].environment.close()
+
+    def shard(self, index: int) -> Shard:
+        if index not in self._shards:
+            self._shards[index] = Shard(self.directory.shard(index), writable=self._writable, lock=self._lock)
+        return self._shards[index]
+
+    def all_shards(self) -> list[Shard]:
+        return [self.shard(index) for index in range(SHARDS)]
+
+    def get(self, site: str, url: str) -> StoredPage | None:
+        return self.shard(shard_of(site)).page(hash_of(site) + hash_of(url))
+
+    def scan(self, site: str | None, wanted: Callable[[Page], bool], *, unique: bool = False) -> Iterator[StoredPage]:
+        """Raises DamagedBody, after the last page that is whole."""
+        damage = Damage()
+        for index in shards_for(site):
+            yield from self.shard(index).scan(site, wanted, damage, unique)
+        damage.report()
+
+    def state(self, site: str) -> SiteState | None:
+        return self.shard(shard_of(site)).state(hash_of(site))
+
+    def put_off(self, site: str, until: float) -> None:
+        """Moves the next request to a site, which nobody may be visiting."""
+        self.shard(shard_of(site)).put_off(hash_of(site), until)
+
+    def positions(self) -> list[int]:
+        return [shard.sequence() for shard in self.all_shards()]
+
+    def counters(self) -> Counters:
+        total = Counters()
+        for shard in self.all_shards():
+            total.add(shard.counters())
+        return total

@@ -1,0 +1,59 @@
+"""The tables of one shard of the page store."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from storage.counters import Counters
+from storage.db.environment import Table, Transaction, load
+from storage.db.keys import hash_of, number
+from storage.pages.records import Page
+
+META = b"meta"
+GOOD, OTHER = b"\0", b"\1"
+MEMORY = b"memory"
+
+
+class ShardTables(NamedTuple):
+    pages: Table  # site, URL: Page
+    gone: Table  # site, URL: Gone
+    changes: Table  # sequence: the key of a Page or a Gone
+    bodies: Table  # site, digest: Body
+    sharers: Table  # site, digest, 2xx or not, sequence: URL. A body lives while it has one.
+    queue: Table  # site, lane, position: Entry
+    seen: Table  # site, URL: nothing, a mark of doubt, its position among the fetched, or the visit that read a sitemap
+    states: Table  # site: SiteState; site, "memory": Memory
+    robots: Table  # site, origin: RobotsFile
+    outbox: Table  # sequence: Found
+    meta: Table
+
+
+@dataclass(slots=True)
+class Meta:
+    counters: Counters = field(default_factory=Counters)
+    sequence: int = 0
+
+    def next_sequence(self) -> int:
+        self.sequence += 1
+        return self.sequence
+
+
+def load_meta(transaction: Transaction, tables: ShardTables) -> Meta:
+    return load(transaction, tables.meta, META, Meta) or Meta()
+
+
+def sharer_key(site: bytes, page: Page) -> bytes:
+    return site + page.digest + (GOOD if page.is_good else OTHER) + number(page.sharing_since)
+
+
+def next_twin(transaction: Transaction, tables: ShardTables, site: bytes, page: Page, *, later: bool) -> Page | None:
+    """Of the 2xx pages with this page's body, the one that took it just after or just before."""
+    cursor, own_key = transaction.cursor(tables.sharers), sharer_key(site, page)
+    if later:
+        cursor.set_range(own_key + b"\0")
+    elif cursor.set_range(own_key):
+        cursor.prev()
+    else:
+        cursor.last()
+    if not cursor.key().startswith(site + page.digest + GOOD):
+        return None
+    return load(transaction, tables.pages, site + hash_of(cursor.value().decode()), Page)

@@ -1,0 +1,1 @@
+"""The site queue in the crawl directory."""

@@ -1,0 +1,94 @@
+"""The site queue in the crawl directory's own LMDB environment."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from storage.counters import Counters
+from storage.db.encoding import unpack
+from storage.db.environment import Environment, Transaction
+from storage.sites import rows
+from storage.sites.lmdb.tables import TABLES, LocalTables
+from storage.sites.queue import Result, TableQueue, interrupt
+from storage.sites.records import STATES, Block, Site, State
+from storage.sites.tables import BLOCK, HELD, PARKED, READY, TIMED, Meta, Tables, due_time
+
+
+class LocalSiteQueue(TableQueue):
+    def __init__(self, path: Path, *, writable: bool, lock: bool = True) -> None:
+        super().__init__()
+        self.environment = Environment(path, TABLES, writable=writable, lock=lock)
+
+    def close(self) -> None:
+        self.environment.close()
+
+    def sync(self) -> None:
+        self.environment.sync()
+
+    def renew(self, now: float) -> list[Site]:
+        """The directory's lock is the lease here: `recover` frees what a dead holder left."""
+
+        def apply(tables: Tables) -> list[Site]:
+            names, tables.meta.reranked = tables.meta.reranked, []
+            return list(tables.each(names))
+
+        return self._write(apply)
+
+    def recover(self, now: float) -> bool:
+        return self._write(lambda tables: interrupt(tables, tables.sites_in([HELD]), now))
+
+    def parked_places(self) -> list[str]:
+        def gather(tables: LocalTables) -> list[str]:
+            places, start = [], PARKED
+            while row := next(tables.slots(PARKED, start), None):
+                place = row[0][1 : row[0].index(0)]
+                places.append(place.decode())
+                start = PARKED + place + b"\1"
+            return places
+
+        return self._read(gather)
+
+    def blocks(self) -> Iterator[Block]:
+        return (unpack(Block, value) for _, value in self.environment.scan(self.environment.tables["meta"], BLOCK))
+
+    def drained(self) -> list[int]:
+        return self.meta().drained
+
+    def next_due(self) -> float | None:
+        def find(tables: LocalTables) -> float | None:
+            if any(tables.slots(READY)) or tables.meta.review_from is not None:
+                return 0
+            return next((due_time(slot) for slot, _ in tables.slots(TIMED)), None)
+
+        return self._read(find)
+
+    def counts(self) -> dict[State, int]:
+        return dict.fromkeys(STATES, 0) | self.meta().counts
+
+    def counters(self) -> Counters:
+        return self.meta().counters
+
+    def __iter__(self) -> Iterator[Site]:
+        stored = self.environment.scan(self.environment.tables["sites"])
+        return (rows.site_from(name.decode(), value) for name, value in stored)
+
+    def names(self) -> Iterator[str]:
+        return (name.decode() for name, _ in self.environment.scan(self.environment.tables["sites"]))
+
+    def shelf(self, table: str) -> Iterator[tuple[bytes, bytes]]:
+        return self.environment.scan(self.environment.tables[table])
+
+    def meta(self) -> Meta:
+        return self._read(lambda tables: tables.meta)
+
+    def _read(self, look: Callable[[LocalTables], Result]) -> Result:
+        with self.environment.read() as transaction:
+            return look(LocalTables(transaction, self.environment.tables))
+
+    def _write(self, change: Callable[[LocalTables], Result], *, alone: bool = False) -> Result:
+        def apply(transaction: Transaction) -> Result:
+            tables = LocalTables(transaction, self.environment.tables)
+            result = change(tables)
+            tables.save_meta()
+            return result
+
+        return self.environment.write(apply)

@@ -1,0 +1,58 @@
+"""The caps across machines: a turn has a seat at each of its places, and a seat rests once it is given back."""
+
+from collections import Counter
+
+from storage.sites.postgres.schema import LOCKS, SEATING, Connection
+
+Caps = dict[str, int]  # by place
+
+_TAKEN = """
+SELECT place, count(*) FROM seats WHERE place = ANY(%b) AND (free_at IS NULL OR free_at > clock_timestamp())
+GROUP BY place
+"""
+_GIVE_BACK = (
+    "UPDATE seats SET free_at = clock_timestamp() + make_interval(secs => %s) WHERE machine = %s AND free_at IS NULL"
+)
+
+
+def take(connection: Connection, machine: int, wishes: dict[str, Caps]) -> dict[str, str]:
+    """All the seats of a site or none. Returns the sites that got none, each with a place that is full."""
+    connection.execute("SELECT pg_advisory_xact_lock(%s, %s)", [LOCKS, SEATING])
+    # Those of an attempt whose commit came through unheard.
+    connection.execute(
+        "DELETE FROM seats WHERE machine = %s AND site = ANY(%b) AND free_at IS NULL", [machine, [*wishes]]
+    )
+    taken = _taken(connection, list({place for caps in wishes.values() for place in caps}))
+    refused: dict[str, str] = {}
+    places: list[str] = []
+    sites: list[str] = []
+    for site, caps in wishes.items():
+        if full := next((place for place, cap in caps.items() if taken[place] >= cap), None):
+            refused[site] = full
+        else:
+            taken.update(list(caps))
+            places += caps
+            sites += [site] * len(caps)
+    connection.execute("INSERT INTO seats SELECT *, %s FROM unnest(%b::text[], %b::text[])", [machine, places, sites])
+    return refused
+
+
+def with_room(connection: Connection, caps: Caps) -> list[str]:
+    taken = _taken(connection, list(caps))
+    return [place for place, cap in caps.items() if taken[place] < cap]
+
+
+def give_back(connection: Connection, machine: int, sites: list[str], rest: float) -> None:
+    connection.execute(_GIVE_BACK + " AND site = ANY(%b)", [rest, machine, sites])
+
+
+def give_all_back(connection: Connection, machine: int, rest: float) -> None:
+    connection.execute(_GIVE_BACK, [rest, machine])
+
+
+def clear_rested(connection: Connection, machine: int) -> None:
+    connection.execute("DELETE FROM seats WHERE machine = %s AND free_at <= clock_timestamp()", [machine])
+
+
+def _taken(connection: Connection, places: list[str]) -> Counter[str]:
+    return Counter(dict(connection.execute(_TAKEN, [places]).fetchall()))

@@ -1,0 +1,75 @@
+"""What the machines of a shared crawl know of each other."""
+
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal
+
+from storage.counters import Counters
+from storage.sites.records import STATES, State
+
+LEASE_SECONDS = 60
+PERMIT_SHARE = 0.25  # of a lease: for so long after a renewal a machine may fetch, and counts as running
+MAX_MACHINES = 1000  # that have ever joined
+
+# One that is stopped or silent keeps its sites until its lease ends, and is then gone.
+MachineState = Literal["running", "stopped", "silent", "gone"]
+
+
+@dataclass(slots=True)
+class Report:
+    """A machine's word on itself, sent with each renewal."""
+
+    pages: int = 0
+    pages_per_second: float = 0
+    requests_per_second: float = 0
+    bytes_per_second: float = 0
+    visits: int = 0
+    errors: dict[str, int] = field(default_factory=dict)
+    skipped: dict[str, int] = field(default_factory=dict)
+    limited_by: str | None = None
+    waiting_for: str | None = None
+    is_starting: bool = False  # it may yet add seeds
+    is_hungry: bool = False  # it has free slots and no site for them
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> "Report":
+        """A later sitewalk may say more."""
+        return cls(**{it.name: values[it.name] for it in fields(cls) if it.name in values})
+
+
+@dataclass(slots=True)
+class Machine:
+    id: int
+    name: str
+    directory: str
+    state: MachineState
+    silent_seconds: float
+    report: Report
+
+
+@dataclass(slots=True)
+class Overview:
+    """The whole crawl at one moment, as one machine sees it."""
+
+    coordinator: str  # its URL, without a password
+    me: int = 0
+    machines: list[Machine] = field(default_factory=list)
+    sites: dict[State, int] = field(default_factory=dict)
+    own_counters: Counters = field(default_factory=Counters)
+    due_at: float | None = None  # 0 while any site is ready, held or parked
+    blocks_version: int = 0
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> "Overview":
+        machines = [Machine(**it | {"report": Report.from_json(it["report"])}) for it in values["machines"]]
+        return replace(cls(**values), machines=machines, own_counters=Counters(**values["own_counters"]))
+
+    @property
+    def running_others(self) -> list[Machine]:
+        return [machine for machine in self.machines if machine.state == "running" and machine.id != self.me]
+
+    def counts(self) -> dict[State, int]:
+        return dict.fromkeys(STATES, 0) | self.sites
+
+    def counters(self) -> Counters:
+        return self.own_counters

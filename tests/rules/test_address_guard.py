@@ -1,0 +1,36 @@
+import pytest
+
+from crawler.rules.address_guard import Guard
+from dnscache.answer import Answer
+from storage.sites.records import Site
+
+# Pure decisions: nothing here opens a socket.
+NOT_PUBLIC = [
+    *("127.0.0.1", "10.1.2.3", "172.16.0.1", "192.168.1.1", "169.254.0.1", "100.64.0.1", "0.0.0.0", "224.0.0.1"),
+    *("255.255.255.255", "192.0.0.100", "::1", "::", "fe80::1", "fd00::1", "fec0::1", "ff02::1"),
+    *("::ffff:10.0.0.1", "::10.0.0.1", "64:ff9b::10.0.0.1", "2002:a00:1::"),
+]
+
+
+@pytest.mark.parametrize("address", NOT_PUBLIC)
+def test_an_address_that_is_not_public_is_refused(address):
+    assert not Guard([], []).permits(address)
+
+
+@pytest.mark.parametrize("address", ["11.1.1.1", "2a00::1", "64:ff9b::11.1.1.1"])
+def test_a_public_address_is_permitted_unless_it_is_our_own(address):
+    assert Guard([], []).permits(address)
+    assert not Guard([], [address]).permits(address)
+
+
+def test_only_permitted_addresses_are_pinned():
+    answer = Answer("a.example", ("10.0.0.1", "11.1.1.1", "192.168.0.1"), ttl=5)
+    pin = Guard(["10.0.0.0/8"], []).pin(answer, Site("a.example", "a.example", 1), now=100)
+    assert (pin.addresses, pin.expires_at) == (["10.0.0.1", "11.1.1.1"], 160)
+
+
+def test_a_typed_address_is_open_for_its_host_and_port_only():
+    site = Site("localhost:8000", "localhost", 1, hosts=["localhost"], typed_ports=[8000])
+    pin = Guard([], []).pin(Answer("localhost", ("127.0.0.1",)), site, 0)
+    assert pin.failure(8000) is None and pin.failure(22)
+    assert Guard([], []).pin(Answer("127.0.0.1", ("127.0.0.1",)), site, 0).failure(8000)

@@ -1,0 +1,203 @@
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crawler import disk_space
+from crawler.rules.address_guard import Pin
+from crawler.settings.model import Settings
+from crawler.supervisor import revisit
+from crawler.supervisor.bottleneck import Load, limited_by
+from crawler.supervisor.connectivity import Connectivity
+from crawler.supervisor.dns_outage import OutageWatch
+from crawler.supervisor.ready_sites import Lobby
+from crawler.visit.turn import TurnReport
+from crawler.worker.messages import Doubt
+from dnscache.answer import Answer
+from storage.frontier.site_state import Tally
+from storage.sites.records import History, Needs, Site, Turns
+
+
+def enter(lobby, number, addresses, domain=None):
+    site = Site(f"s{number}", domain or f"d{number}", number)
+    if lobby.arrive(site):
+        lobby.resolved(site.name, [Pin(site.name, list(addresses), 0)], 0)
+
+
+@given(st.lists(st.tuples(st.sets(st.sampled_from("123"), min_size=1), st.sampled_from("abc"), st.integers(0, 3))))
+def test_no_place_is_overfull_and_every_site_gets_its_turn(sites):
+    lobby = Lobby(Settings(delay=2))
+    for number, (addresses, domain, _) in enumerate(sites):
+        enter(lobby, number, [f"192.0.2.{last}" for last in addresses], domain)
+    parked, stays = lobby.take_overflow(), []
+    for now in range(6 * len(sites)):
+        for guest in lobby.admit(3, now):
+            stays.append((guest, now + sites[guest.site.order][2]))
+        for guest, until in stays:
+            if until == now:
+                lobby.departed(guest, now)
+        held_or_resting = Counter(place for guest, until in stays if now < until + 2 for place in guest.places)
+        assert max(held_or_resting.values(), default=0) <= 2
+    assert len(stays) + len(parked) == len(sites)
+
+
+def test_a_crowded_address_is_parked_and_hides_no_other_site():
+    lobby = Lobby(Settings())
+    for number in range(1000):
+        enter(lobby, number, [f"2001:db8::{number:x}"])
+    enter(lobby, 1000, ["192.0.2.1"])
+    assert [guest.site.name for guest in lobby.admit(16, 0)] == ["s0", "s1", "s1000"]
+    assert len(lobby.take_overflow()) == 984
+    assert lobby.hungry_places(100) == {}
+    lobby.remove_all()
+    assert lobby.hungry_places(100) == {"2001:db8::/64": 16}
+
+
+def test_a_place_that_empties_and_overflows_in_one_step_is_not_forgotten():
+    lobby = Lobby(Settings())
+    lobby.parked(["domain farm"])
+    enter(lobby, 0, ["192.0.2.1"], "farm")  # and may not pass those that are parked
+    lobby.emptied("domain farm")
+    assert lobby.take_overflow() == [("s0", "domain farm")]
+    lobby.remove_all()
+    assert "domain farm" in lobby.hungry_places(100)
+
+
+def test_a_waiting_site_that_gains_links_moves_up():
+    lobby = Lobby(Settings())
+    for number in range(2):
+        enter(lobby, number, [f"192.0.2.{number}"])
+    lobby.update(Site("s1", "d1", 1, linkers=b"1234"))
+    assert [guest.site.name for guest in lobby.admit(5, 0)] == ["s1", "s0"]
+
+
+@pytest.mark.parametrize(
+    ("ending", "tally", "state", "due_at"),
+    [
+        ("finished", Tally(answered=1, last_error="HTTP 404"), "done", 9000),
+        ("finished", Tally(last_error="HTTP 404"), "failed", 600),
+        ("failing", Tally(answered=1, last_error="HTTP 503"), "waiting", 600),
+        ("failing", Tally(last_error="HTTP 503"), "failed", 600),
+        ("postponed", Tally(answered=1, last_error="HTTP 503"), "waiting", 600),
+        ("paused", Tally(), "waiting", 30),
+    ],
+)
+def test_after_a_turn(ending, tally, state, due_at):
+    history = revisit.after_turn(History(revisit_at=None), TurnReport("a", ending, tally, 30, Needs()), 9000, now=0)
+    assert (history.state, history.due_at) == (state, due_at)
+
+
+@pytest.mark.parametrize(("ending", "state", "due_at"), [("postponed", "done", 90_000), ("failing", "waiting", 21_600)])
+def test_a_visit_is_not_put_off_for_ever(ending, state, due_at):
+    report = TurnReport("a", ending, Tally(answered=1, last_error="HTTP 503"), 0, Needs())
+    history = revisit.after_turn(History(failures=3), report, 90_000, now=0)
+    assert (history.state, history.due_at) == (state, due_at)
+
+
+def test_a_dead_site_is_tried_ever_more_rarely():
+    history, waits = History(), []
+    for _ in range(1000):
+        history = revisit.failed(history, "dead", now=0)
+        waits.append(history.due_at)
+    assert waits[:3] == [600, 2400, 9600] and waits[-1] == 30 * 86_400
+
+
+def test_a_site_that_keeps_killing_workers_is_put_aside():
+    site, states = Site("a", "a", 1), []
+    for progress in [*range(1, 20), *[20] * revisit.MAX_CRASHES]:
+        site.history = revisit.after_lost_worker(site, progress, 0)
+        states.append(site.history.state)
+    assert set(states[:-1]) == {"waiting"} and states[-1] == "failed"
+
+
+@pytest.mark.parametrize("probe_fails", [True, False])
+def test_dns_is_down_only_if_it_cannot_deny_an_unknown_name(probe_fails):
+    watch = OutageWatch(lambda: "probe")
+    watch.doubt("a.example", 0)
+    assert not watch.knows_about(0)
+    for host in watch.probes_to_send(0):
+        watch.answered(Answer(host, failed=probe_fails))
+    assert watch.knows_about(0) and not watch.knows_about(1) and watch.is_down == probe_fails
+    assert bool(watch.probes_to_send(10)) == probe_fails
+
+
+@pytest.mark.parametrize(
+    ("changes", "limit"),
+    [
+        ({}, "sites"),
+        ({"pacing": 1}, "politeness"),
+        ({"fetching": 1}, "network"),
+        ({"fetching": 1, "blocked": 9}, "politeness"),
+        ({"resolving": 5}, "dns"),
+        ({"free_slots": 0, "ready": 1, "pacing": 9}, "workers"),
+        ({"free_slots": 0, "ready": 1, "cpu_share": 1}, "cpu"),
+        ({"commit_share": 0.9}, "disk"),
+    ],
+)
+def test_limited_by(changes, limit):
+    idle = dict.fromkeys(Load.__slots__, 0) | {"free_slots": 1}
+    assert limited_by(Load(**idle | changes)) == limit
+
+
+def test_a_kind_of_visit_with_a_low_priority_still_gets_turns():
+    turns, waiting, taken = Turns(), {"first": 0, "revisit": 100}, []
+    for _ in range(10):
+        turns.took(kind := turns.choose(waiting), waiting)
+        taken.append(kind)
+    assert taken == (["revisit"] * 4 + ["first"]) * 2
+
+
+def test_a_lobby_full_of_one_kind_has_room_for_the_others_and_lets_stale_addresses_go():
+    lobby = Lobby(Settings())
+    for number in range(16):
+        assert lobby.floors() == {}
+        enter(lobby, number, [f"192.0.2.{number}"])
+    assert lobby.floors() == {"first": 0} and lobby.remove_stale(3600) == []
+    assert len(lobby.remove_stale(3601)) == 16 and lobby.is_empty and lobby.admit(1, 3601) == []
+
+
+@pytest.mark.parametrize(
+    ("routes", "witnesses", "host", "probe_fails", "is_ours"),
+    [
+        ({}, "", "a.example", True, True),
+        ({}, "", "a.example", False, False),
+        ({}, "", None, True, False),
+        ({"a": "none"}, "", None, False, True),
+        ({"a": "none"}, "b", None, False, False),
+        ({"a": "barred"}, "a", "a.example", False, False),
+        (dict.fromkeys("abc", "barred"), "bc", "a.example", False, True),
+    ],
+)
+def test_who_is_to_blame_for_a_failed_connection(routes, witnesses, host, probe_fails, is_ours):
+    watch = OutageWatch(lambda: "probe")
+    connectivity, doubt = Connectivity(watch, lambda address: routes.get(address, "open")), Doubt(0, host, ["a"], 5, 6)
+    for witness in witnesses:
+        connectivity.heard_from(witness, 1)
+    connectivity.is_our_fault(doubt, 6)
+    for probe in watch.probes_to_send(6):
+        watch.answered(Answer(probe, failed=probe_fails))
+    assert connectivity.is_our_fault(doubt, 7) is connectivity.is_offline is is_ours
+    connectivity.heard_from("b", 20)
+    assert not connectivity.is_offline
+    connectivity.heard_from("b", 60)
+    assert connectivity.is_our_fault(Doubt(2, host, ["a"], 10, 40), 60) is is_ours
+    assert connectivity.is_our_fault(Doubt(3, host, ["a"], 21, 51), 60) is False
+
+
+def test_the_disk_runs_out_sooner_the_faster_it_fills():
+    floor, free = 10**9, 10**9 + 10**7
+    assert [disk_space.is_running_out(rate, free, floor) for rate in (10**6, 10**7)] == [False, True]
+    assert not disk_space.is_running_out(10**7, 0, floor=0)
+
+
+def test_a_run_of_dead_sites_neither_floods_dns_nor_waits_for_a_probe_each():
+    watch, probes, now = OutageWatch(lambda: "probe"), 0, 0
+    connectivity = Connectivity(watch, lambda _: "open")
+    for case in range(1000):
+        doubt = Doubt(case, "a.example", ["a"], now, now := now + 0.01)
+        while connectivity.is_our_fault(doubt, now) is None:
+            for probe in watch.probes_to_send(now := now + 0.01):
+                watch.answered(Answer(probe))
+                probes += probe.endswith(".com")
+    assert now < 15 and probes < 30

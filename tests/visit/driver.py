@@ -1,0 +1,116 @@
+"""Plays the worker for a visit, on a clock of its own."""
+
+import heapq
+import itertools
+from dataclasses import dataclass
+
+from bench.web.http import Hit, Reply
+from crawler.page.response import Failure, Response
+from crawler.rules.address_guard import Guard
+from crawler.settings.model import Settings
+from crawler.visit.gate import NEVER
+from crawler.visit.turn import Assignment
+from crawler.visit.visit import Surroundings, Visit
+from crawler.web import headers
+from crawler.web.urls import is_address, target_of
+from crawler.worker.transfer import WITHDRAWN
+from dnscache.answer import Answer
+from storage.db.keys import shard_of
+from storage.frontier.session import Ledger
+from storage.sites.records import Seed, Site
+
+ADDRESS = "203.0.113.1"
+_site_numbers = itertools.count()
+
+
+@dataclass
+class Sent:
+    at: float
+    url: str
+    answered_at: float
+
+    @property
+    def target(self):
+        return target_of(self.url)
+
+
+class Driver:
+    def __init__(self, store, answer, seeds=("http://{}/",), **settings):
+        name = f"s{next(_site_numbers)}.example"
+        self.site = Site(name, name, 1, hosts=[name], visit=1)
+        self.seeds = [Seed(url.format(name), try_http=url.startswith("https")) for url in seeds]
+        self.store, self.answer, self.settings = store, answer, Settings(**settings)
+        self.now, self.sent, self.coming = 1000.0, [], ""
+        self.dns = {name: ADDRESS, f"www.{name}": ADDRESS}
+        self.lobby_seconds, self.blocks = 0, []
+        self.connect_seconds = self.answer_seconds = lambda: 0.01
+
+    @property
+    def targets(self):
+        return [sent.target for sent in self.sent]
+
+    def page(self, path):
+        return self.store.get(self.site.name, f"http://{self.site.name}{path}")
+
+    def visit(self, contended=False):
+        """Turn after turn, each begun a little before the site is ready for it."""
+        while (report := self.turn(contended)).ending == "paused":
+            self.now = max(self.now, report.next_request_at - 5)
+        return report
+
+    def turn(self, contended=False):
+        shard = self.store.shard(shard_of(self.site.name))
+        ledger = Ledger(shard, self.site.name, self.site.visit)
+        guard = Guard(["203.0.113.0/24"], [])
+        hosts = self.site.hosts + self.site.history.needs.hosts
+        pins = [guard.pin(self._look_up(host), self.site, self.now - self.lobby_seconds) for host in hosts]
+        assignment = Assignment(self.site, self.seeds, pins, self.blocks)
+        visit = Visit(assignment, ledger, Surroundings(self.settings, guard, self.store.state), self.now)
+        events, order = [], itertools.count()
+        while True:
+            if request := visit.next_request(self.now, contended):
+                heapq.heappush(events, (self.now + self.connect_seconds(), next(order), request, None))
+            elif visit.pins.to_look_up:
+                visit.pins.resolved(self._look_up(visit.pins.to_look_up.pop()), self.now)
+            elif visit.is_over:
+                break
+            elif not events or visit.wake_at < events[0][0]:
+                assert visit.wake_at != NEVER, "the visit waits for nothing"
+                self.now = visit.wake_at
+            else:
+                self.now, _, request, response = heapq.heappop(events)
+                if response or not visit.started(self.now):
+                    visit.finished(request, response or Response(failure=WITHDRAWN), self.now)
+                else:
+                    self.coming = target_of(request.url)
+                    self.sent.append(Sent(self.now, request.url, self.now + self.answer_seconds()))
+                    heapq.heappush(events, (self.sent[-1].answered_at, next(order), request, self._respond(request)))
+        report = visit.report(self.now)
+        shard.commit([ledger.batch])
+        for site, pace in visit.paces.borrowed.items():
+            self.store.put_off(site, pace.ready_at)
+        self.site.history.needs = report.needs
+        return report
+
+    def _look_up(self, host):
+        address = self.dns.get(host, host if is_address(host) else "")
+        address = address() if callable(address) else address
+        return Answer(host, (address,) if address else (), 300, failed=address is None)
+
+    def _respond(self, request):
+        return respond(self.answer, request, self.now, self.sent[-1].answered_at)
+
+
+def respond(answer, request, now, answered_at):
+    conditions = {name.lower(): value for name, value in (line.split(": ", 1) for line in request.conditions)}
+    address = request.addresses[0]
+    reply = answer(Hit(now, address, request.origin.host, target_of(request.url), {"url": request.url} | conditions))
+    if isinstance(reply, Failure):
+        return Response(failure=reply)
+    reply = reply or Reply(b"", 404)
+    pairs = [list(pair) for pair in reply.headers.items()]
+    response = Response(reply.status, pairs, headers.by_name(pairs), reply.body, address)
+    response.waited, response.arrived_at = answered_at - now, answered_at
+    if request.sitemap and response.is_good:
+        response.data, response.is_cut = b"", not request.sitemap.feed(reply.body)
+    return response
