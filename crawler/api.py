@@ -19,7 +19,7 @@ from storage.timeline import read_timeline
 from storage.view import View
 
 CrawlError = StorageError
-_NOTHING = site_records.Holdings(0, 0, 0)
+_NOTHING = site_records.SiteTotals(0, 0, 0)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -86,8 +86,8 @@ class Crawl:
 
         Damaged pages are left out, and CrawlError is then raised after the last whole one.
         """
-        if purpose is not None and purpose not in directives.REFUSALS:
-            raise ValueError(f"purpose cannot be {purpose!r}; give one of {', '.join(directives.REFUSALS)}, or None.")
+        if purpose is not None and purpose not in directives.OPT_OUTS:
+            raise ValueError(f"purpose cannot be {purpose!r}; give one of {', '.join(directives.OPT_OUTS)}, or None.")
         selection = Selection(None if site is None else self._site_name(site), all, purpose, unique)
         return map(page_from, self._view.pages.scan(selection.site, selection.admits, unique=unique))
 
@@ -125,7 +125,7 @@ class Crawl:
         history = record.history
         is_scheduled = history.due_at and state not in ("found", "visiting")
         is_here = record.visit and record.machine == viewpoint.machine
-        stored = (self._view.pages.state(record.name) if is_here else record.holdings) or _NOTHING
+        stored = (self._view.pages.state(record.name) if is_here else record.totals) or _NOTHING
         return Site(
             site=record.name,
             state=state,

@@ -3,7 +3,7 @@
 FAILED, WRONG_USAGE = 1, 2
 
 
-class Refusal(Exception):
+class CommandError(Exception):
     def __init__(self, sentence: str, exit_status: int = FAILED) -> None:
         super().__init__(sentence)
         self.exit_status = exit_status

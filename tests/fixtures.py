@@ -13,7 +13,7 @@ from crawler.web.urls import origin_of
 from storage.create import make_crawl
 from storage.db.keys import shard_of
 from storage.directory import CrawlDirectory
-from storage.frontier.session import Ledger
+from storage.frontier.session import SiteSession
 from storage.shards.store import PageStore
 
 ROOT = "http://a.example/"
@@ -24,17 +24,17 @@ def answer(path, body, *headers, kind="text/html", status=200, at=NOON, is_cut=F
     pairs = [["Content-Type", kind], *map(list, headers)]
     data = body.encode() if isinstance(body, str) else body
     response = Response(status, pairs, by_name(pairs), data, "192.0.2.1", is_cut=is_cut, arrived_at=at)
-    return harvest(root + path, response, Settings(types=("*/*",)), [], None).arrival
+    return harvest(root + path, response, Settings(types=("*/*",)), [], None).put_page
 
 
 def stock(directory, *revisions, root=ROOT):
     make_crawl(CrawlDirectory(directory))
     site = origin_of(root).site
     with closing(PageStore(CrawlDirectory(directory), writable=True)) as store:
-        ledger = Ledger(shard := store.shard(shard_of(site)), site, visit=1)
+        session = SiteSession(shard := store.shard(shard_of(site)), site, visit=1)
         for revision in revisions:
-            ledger.revise(revision)
-        shard.commit([ledger.batch])
+            session.revise(revision)
+        shard.commit([session.batch])
     return directory
 
 

@@ -9,9 +9,9 @@ from crawler.settings.sharing import shared_part
 from storage.sites.postgres.address import parse_address
 from storage.sites.postgres.database import Database
 from storage.sites.postgres.join import Joiner
-from storage.sites.postgres.leased_queue import Holder
+from storage.sites.postgres.leased_queue import LeasedQueue
 from storage.sites.postgres.machines import Identity
-from storage.sites.queue_settings import Terms
+from storage.sites.queue_settings import QueueSettings
 
 
 def database(url):
@@ -24,13 +24,13 @@ def identity(name):
 
 def enrolled(url, name):
     joiner = Joiner(database(url))
-    joiner.enrol(identity(name), lambda shared: shared or shared_part(Settings()), Terms("web", 0, 1000))
+    joiner.enrol(identity(name), lambda shared: shared or shared_part(Settings()), QueueSettings("web", 0, 1000))
     return joiner
 
 
-def holder(url, name, rest=0):
+def leased_queue(url, name, rest=0):
     with closing(enrolled(url, name)) as joiner:
-        queue = Holder(database(url), joiner.machine, identity(name), rest)
+        queue = LeasedQueue(database(url), joiner.machine, identity(name), rest)
     queue.recover(0)
     return queue
 

@@ -19,26 +19,26 @@ from crawler.cluster.lease import BEAT_SECONDS
 from crawler.settings.model import Settings
 from crawler.settings.sharing import shared_part
 from crawler.supervisor import revisit
-from crawler.supervisor.caps import domain_place, site_place
+from crawler.supervisor.caps import domain_cap, site_cap
 from crawler.supervisor.resolver import BURST_NAMES
 from crawler.visit.turn import TurnReport
 from storage.counters import Counters
 from storage.db.keys import SHARDS
-from storage.frontier.records import Found
-from storage.frontier.site_state import Tally
+from storage.frontier.records import FoundLinks
+from storage.frontier.site_state import VisitStats
 from storage.sites.postgres import machines
 from storage.sites.postgres.address import parse_address
 from storage.sites.postgres.database import Database
 from storage.sites.postgres.join import Joiner
-from storage.sites.postgres.leased_queue import Holder
+from storage.sites.postgres.leased_queue import LeasedQueue
 from storage.sites.postgres.queue import SharedSiteQueue
-from storage.sites.queue_settings import Terms
-from storage.sites.records import Holdings, Needs
+from storage.sites.queue_settings import QueueSettings
+from storage.sites.records import ExtraHosts, SiteTotals
 
 MACHINES = 3
 TURN_SECONDS, CREDIT_SECONDS = 90, 20  # the first spans a round of autovacuum
 LINKS_AT_ONCE = 200
-_TALLY = Tally(1, 1234, answered=1234, responses=1235, response_seconds=700.1, seconds=1300.5)
+_TALLY = VisitStats(1, 1234, answered=1234, responses=1235, response_seconds=700.1, seconds=1300.5)
 
 
 def run(folder: Path, count: int) -> list[Figure]:
@@ -79,13 +79,13 @@ def _cpu_seconds(server: Postgres) -> float:
     return sum(first.cpu_times()[:4]) + sum(sum(child.cpu_times()[:2]) for child in first.children())
 
 
-def _work(url: str, step: Callable[[Holder, random.Random], int], seconds: float, number: int) -> int:
+def _work(url: str, step: Callable[[LeasedQueue, random.Random], int], seconds: float, number: int) -> int:
     """Repeats the step, and between steps does all that a supervisor does to stay in the crawl."""
     address, name, settings = parse_address(url), f"machine {number}", Settings()
     identity, chance = machines.Identity(name, name, "", ""), random.Random(number)
     with closing(Joiner(Database(address))) as joiner:
-        joiner.enrol(identity, lambda _: shared_part(settings), Terms("web", 0, settings.max_subdomains))
-    with closing(Holder(Database(address), joiner.machine, identity, settings.delay)) as queue:
+        joiner.enrol(identity, lambda _: shared_part(settings), QueueSettings("web", 0, settings.max_subdomains))
+    with closing(LeasedQueue(Database(address), joiner.machine, identity, settings.delay)) as queue:
         queue.recover(time.time())
         count, end, beat_at = 0, time.monotonic() + seconds, 0.0
         while (now := time.monotonic()) < end:
@@ -98,26 +98,26 @@ def _work(url: str, step: Callable[[Holder, random.Random], int], seconds: float
     return count
 
 
-def _take_turns(queue: Holder, chance: random.Random) -> int:
+def _take_turns(queue: LeasedQueue, chance: random.Random) -> int:
     """In batches no larger than a supervisor's claims, each site with its three seats."""
     now = time.time()
     claimed = queue.claim(BURST_NAMES, now, {})
-    wishes = {it.name: {site_place(it.name): 1, domain_place(it.domain): 2, str(chance.random()): 2} for it in claimed}
-    queue.take_seats(wishes)
-    sites = [site for site, _ in queue.begin(list(wishes), now)]
-    queue.waits_of(list(wishes))
+    wanted = {it.name: {site_cap(it.name): 1, domain_cap(it.domain): 2, str(chance.random()): 2} for it in claimed}
+    queue.reserve_caps(wanted)
+    sites = [site for site, _ in queue.begin(list(wanted), now)]
+    queue.waits_of(list(wanted))
     for site in sites:
-        report = TurnReport(site.name, "finished", _TALLY, now, Needs())
-        site.history, site.holdings = revisit.after_turn(site.history, report, 604_800, now), Holdings(1234, 10**7, 0)
+        report = TurnReport(site.name, "finished", _TALLY, now, ExtraHosts())
+        site.history, site.totals = revisit.after_turn(site.history, report, 604_800, now), SiteTotals(1234, 10**7, 0)
     queue.release(sites, Counters())
     return len(sites)
 
 
-def _credit(known: list[str], queue: Holder, chance: random.Random) -> int:
+def _credit(known: list[str], queue: LeasedQueue, chance: random.Random) -> int:
     """Every link changes its site, and one in five leads to a new one."""
     names = [chance.choice(known) if index % 5 else f"{chance.getrandbits(48):x}.org" for index in range(LINKS_AT_ONCE)]
     source = f"{chance.getrandbits(48):x}.net"
-    queue.credit([Found(name, name, [name], [f"https://{name}/{source}"], source) for name in names], [1] * SHARDS)
+    queue.credit([FoundLinks(name, name, [name], [f"https://{name}/{source}"], source) for name in names], [1] * SHARDS)
     return len(names)
 
 

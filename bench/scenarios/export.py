@@ -16,8 +16,8 @@ from crawler.web import headers
 from storage.create import make_crawl
 from storage.db.keys import shard_of
 from storage.directory import CrawlDirectory
-from storage.frontier.session import Ledger
-from storage.pages.revisions import Arrival
+from storage.frontier.session import SiteSession
+from storage.pages.revisions import PutPage
 from storage.shards.store import PageStore
 
 MANUAL = nginx.MANUALS["postgresql"]
@@ -64,24 +64,24 @@ def run(folder: Path) -> list[Figure]:
     ]
 
 
-def _arrival(file: Path) -> Arrival:
+def _arrival(file: Path) -> PutPage:
     """What a crawl makes of the page as nginx sends it."""
     data = gzip.compress(file.read_bytes(), 1)
     response = Response(200, _HEADERS, headers.by_name(_HEADERS), data, "127.0.0.1", arrived_at=1772373600)
-    arrival = harvest(_ORIGIN + file.name, response, Settings(), [], None).arrival
-    assert arrival
-    return arrival
+    put_page = harvest(_ORIGIN + file.name, response, Settings(), [], None).put_page
+    assert put_page
+    return put_page
 
 
-def _store(directory: CrawlDirectory, arrivals: list[Arrival], copies: range) -> None:
+def _store(directory: CrawlDirectory, arrivals: list[PutPage], copies: range) -> None:
     make_crawl(directory)
     with closing(PageStore(directory, writable=True)) as store:
         for site in map("copy{}.example".format, copies):
-            ledger = Ledger(shard := store.shard(shard_of(site)), site, visit=1)
-            for arrival in arrivals:
-                url = arrival.url.replace(_ORIGIN, f"https://{site}/")
-                ledger.revise(replace(arrival, page=replace(arrival.page, url=url)))
-            shard.commit([ledger.batch])
+            session = SiteSession(shard := store.shard(shard_of(site)), site, visit=1)
+            for put_page in arrivals:
+                url = put_page.url.replace(_ORIGIN, f"https://{site}/")
+                session.revise(replace(put_page, page=replace(put_page.page, url=url)))
+            shard.commit([session.batch])
 
 
 def _require_lines(output: Path, pages: int) -> None:

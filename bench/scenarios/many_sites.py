@@ -16,9 +16,9 @@ from crawler.visit.turn import TurnReport
 from storage.counters import Counters
 from storage.db.compaction import size_of
 from storage.directory import CrawlDirectory
-from storage.frontier.site_state import Tally
+from storage.frontier.site_state import VisitStats
 from storage.sites.lmdb.queue import LocalSiteQueue
-from storage.sites.records import Needs
+from storage.sites.records import ExtraHosts
 
 LIVE_SITES = 300  # at the top of the ranking; DNS denies the rest
 CRAWL_SECONDS = 20
@@ -72,13 +72,13 @@ def write_ranking(path: Path, live_urls: list[str], count: int) -> None:
 
 def _record_visits(directory: CrawlDirectory) -> None:
     """Through the queue's own interface. A fifth of the sites fail."""
-    tally, now = Tally(1, 1234, answered=1234, responses=1235, response_seconds=700.1, seconds=1300.5), time.time()
+    stats, now = VisitStats(1, 1234, answered=1234, responses=1235, response_seconds=700.1, seconds=1300.5), time.time()
     with closing(LocalSiteQueue(directory.sites, writable=True)) as queue:
         while claimed := queue.claim(1000, now, {}):
             sites = [site for site, _ in queue.begin([site.name for site in claimed], now)]
             for site in sites:
                 if site.order % 5:
-                    report = TurnReport(site.name, "finished", tally, now, Needs())
+                    report = TurnReport(site.name, "finished", stats, now, ExtraHosts())
                     site.history = revisit.after_turn(site.history, report, 604_800, now)
                 else:
                     site.history = revisit.failed(site.history, f"DNS knows no address for {site.name}", now)

@@ -10,7 +10,7 @@ import click
 from crawler.cli import seeds
 from crawler.cli.options import command, command_for, coordinator_option, directory_option
 from crawler.cli.queues import queue_to_change
-from crawler.errors import WRONG_USAGE, Refusal
+from crawler.errors import WRONG_USAGE, CommandError
 from crawler.terminal import say
 from crawler.text import counted
 from storage.directory import CrawlDirectory
@@ -37,7 +37,7 @@ def add(
     A known site keeps its schedule, and takes the priority if one is given.
     """
     if not (typed or files):
-        raise Refusal("There is nothing to add; give a seed, or a list with --seeds.", WRONG_USAGE)
+        raise CommandError("There is nothing to add; give a seed, or a list with --seeds.", WRONG_USAGE)
     directory = CrawlDirectory(path)
     new_seeds = chain(seeds.from_arguments(typed), seeds.from_files(files))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -46,7 +46,7 @@ def add(
         with queue_to_change(directory, coordinator, may_create=True) as queue:
             added = queue.add_seeds(new_seeds, Seeding(priority, wakes="never"))
     except KeyboardInterrupt:
-        raise Refusal(seeds.UNFINISHED) from None
+        raise CommandError(seeds.UNFINISHED) from None
     known = f"; {counted(added.seeds - added.new_sites, 'seed')} named a known one, which keeps its schedule" * (
         added.seeds > added.new_sites
     )

@@ -11,7 +11,7 @@ from crawler import text
 from crawler.cli.options import command, command_for, coordinator_option, directory_option, json_option
 from crawler.cli.purge import purge_pages
 from crawler.cli.queues import queue_to_change
-from crawler.errors import WRONG_USAGE, Refusal
+from crawler.errors import WRONG_USAGE, CommandError
 from crawler.json_lines import json_line
 from crawler.rules.block_index import Blocks, block_of
 from crawler.status import tables
@@ -56,11 +56,11 @@ def block(
     """
     if listing:
         if names or purge or note:
-            raise Refusal("--list shows all blocks and changes none; give it alone, or with --json.", WRONG_USAGE)
+            raise CommandError("--list shows all blocks and changes none; give it alone, or with --json.", WRONG_USAGE)
         _list(path, coordinator, as_json)
         return
     if len(note) > MAX_NOTE_CHARS:
-        raise Refusal(f"--note is longer than {MAX_NOTE_CHARS:,} characters; shorten it.", WRONG_USAGE)
+        raise CommandError(f"--note is longer than {MAX_NOTE_CHARS:,} characters; shorten it.", WRONG_USAGE)
     wanted, directory = _parsed(names, text.printable(note)), CrawlDirectory(path)
     if purge:
         directory.require_crawl()
@@ -98,17 +98,17 @@ def unblock(names: tuple[str, ...], path: Path, coordinator: str | None) -> None
         )
     _tell(lines)
     if not all(were_there):
-        raise Refusal(f"Not all of these were blocks; {command_for('block --list', path)} shows those that are.")
+        raise CommandError(f"Not all of these were blocks; {command_for('block --list', path)} shows those that are.")
 
 
 def _parsed(names: tuple[str, ...], note: str = "") -> list[Block]:
     cure = "give a site (example.org), the start of a URL (https://example.org/shop/), an address or a network"
     if not names:
-        raise Refusal(f"Nothing is named; {cure}.", WRONG_USAGE)
+        raise CommandError(f"Nothing is named; {cure}.", WRONG_USAGE)
     blocks = {}
     for name in names:
         if (subject := parse_subject(name)) is None:
-            raise Refusal(f"{name[:80]!r} names nothing that can be blocked; {cure}.", WRONG_USAGE)
+            raise CommandError(f"{name[:80]!r} names nothing that can be blocked; {cure}.", WRONG_USAGE)
         parsed = block_of(subject, time.time(), note)
         blocks[parsed.key] = parsed
     return list(blocks.values())

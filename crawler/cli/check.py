@@ -10,12 +10,12 @@ from pathlib import Path
 
 from crawler import text
 from crawler.cli.options import command, directory_option, json_option
-from crawler.errors import Refusal
+from crawler.errors import CommandError
 from crawler.json_lines import json_line
-from crawler.process.pool import spread
+from crawler.process.pool import run_in_pool
 from crawler.terminal import say
-from storage.check.shard import ShardAudit
-from storage.check.site_queue import QueueAudit
+from storage.check.shard import ShardCheck
+from storage.check.site_queue import SiteQueueCheck
 from storage.db.environment import Environment
 from storage.directory import CrawlDirectory
 from storage.errors import StorageError
@@ -35,7 +35,7 @@ class Checked:
 
 def _check_all(directory: CrawlDirectory, report: Callable[[Path, str], None]) -> Checked:
     total, work = Checked(), partial(_check_one, directory, directory.readers_can_register())
-    with closing(spread(work, directory.environments)) as words:
+    with closing(run_in_pool(work, directory.environments)) as words:
         for path, word in words:
             if isinstance(word, Checked):
                 total.records, total.pages = total.records + word.records, total.pages + word.pages
@@ -54,11 +54,11 @@ def _check_one(directory: CrawlDirectory, lock: bool, path: Path, send: Callable
                 environment.copy_compacted(os.open(os.devnull, os.O_WRONLY))
         if path == directory.sites:
             with closing(LocalSiteQueue(path, writable=False, lock=lock)) as queue:
-                (sites := QueueAudit(queue, send)).run()
-            checked = Checked(sites.inspection.records, sites=sites.states.total())
+                (sites := SiteQueueCheck(queue, send)).run()
+            checked = Checked(sites.table_check.records, sites=sites.states.total())
         else:
-            (pages := ShardAudit(Shard(path, writable=False, lock=lock), int(path.name), send)).run()
-            checked = Checked(pages.inspection.records, pages=pages.pages)
+            (pages := ShardCheck(Shard(path, writable=False, lock=lock), int(path.name), send)).run()
+            checked = Checked(pages.table_check.records, pages=pages.pages)
     except StorageError as error:
         send(str(error))
     send(checked)
@@ -86,9 +86,9 @@ def check(path: Path, as_json: bool) -> None:
     if as_json:
         sys.stdout.buffer.write(json_line(asdict(checked) | {"first_faults": listed}))
     if checked.faults:
-        raise Refusal(
+        raise CommandError(
             f"{path} has {text.counted(checked.faults, 'fault')}; `sitewalk crawl --recrawl` fetches a damaged body "
             "again, and for anything else restore the directory from a copy."
         )
-    holdings = f"{text.counted(checked.pages, 'page')} and {text.counted(checked.sites, 'site')}"
-    say(f"{path} is whole: {holdings}, in {text.counted(checked.records, 'record')}.")
+    totals = f"{text.counted(checked.pages, 'page')} and {text.counted(checked.sites, 'site')}"
+    say(f"{path} is whole: {totals}, in {text.counted(checked.records, 'record')}.")

@@ -15,10 +15,11 @@ import click
 from click.core import ParameterSource
 
 from crawler import disk_space
-from crawler.cli import progress, seeds
+from crawler.cli import seeds
 from crawler.cli.help import Option
 from crawler.cli.options import command, coordinator_option, directory_option
-from crawler.errors import FAILED, WRONG_USAGE, Refusal
+from crawler.cli.progress import Progress
+from crawler.errors import FAILED, WRONG_USAGE, CommandError
 from crawler.process import open_files
 from crawler.process.heap import map_large_blocks_apart
 from crawler.rules.scope import REACH
@@ -35,7 +36,7 @@ from storage.sites.intake import Seeding
 from storage.sites.postgres.access import address_of
 from storage.sites.postgres.membership import read_membership
 from storage.sites.queue import TableQueue
-from storage.sites.queue_settings import Terms
+from storage.sites.queue_settings import QueueSettings
 from storage.sites.records import NewSeed
 
 if TYPE_CHECKING:  # it needs the extra
@@ -97,7 +98,9 @@ def crawl(
     _require_open_files(settings)
     named, listed = seeds.from_arguments(typed), seeds.from_files(files)
     if is_new and not (typed or files or coordinator):
-        raise Refusal(f"There is no crawl in {path} to continue; give a seed, or a list with --seeds.", WRONG_USAGE)
+        raise CommandError(
+            f"There is no crawl in {path} to continue; give a seed, or a list with --seeds.", WRONG_USAGE
+        )
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     map_large_blocks_apart()
@@ -119,16 +122,16 @@ def crawl(
         except KeyboardInterrupt:
             say(seeds.UNFINISHED if typed or files else "Stopped before the crawl began.")
             return 0
-        narrator = progress.Narrator(run)
-        narrator.introduce(chosen.spelled)
-        with narrator.progress() as show:
+        progress = Progress(run)
+        progress.introduce(chosen.spelled)
+        with progress.shown() as show:
             run.watchers.append(show)
             supervise(run)
-        narrator.sum_up()
+        progress.sum_up()
     if run.error:
         raise run.error
-    results = run.results
-    return FAILED if results.failed and not (results.done or results.any_answered or run.stopped_by) else 0
+    summary = run.summary
+    return FAILED if summary.failed and not (summary.done or summary.any_answered or run.stopped_by) else 0
 
 
 def _wait_for_room_to_start(directory: CrawlDirectory) -> None:
@@ -145,7 +148,7 @@ def _reach_coordinator(
         address = address_of(url)
         is_typed = click.get_current_context().get_parameter_source("coordinator") == ParameterSource.COMMANDLINE
         if not is_typed and directory.holds_crawl() and not read_membership(directory):
-            raise Refusal(
+            raise CommandError(
                 f"The crawl in {directory.path} runs alone, and joining cannot be undone; "
                 f"unset SITEWALK_COORDINATOR, or give --coordinator {shlex.quote(address.shown)} once to join.",
                 WRONG_USAGE,
@@ -155,19 +158,21 @@ def _reach_coordinator(
         (joining := cleanup.enter_context(closing(Joining(directory, address, say)))).check(settings)
         return joining
     if membership := read_membership(directory):
-        raise Refusal(
+        raise CommandError(
             f"{directory.path} is a machine of a shared crawl, and alone would visit the others' sites; "
             f"give --coordinator {shlex.quote(membership.url)}, or name a new --dir.",
             WRONG_USAGE,
         )
     if settings.share_settings:
-        raise Refusal("--share-settings is for a shared crawl; give --coordinator too, or leave it out.", WRONG_USAGE)
+        raise CommandError(
+            "--share-settings is for a shared crawl; give --coordinator too, or leave it out.", WRONG_USAGE
+        )
     return None
 
 
 def _prepare(run: Run, joining: Joining | None, named: list[NewSeed], listed: Iterator[NewSeed]) -> None:
     settings = run.settings
-    terms = Terms(REACH[settings.scope], settings.pages_per_visit, settings.max_subdomains, settings.recrawl)
+    terms = QueueSettings(REACH[settings.scope], settings.pages_per_visit, settings.max_subdomains, settings.recrawl)
     queue: TableQueue = joining.queue if joining else run.opened.queue
     if joining:
         joining.join(run.opened, settings, terms)
@@ -183,7 +188,7 @@ def _require_open_files(settings: Settings) -> None:
     # Beside its requests in flight, a visit may keep a connection to another origin, or race two address families.
     needed = max(settings.sites_per_worker * (settings.connections + 2), settings.workers) + open_files.SPARE_FILES
     if needed > (limit := open_files.raise_open_files_limit()):
-        raise Refusal(
+        raise CommandError(
             f"A process would need {needed:,} open files and may have {limit:,}; "
             "raise `ulimit -Hn`, or lower --sites-per-worker and --workers."
         )

@@ -14,16 +14,16 @@ from crawler import text
 from crawler.api import open_crawl
 from crawler.cli.options import command, command_for, directory_option, read_since
 from crawler.cli.sites import known_site
-from crawler.errors import WRONG_USAGE, Refusal
+from crawler.errors import WRONG_USAGE, CommandError
 from crawler.export import cursor
 from crawler.export.changes import positions
-from crawler.export.compression import Packaging
-from crawler.export.job import Export, Tally
+from crawler.export.compression import Compression
+from crawler.export.job import Export, ExportStats
 from crawler.export.output import Output
 from crawler.export.selection import Selection
-from crawler.process.pool import cores, spread
+from crawler.process.pool import cores, run_in_pool
 from crawler.terminal import say
-from crawler.web.directives import REFUSALS
+from crawler.web.directives import OPT_OUTS
 from crawler.web.seeds import site_named
 from storage.directory import CrawlDirectory
 from storage.reader import Reader
@@ -55,7 +55,7 @@ from storage.shards.damage import Damage
 @click.option("--all", "everything", is_flag=True, help="Add redirects, errors and pages marked noindex.")
 @click.option(
     "--purpose",
-    type=click.Choice(list(REFUSALS), case_sensitive=False),
+    type=click.Choice(list(OPT_OUTS), case_sensitive=False),
     help="Leave out the pages whose owners refuse this use.",
 )
 @click.option(
@@ -79,10 +79,10 @@ def export(
 ) -> None:
     """Stream each 2xx page that is not marked noindex, as JSON Lines or WARC."""
     if output == "":
-        raise Refusal("-o was given an empty name; name a file, or leave -o out for stdout.", WRONG_USAGE)
+        raise CommandError("-o was given an empty name; name a file, or leave -o out for stdout.", WRONG_USAGE)
     destination = Output(None if output is None or output == "-" else os.path.expanduser(output))
-    packaging = _packaging(destination)
-    is_warc = kind == "warc" if kind else packaging.is_warc
+    compression = _compression(destination)
+    is_warc = kind == "warc" if kind else compression.is_warc
     _refuse_conflicts(is_warc, as_text, since is not None, changes is not None)
     first_second = None if since is None else math.floor(read_since(since))
 
@@ -92,10 +92,12 @@ def export(
             reader.pages.positions() if changes is None else positions(reader.pages),
         )
         if destination.target and _is_part_of(crawl, destination.target):
-            raise Refusal(f"{output} would overwrite a part of the crawl; name a file outside {path}.", WRONG_USAGE)
+            raise CommandError(
+                f"{output} would overwrite a part of the crawl; name a file outside {path}.", WRONG_USAGE
+            )
         site_name = None if site is None else _site_name(site, reader, path)
     selection = Selection(site_name, everything, purpose, unique, first_second)
-    plan, tally = Export(path, selection, until, as_text=as_text), Tally()
+    plan, stats = Export(path, selection, until, as_text=as_text), ExportStats()
 
     with _interruptible(), ExitStack() as cleanup:
         if changes is not None:
@@ -103,57 +105,61 @@ def export(
             plan = replace(plan, is_feed=True, since=cleanup.enter_context(advancing))
         if is_warc:
             filename = os.path.basename(destination.name or "") if destination.is_file else None
-            chunks = _warc(plan, tally, packaging, filename)
+            chunks = _warc(plan, stats, compression, filename)
         else:
-            chunks = packaging.pack(_blocks(plan, tally))
-        destination.write(chunks, is_binary=is_warc or packaging.is_compressed, confirmed=plan.is_feed)
-        _summarize(tally, destination.name, purpose, is_feed=plan.is_feed)
-        Damage(tally.counts["damaged"]).report()  # and so the cursor stays
+            chunks = compression.pack(_blocks(plan, stats))
+        destination.write(chunks, is_binary=is_warc or compression.is_compressed, confirmed=plan.is_feed)
+        _summarize(stats, destination.name, purpose, is_feed=plan.is_feed)
+        Damage(stats.counts["damaged"]).report()  # and so the cursor stays
 
 
-def _blocks(plan: Export, tally: Tally) -> Iterator[bytes]:
+def _blocks(plan: Export, stats: ExportStats) -> Iterator[bytes]:
     try:
-        with closing(spread(plan.read, plan.shares(cores()))) as words:
+        with closing(run_in_pool(plan.read, plan.shares(cores()))) as words:
             for _, word in words:
                 if word is None:
-                    raise Refusal(
+                    raise CommandError(
                         "A process of this export died; "
                         f"see whether memory ran out, or {command_for('check', plan.path)} finds damage."
                     )
-                if isinstance(word, Tally):
-                    tally.add(word)
+                if isinstance(word, ExportStats):
+                    stats.add(word)
                 else:
                     yield word
     except ChildProcessError as command_line:
-        raise Refusal(f"The text extractor does not start; run `{command_line}` to see why.") from None
+        raise CommandError(f"The text extractor does not start; run `{command_line}` to see why.") from None
 
 
-def _warc(plan: Export, tally: Tally, packaging: Packaging, filename: str | None) -> Iterator[bytes]:
+def _warc(plan: Export, stats: ExportStats, compression: Compression, filename: str | None) -> Iterator[bytes]:
     from crawler.export import warc
 
     info_id, info = warc.warcinfo(filename)
-    yield from packaging.pack_each([info])
+    yield from compression.pack_each([info])
     yield from _blocks(
-        replace(plan, as_archive=lambda pages: packaging.pack_each(warc.responses_of(pages, info_id))), tally
+        replace(plan, as_archive=lambda pages: compression.pack_each(warc.responses_of(pages, info_id))), stats
     )
 
 
-def _packaging(destination: Output) -> Packaging:
+def _compression(destination: Output) -> Compression:
     """By the name that was given or, where that promises nothing, by the one that it links to."""
-    packaging = Packaging(destination.name or "")
-    if destination.is_file and not packaging.is_compressed:
-        linked = Packaging(str(destination.target))
-        return linked if linked.is_compressed else packaging
-    return packaging
+    compression = Compression(destination.name or "")
+    if destination.is_file and not compression.is_compressed:
+        linked = Compression(str(destination.target))
+        return linked if linked.is_compressed else compression
+    return compression
 
 
 def _refuse_conflicts(is_warc: bool, as_text: bool, has_since: bool, has_cursor: bool) -> None:
     if is_warc and as_text:
-        raise Refusal("WARC holds whole responses, not their text; leave out --text, or write JSON Lines.", WRONG_USAGE)
+        raise CommandError(
+            "WARC holds whole responses, not their text; leave out --text, or write JSON Lines.", WRONG_USAGE
+        )
     if is_warc and has_cursor:
-        raise Refusal("WARC cannot tell of a deletion; use --since for --changes, or write JSON Lines.", WRONG_USAGE)
+        raise CommandError(
+            "WARC cannot tell of a deletion; use --since for --changes, or write JSON Lines.", WRONG_USAGE
+        )
     if has_since and has_cursor:
-        raise Refusal("The cursor of --changes already says since when; leave out --since.", WRONG_USAGE)
+        raise CommandError("The cursor of --changes already says since when; leave out --since.", WRONG_USAGE)
 
 
 def _site_name(spelling: str, reader: Reader, path: Path) -> str:
@@ -174,7 +180,7 @@ def _cursor_path(name: str, destination: Output, crawl: CrawlDirectory) -> Path:
     path = Path(os.path.realpath(os.path.expanduser(name)))
     is_special = name in ("", "-") or (path.exists() and not path.is_file())
     if is_special or destination.target in (path, cursor.draft_of(path)) or _is_part_of(crawl, path):
-        raise Refusal(
+        raise CommandError(
             "--changes takes a file of its own to keep its position in; name one, such as index.cursor.", WRONG_USAGE
         )
     return path
@@ -193,12 +199,12 @@ def _interruptible() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def _summarize(tally: Tally, name: str | None, purpose: str | None, *, is_feed: bool) -> None:
-    counts = tally.counts
+def _summarize(stats: ExportStats, name: str | None, purpose: str | None, *, is_feed: bool) -> None:
+    counts = stats.counts
     if counts["scanned"]:
         say(
             f"Took all the text, not just the main part, of {text.counted(counts['scanned'], 'page')} too costly to "
-            f"parse, such as {tally.first_scanned[:200]}"
+            f"parse, such as {stats.first_scanned[:200]}"
         )
     if purpose and not is_feed:
         say(f"Left out {text.counted(counts['refused'], 'page')} whose owners refuse use for {purpose}.")

@@ -9,7 +9,7 @@ import click
 from crawler import text
 from crawler.api import open_crawl
 from crawler.cli.options import command, command_for, directory_option, json_option
-from crawler.errors import Refusal
+from crawler.errors import CommandError
 from crawler.export.records import page_record
 from crawler.json_lines import json_line
 from crawler.terminal import say
@@ -24,12 +24,12 @@ def get(url: str, path: Path, as_json: bool) -> None:
     with open_crawl(path) as crawl:
         page = crawl.get(url)
     if page is None:
-        raise Refusal(f"No page is stored for {url[:200]}; {command_for('why URL', path)} names the cause.")
+        raise CommandError(f"No page is stored for {url[:200]}; {command_for('why URL', path)} names the cause.")
     if as_json:
         sys.stdout.buffer.write(json_line(page_record(page)))
         return
     if page.status in (404, 410):
-        raise Refusal(f"No page is stored for {url[:200]}, since its server answered {page.status}; see --json.")
+        raise CommandError(f"No page is stored for {url[:200]}, since its server answered {page.status}; see --json.")
     if not 200 <= page.status < 300:
         say(f"The server answered {page.status}" + (f", leading to {page.redirect_to}" if page.redirect_to else "."))
     if sys.stdout.isatty():

@@ -7,7 +7,7 @@ import click
 
 from crawler import text
 from crawler.cli.options import command, directory_option, json_option, read_since
-from crawler.errors import WRONG_USAGE, Refusal
+from crawler.errors import WRONG_USAGE, CommandError
 from crawler.json_lines import json_line
 from crawler.status import requests, tables
 from crawler.terminal import say
@@ -27,7 +27,7 @@ def log(name: str, since: str | None, path: Path, as_json: bool) -> None:
     """
     if (subject := parse_subject(name)) is None:
         cure = "give a site (example.org), an address (192.0.2.7) or a network"
-        raise Refusal(f"{name[:80]!r} names nothing that gets requests; {cure}.", WRONG_USAGE)
+        raise CommandError(f"{name[:80]!r} names nothing that gets requests; {cure}.", WRONG_USAGE)
     start, peaks = 0 if since is None else read_since(since), requests.Peaks()
     (directory := CrawlDirectory(path)).require_crawl()
     for request in requests.sent_to(directory, subject, start):

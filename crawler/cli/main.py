@@ -9,7 +9,7 @@ from itertools import pairwise
 import click
 
 from crawler.cli.help import LazyGroup, Listed
-from crawler.errors import FAILED, WRONG_USAGE, Refusal
+from crawler.errors import FAILED, WRONG_USAGE, CommandError
 from crawler.settings.errors import BadSetting
 from crawler.terminal import say
 from crawler.version import VERSION
@@ -71,7 +71,7 @@ def _refuse_stray_coordinator() -> None:
     """Before any other message can quote it, password and all."""
     for before, word in pairwise(sys.argv):
         if before != "--coordinator" and re.match(r"\s*postgres[\w+]*://", word, re.IGNORECASE):
-            raise Refusal("A PostgreSQL URL stands out of place; put --coordinator before it.", WRONG_USAGE)
+            raise CommandError("A PostgreSQL URL stands out of place; put --coordinator before it.", WRONG_USAGE)
 
 
 def _run() -> int:
@@ -90,7 +90,7 @@ def _run() -> int:
     except (BadSetting, BadAddress) as error:
         say(str(error))
         return WRONG_USAGE
-    except Refusal as error:
+    except CommandError as error:
         say(str(error))
         return error.exit_status
     except StorageError as error:

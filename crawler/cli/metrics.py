@@ -19,7 +19,7 @@ class Monitor:
 
     def update(self, live: Live) -> None:
         opened = self._run.opened
-        self._latest = status_of(opened.directory, self._run.tallied, opened.pages, live, running=True), live
+        self._latest = status_of(opened.directory, self._run.site_counts, opened.pages, live, running=True), live
 
     def _collect(self) -> Iterator[Metric]:
         status, live = self._latest

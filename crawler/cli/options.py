@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from crawler.cli.help import Command, Option
-from crawler.errors import WRONG_USAGE, Refusal
+from crawler.errors import WRONG_USAGE, CommandError
 from crawler.settings.moments import moment
 
 DEFAULT_DIRECTORY = Path("crawl-data")
@@ -45,7 +45,7 @@ def read_since(text: str) -> float:
     try:
         return moment(text, time.time())
     except ValueError as expected:
-        raise Refusal(f"--since cannot be {text[:80]!r}; give {expected}.", WRONG_USAGE) from None
+        raise CommandError(f"--since cannot be {text[:80]!r}; give {expected}.", WRONG_USAGE) from None
 
 
 def command_for(words: str, path: Path) -> str:

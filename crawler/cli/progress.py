@@ -35,7 +35,7 @@ _RECOVERIES = {
 }
 
 
-class Narrator:
+class Progress:
     def __init__(self, run: Run) -> None:
         self._run, self._directory, self._settings = run, run.opened.directory, run.settings
         self._line_at = clock.now() + LINE_SECONDS
@@ -58,12 +58,12 @@ class Narrator:
             name = next(machine.name for machine in overview.machines if machine.id == overview.me)
             others = text.counted(len(overview.running_others), "other")
             say(f"This is the machine {name} of the crawl shared at {overview.coordinator}, with {others} running.")
-        self._say_holdings(status)
+        self._say_totals(status)
         if not self._settings.contact:
             say("Warning: site owners cannot reach you; give a URL or an email address with --contact.")
 
     @contextmanager
-    def progress(self) -> Iterator[Callable[[Live], None]]:
+    def shown(self) -> Iterator[Callable[[Live], None]]:
         if is_styled(sys.stderr):
             from crawler.status.screen import redrawn
 
@@ -75,33 +75,33 @@ class Narrator:
 
     def sum_up(self) -> None:
         run = self._run
-        results, status, pages = run.results, self._status(None), text.counted(run.gauges.total.pages, "page")
+        summary, status, pages = run.summary, self._status(None), text.counted(run.meter.total.pages, "page")
         ending = f"Stopped by {run.stopped_by}" if run.stopped_by else "Stopped" if run.error else "Finished"
         say(f"{ending} after {text.duration(clock.now() - run.began)}: {pages} fetched.")
-        self._say_holdings(status)
+        self._say_totals(status)
         if not status["pages"] and status["skipped"]:
             say(f"URLs skipped: {tables.reasons(status['skipped'])}.")
-        for site, error in results.first_failed.items():
+        for site, error in summary.first_failed.items():
             say(f"Failed: {site}: {error}")
-        if more := results.failed - len(results.first_failed):
+        if more := summary.failed - len(summary.first_failed):
             say(f"{more:,} more failed; see {command_for('sites --state failed', self._directory.path)}.")
-        for url in results.first_put_aside:
+        for url in summary.first_put_aside:
             say(f"Put aside until the next visit, since it keeps killing its worker: {url}")
-        for site, error in results.resting.items():
+        for site, error in summary.resting.items():
             say(f"Left until later: {site}: {error}")
-        if results.out_of_budget:
-            names = text.some_of(results.first_out_of_budget, results.out_of_budget, NAMED_IN_SUMMARY)
+        if summary.out_of_budget:
+            names = text.some_of(summary.first_out_of_budget, summary.out_of_budget, NAMED_IN_SUMMARY)
             budget = text.counted(self._settings.pages_per_visit, "page")
             say(f"Used up their {budget}: {names}; raise --pages-per-visit to go on with them now.")
         self._say_when_next()
 
-    def _say_holdings(self, status: Status) -> None:
-        pages, sites = text.counted(status["pages"], "page"), tables.tally(self._whole(status)["sites"])
+    def _say_totals(self, status: Status) -> None:
+        pages, sites = text.counted(status["pages"], "page"), tables.site_counts(self._whole(status)["sites"])
         say(f"{self._directory.path} holds {pages}. Sites{' of all machines' * bool(self._run.member)}: {sites}.")
 
     def _say_when_next(self) -> None:
         queue, member, now = self._run.opened.queue, self._run.member, clock.now()
-        due = member.due_at if member else 0 if queue.parked_places() else queue.next_due()
+        due = member.due_at if member else 0 if queue.parked_caps() else queue.next_due()
         if due is not None and due <= now + 1:
             command = command_for("crawl" + " --coordinator URL" * bool(member), self._directory.path)
             say(f"More sites are due now; {command} continues.")
@@ -111,7 +111,7 @@ class Narrator:
 
     def _status(self, live: Live | None) -> Status:
         run = self._run
-        return status_of(self._directory, run.tallied, run.opened.pages, live or Live(), running=live is not None)
+        return status_of(self._directory, run.site_counts, run.opened.pages, live or Live(), running=live is not None)
 
     def _whole(self, status: Status) -> Status:
         return with_machines(status, self._run.member.overview, None) if self._run.member else status
@@ -126,6 +126,6 @@ class Narrator:
             say(
                 f"{text.timestamp(clock.wall())} {text.counted(status['pages'], 'page')}, "
                 f"{live.pages_per_second:,.1f} a second; "
-                f"sites: {tables.tally(status['sites'])}; "
+                f"sites: {tables.site_counts(status['sites'])}; "
                 + (f"limited by {status['limited_by']}" if status["limited_by"] else "paused")
             )

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from crawler import text
 from crawler.cli import control
-from crawler.errors import Refusal
+from crawler.errors import CommandError
 from crawler.rules.block_index import Blocks
 from crawler.terminal import say
 from crawler.web.urls import origin_of
@@ -23,14 +23,14 @@ def purge_pages(
 ) -> None:
     """`sites` are those to look through; None for all."""
 
-    def is_doomed(page: Page) -> Block | None:
+    def is_to_delete(page: Page) -> Block | None:
         return blocks.on_url(page.url) or blocks.on_addresses(filter(None, [page.address]), origin_of(page.url).site)
 
     control.wait_until_obeyed(directory, queue.blocks_version())
     with closing(PageStore(directory, writable=True)) as pages:
-        purge = Purge(pages, sites, is_doomed)
+        purge = Purge(pages, sites, is_to_delete)
         if not yes and (count := purge.count()) and not _is_confirmed(count):
-            raise Refusal("Nothing was deleted, and the block holds; to purge, answer y or give --yes.")
+            raise CommandError("Nothing was deleted, and the block holds; to purge, answer y or give --yes.")
         if any(pages.positions()) and not directory.is_locked():
             begin_run(directory, pages.positions())
         deleted = 0

@@ -14,7 +14,7 @@ from typing import TextIO
 import click
 import webencodings
 
-from crawler.errors import WRONG_USAGE, Refusal
+from crawler.errors import WRONG_USAGE, CommandError
 from crawler.rules.address_guard import can_be_typed
 from crawler.terminal import say
 from crawler.web.domains import registered_domain
@@ -45,11 +45,13 @@ def from_arguments(texts: tuple[str, ...]) -> list[NewSeed]:
     seeds = []
     for text in texts:
         if os.path.isfile(text):
-            raise Refusal(f"{text[:80]!r} is a file, not a host; give a list with --seeds FILE.", WRONG_USAGE)
+            raise CommandError(f"{text[:80]!r} is a file, not a host; give a list with --seeds FILE.", WRONG_USAGE)
         if "://" not in text and text.partition("/")[0].endswith(_LIST_SUFFIXES):
-            raise Refusal(f"There is no file {text[:80]!r}; check the name of the list for --seeds FILE.", WRONG_USAGE)
+            raise CommandError(
+                f"There is no file {text[:80]!r}; check the name of the list for --seeds FILE.", WRONG_USAGE
+            )
         if (seed := parse_seed(text)) is None:
-            raise Refusal(f"The seed {text[:80]!r} cannot be crawled; give {_CURE}.", WRONG_USAGE)
+            raise CommandError(f"The seed {text[:80]!r} cannot be crawled; give {_CURE}.", WRONG_USAGE)
         seeds.append(_new_seed(seed))
     return seeds
 
@@ -60,7 +62,7 @@ def from_file(name: str) -> Iterator[NewSeed]:
     if not any(isinstance(row, TypedSeed) for row in _rows(file)):
         bad = next((row for row in _rows(file) if isinstance(row, BadLine)), None)
         example = f" (line {bad.number} is {bad.text[:40]!r})" if bad else ""
-        raise Refusal(f"{name} holds no seed{example}; save it as text with, on each line, {_CURE}.")
+        raise CommandError(f"{name} holds no seed{example}; save it as text with, on each line, {_CURE}.")
     return _seeds_in(file, name)
 
 
@@ -93,7 +95,7 @@ def _copy_of(name: str) -> TextIO:
     try:
         copy.writelines(text.encode() for text in webencodings.iter_decode(_chunks(name), webencodings.UTF8)[0])
     except OSError as error:
-        raise Refusal(f"Cannot copy {name} to {tempfile.gettempdir()} ({error.strerror}); set TMPDIR.") from None
+        raise CommandError(f"Cannot copy {name} to {tempfile.gettempdir()} ({error.strerror}); set TMPDIR.") from None
     return io.TextIOWrapper(copy, encoding="utf-8")
 
 
@@ -106,10 +108,12 @@ def _chunks(name: str) -> Iterator[bytes]:
                     return
                 yield chunk
     except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise Refusal(f"{name} is not a whole gzip file; fetch it again, or give it unpacked.") from None
+        raise CommandError(f"{name} is not a whole gzip file; fetch it again, or give it unpacked.") from None
     except OSError as error:
-        raise Refusal(f"Cannot read the seed file {name} ({error.strerror}); check its name and permissions.") from None
-    raise Refusal(f"{name} is larger than 1 GiB; split it, and give each part with --seeds.")
+        raise CommandError(
+            f"Cannot read the seed file {name} ({error.strerror}); check its name and permissions."
+        ) from None
+    raise CommandError(f"{name} is larger than 1 GiB; split it, and give each part with --seeds.")
 
 
 def _new_seed(typed: TypedSeed) -> NewSeed:

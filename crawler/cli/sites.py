@@ -7,7 +7,7 @@ import click
 
 from crawler.api import Crawl, Site, open_crawl
 from crawler.cli.options import command, command_for, coordinator_option, directory_option, json_option
-from crawler.errors import Refusal
+from crawler.errors import CommandError
 from crawler.export.records import site_record
 from crawler.json_lines import json_line
 from crawler.status import tables
@@ -39,4 +39,4 @@ def sites(names: tuple[str, ...], state: str | None, path: Path, as_json: bool, 
 def known_site(crawl: Crawl, name: str, path: Path) -> Site:
     if site := crawl.site(name):
         return site
-    raise Refusal(f"The crawl knows no site {name[:80]!r}; {command_for('sites', path)} lists those it does.")
+    raise CommandError(f"The crawl knows no site {name[:80]!r}; {command_for('sites', path)} lists those it does.")

@@ -10,8 +10,8 @@ import click
 
 from crawler import text
 from crawler.cli.options import command, coordinator_option, directory_option, json_option
-from crawler.errors import WRONG_USAGE, Refusal
-from crawler.explain.why import Inquiry
+from crawler.errors import WRONG_USAGE, CommandError
+from crawler.explain.why import Explainer
 from crawler.json_lines import json_line
 from crawler.settings.sources import choose
 from crawler.web.seeds import parse_seed
@@ -28,10 +28,10 @@ def why(url: str, path: Path, as_json: bool, coordinator: str | None) -> None:
     """Say why a URL was or was not fetched. It asks only the crawl, never the site."""
     seed = parse_seed(url.strip().replace(" ", "%20"))
     if not (normal := seed.url if seed else normalize(url)):
-        raise Refusal(f"{url[:80]!r} is not a URL that can be fetched; give one with http or https.", WRONG_USAGE)
+        raise CommandError(f"{url[:80]!r} is not a URL that can be fetched; give one with http or https.", WRONG_USAGE)
     with closing(View(path, coordinator)) as view:
-        inquiry = Inquiry(view, choose({}, os.environ, view.directory.settings).settings, time.time())
-        answer = inquiry.answer([normal, over_http(normal)] if seed and seed.try_http else [normal])
+        explainer = Explainer(view, choose({}, os.environ, view.directory.settings).settings, time.time())
+        answer = explainer.answer([normal, over_http(normal)] if seed and seed.try_http else [normal])
     if as_json:
         sys.stdout.buffer.write(json_line(answer._asdict()))
     else:

@@ -12,70 +12,70 @@ Result = TypeVar("Result")
 RETRY_SECONDS = 0.5
 
 
-class Errands:
+class Executor:
     def send(self, kind: str, work: Callable[[], Result], then: Callable[[Result, float], object], now: float) -> None:
         """`then` gets the result, and the time at which it is delivered."""
         then(work(), now)
 
-    def is_out(self, kind: str) -> bool:
+    def is_pending(self, kind: str) -> bool:
         return False
 
 
-class _Errand(NamedTuple):
+class _Call(NamedTuple):
     kind: str
     work: Callable[[], Any]
     then: Callable[[Any, float], object]
 
 
-class Courier(Errands):
+class ThreadExecutor(Executor):
     """Runs them in order, each until the coordinator has answered it. `then` runs in the thread of `deliver`."""
 
     def __init__(self, at_end: Callable[[], None]) -> None:
         self.trouble: Unreachable | None = None  # that holds up the first errand
-        self._out: Counter[str] = Counter()
-        self._sent: SimpleQueue[_Errand | None] = SimpleQueue()
-        self._back: SimpleQueue[tuple[_Errand, Any, Exception | None]] = SimpleQueue()
+        self._pending: Counter[str] = Counter()
+        self._sent: SimpleQueue[_Call | None] = SimpleQueue()
+        self._back: SimpleQueue[tuple[_Call, Any, Exception | None]] = SimpleQueue()
         self._is_closed = threading.Event()
         # A daemon, so that a database that hangs cannot keep the crawl from exiting.
         threading.Thread(target=self._run, args=(at_end,), daemon=True).start()
 
     def send(self, kind: str, work: Callable[[], Result], then: Callable[[Result, float], object], now: float) -> None:
-        self._out[kind] += 1
-        self._sent.put(_Errand(kind, work, then))
+        self._pending[kind] += 1
+        self._sent.put(_Call(kind, work, then))
 
-    def is_out(self, kind: str) -> bool:
-        return self._out[kind] > 0
+    def is_pending(self, kind: str) -> bool:
+        return self._pending[kind] > 0
 
     def deliver(self, now: float) -> None:
         """Raises what an errand raised."""
         while True:
             try:
-                errand, result, error = self._back.get_nowait()
+                call, result, error = self._back.get_nowait()
             except Empty:
                 return
-            self._out[errand.kind] -= 1
+            self._pending[call.kind] -= 1
             if error:
                 raise error
-            errand.then(result, now)
+            call.then(result, now)
 
     def close(self) -> None:
         self._is_closed.set()
         self._sent.put(None)
 
     def _run(self, at_end: Callable[[], None]) -> None:
-        while errand := self._sent.get():
-            while not (self._is_closed.is_set() or self._try(errand)):
+        while call := self._sent.get():
+            while not (self._is_closed.is_set() or self._try(call)):
                 self._is_closed.wait(RETRY_SECONDS)
         at_end()
 
-    def _try(self, errand: _Errand) -> bool:
+    def _try(self, call: _Call) -> bool:
         try:
-            self._back.put((errand, errand.work(), None))
+            self._back.put((call, call.work(), None))
         except Unreachable as trouble:
             self.trouble = trouble
             return False
         except Exception as error:
-            self._back.put((errand, None, error))
+            self._back.put((call, None, error))
         self.trouble = None
         return True
 

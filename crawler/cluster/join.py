@@ -11,7 +11,7 @@ from crawler.cluster.executor import RETRY_SECONDS
 from crawler.process import clock
 from crawler.settings.errors import BadSetting
 from crawler.settings.model import Settings
-from crawler.settings.sharing import Shared, objection, shared_part
+from crawler.settings.sharing import Shared, conflict, shared_part
 from crawler.supervisor.startup import OpenDirectory
 from crawler.text import printable
 from storage.directory import CrawlDirectory
@@ -22,7 +22,7 @@ from storage.sites.postgres.join import Joiner
 from storage.sites.postgres.machines import Identity
 from storage.sites.postgres.membership import Membership, read_membership, write_membership
 from storage.sites.postgres.records import Overview
-from storage.sites.queue_settings import Terms
+from storage.sites.queue_settings import QueueSettings
 from storage.sites.records import SitePace
 
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
@@ -71,7 +71,7 @@ class Joining:
         self._is_known = True
         self._agree(settings, shared)
 
-    def join(self, opened: OpenDirectory, settings: Settings, terms: Terms) -> None:
+    def join(self, opened: OpenDirectory, settings: Settings, terms: QueueSettings) -> None:
         crawl = self.queue.database.crawl
         assert crawl
         is_joining = self.queue.enrol(self._identity, lambda shared: self._agree(settings, shared), terms)
@@ -92,7 +92,7 @@ class Joining:
     def _agree(self, settings: Settings, shared: Shared | None) -> Shared:
         if shared is None or settings.share_settings:
             return shared_part(settings)
-        if sentence := objection(settings, shared):
+        if sentence := conflict(settings, shared):
             raise BadSetting(sentence)
         return shared
 

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import NamedTuple
 
-from crawler.cluster.executor import Courier
+from crawler.cluster.executor import ThreadExecutor
 from crawler.cluster.join import Member
 from crawler.process import clock
 from storage.sites.postgres import machines
@@ -31,12 +31,12 @@ class Heartbeat:
         self.permit_until = 0.0  # by when every request must have left, unless the lease is renewed
         self._member, self._began, self._beat_at = member, now, now
         self._queue = SharedSiteQueue(member.database(), member.overview.me)
-        self._courier = Courier(self._queue.close)
+        self._executor = ThreadExecutor(self._queue.close)
         self._blocks: list[Block] = []
         self._blocks_version = 0
 
     def close(self) -> None:
-        self._courier.close()
+        self._executor.close()
 
     def blocks_version(self) -> int:
         return self._blocks_version
@@ -45,17 +45,17 @@ class Heartbeat:
         return self._blocks
 
     def trouble(self, now: float) -> str | None:
-        if trouble := self._courier.trouble:
+        if trouble := self._executor.trouble:
             return str(trouble)
         if now > max(self.asked_at, self._began) + SILENT_SECONDS:
             return f"The coordinator {self._member.address.shown} does not answer; check its server and the network."
         return None
 
     def beat(self, token: int | None, now: float) -> None:
-        self._courier.deliver(now)
-        if token is not None and now >= self._beat_at and not self._courier.is_out("beat"):
+        self._executor.deliver(now)
+        if token is not None and now >= self._beat_at and not self._executor.is_pending("beat"):
             self._beat_at = now + BEAT_SECONDS
-            self._courier.send("beat", partial(self._ask, token, self.report, self._blocks_version), self._hear, now)
+            self._executor.send("beat", partial(self._ask, token, self.report, self._blocks_version), self._hear, now)
 
     def _ask(self, token: int, report: Report, blocks_version: int) -> _News:
         queue, asked_at = self._queue, clock.now()

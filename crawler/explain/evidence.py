@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from crawler.web.urls import origin_of
 from storage.db.encoding import unpack
 from storage.db.keys import hash_of, shard_of
-from storage.frontier.records import DOUBTED, FETCHED, FRESH, UNREAD, Entry
+from storage.frontier.records import FETCHED, NEW, PROVISIONAL, UNREAD, QueueEntry
 from storage.frontier.session import sitemap_hash
 from storage.frontier.site_state import SiteState
-from storage.pages.records import Gone, Page
+from storage.pages.records import Page, Tombstone
 from storage.view import View
 
 
-class Traces:
+class Evidence:
     def __init__(self, view: View, url: str) -> None:
         self.url, self.origin = url, origin_of(url)
         self.site = view.queue.get(self.origin.site)
@@ -22,9 +22,9 @@ class Traces:
         self.robots = shard.robots_file(site_key + hash_of(self.origin.text))
         record, seen = shard.page_or_gone(site_key + hash_of(url)), shard.seen(site_key + hash_of(url))
         self.page = record if isinstance(record, Page) else None
-        self.gone = record if isinstance(record, Gone) else None
+        self.gone = record if isinstance(record, Tombstone) else None
         self.is_known = record is not None or seen is not None
-        self.is_queued = seen in (UNREAD, DOUBTED)
+        self.is_queued = seen in (UNREAD, PROVISIONAL)
         self.fetched = shard.entry(site_key + FETCHED + seen) if seen and not self.is_queued else None
 
     @property
@@ -40,10 +40,10 @@ class Traces:
     def stored_urls(self) -> Iterator[str]:
         return (page.url for _, page in self.shard.page_records(self._site_key))
 
-    def place_in_queue(self) -> tuple[int, Entry]:
+    def position_in_queue(self) -> tuple[int, QueueEntry]:
         """How many URLs stand before it."""
-        rows = self.shard.environment.scan(self.shard.tables.queue, self._site_key + FRESH)
+        rows = self.shard.environment.scan(self.shard.tables.queue, self._site_key + NEW)
         for ahead, (_, value) in enumerate(rows):
-            if self.url.encode() in value and (entry := unpack(Entry, value)).url == self.url:
+            if self.url.encode() in value and (entry := unpack(QueueEntry, value)).url == self.url:
                 return ahead, entry
-        return 0, Entry(self.url)  # a running crawl has just taken it
+        return 0, QueueEntry(self.url)  # a running crawl has just taken it

@@ -18,12 +18,12 @@ MAX_EFFORT = 10**9  # in bytes read; a few seconds
 _PAGE_EFFORT, _PARSING_EFFORT = 10_000, 20  # for each page; for each byte
 
 
-class Lead(NamedTuple):
+class Referrer(NamedTuple):
     page: Page
     left_for: Skip | None = None
 
 
-class LeadSearch:
+class ReferrerSearch:
     def __init__(self, shard: Shard, url: str, settings: Settings) -> None:
         self.pages = 0
         self.is_cut_short = False
@@ -33,19 +33,19 @@ class LeadSearch:
         words = re.findall(r"[A-Za-z0-9_-]+", re.sub("%..", " ", query or path.rstrip("/").rpartition("/")[2]))
         self._words = [word.encode() for word in words]
 
-    def __iter__(self) -> Iterator[Lead]:
+    def __iter__(self) -> Iterator[Referrer]:
         for key, page in self._shard.page_records(hash_of(origin_of(self._url).site)):
             self.is_cut_short = self._effort > MAX_EFFORT
             if self.is_cut_short:
                 return
             self.pages, self._effort = self.pages + 1, self._effort + _PAGE_EFFORT
             if page.redirect_to == self._url:
-                yield Lead(page)
+                yield Referrer(page)
             with suppress(DamagedBody):
-                if page.is_good and (stored := self._shard.page(key)) and (lead := self._lead_in(stored)):
-                    yield lead
+                if page.is_good and (stored := self._shard.page(key)) and (referrer := self._link_in(stored)):
+                    yield referrer
 
-    def _lead_in(self, stored: StoredPage) -> Lead | None:
+    def _link_in(self, stored: StoredPage) -> Referrer | None:
         page, content, settings = stored.page, stored.content, self._settings
         self._effort += len(content)
         is_html = media.media_type(page.content_type, content) in media.HTML_TYPES
@@ -58,9 +58,9 @@ class LeadSearch:
                 text.utf8, text.charset, page.url, settings.agent, settings.types, with_nofollow=with_nofollow
             )
             if self._url in (*found.urls, found.refresh):
-                return Lead(page, Skip.NOFOLLOW if with_nofollow or "nofollow" in page.directives else None)
+                return Referrer(page, Skip.NOFOLLOW if with_nofollow or "nofollow" in page.directives else None)
             if found.too_many:
-                return Lead(page, Skip.TOO_MANY_LINKS)
+                return Referrer(page, Skip.TOO_MANY_LINKS)
             if not found.nofollow:
                 break
         return None

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from crawler import text
-from crawler.explain.evidence import Traces
+from crawler.explain.evidence import Evidence
 from crawler.rules.block_index import Blocks
 from crawler.rules.scope import Scope
 from crawler.settings.model import Settings
@@ -20,30 +20,32 @@ class Finding(NamedTuple):
     sentence: str
 
 
-def obstacles(traces: Traces, queue: TableQueue, settings: Settings) -> list[Finding]:
-    return list(filter(None, [_block(traces, queue), _scope(traces, queue, settings), _robots(traces, settings)]))
+def obstacles(evidence: Evidence, queue: TableQueue, settings: Settings) -> list[Finding]:
+    return list(filter(None, [_block(evidence, queue), _scope(evidence, queue, settings), _robots(evidence, settings)]))
 
 
-def _block(traces: Traces, queue: TableQueue) -> Finding | None:
+def _block(evidence: Evidence, queue: TableQueue) -> Finding | None:
     blocks = Blocks(listed := list(queue.blocks()))
-    direct = blocks.on_url(traces.url)
-    found_by_crawl = next((it for it in listed if traces.site and it.key == traces.site.blocked_by), None)
-    if not (block := direct or found_by_crawl or blocks.on_addresses(traces.addresses, traces.origin.site)):
+    direct = blocks.on_url(evidence.url)
+    found_by_crawl = next((it for it in listed if evidence.site and it.key == evidence.site.blocked_by), None)
+    if not (block := direct or found_by_crawl or blocks.on_addresses(evidence.addresses, evidence.origin.site)):
         return None
     what, note = "It is" if direct else "Its site, or its robots.txt, is", f" ({block.note})" * bool(block.note)
     since = text.timestamp(block.since)
     return Finding(Skip.BLOCKED, f"{what} under the block on {block.what} of {since}{note}; see `sitewalk unblock`.")
 
 
-def _scope(traces: Traces, queue: TableQueue, settings: Settings) -> Finding | None:
-    site, url = traces.site or Site(traces.origin.site, "", 0), traces.url
+def _scope(evidence: Evidence, queue: TableQueue, settings: Settings) -> Finding | None:
+    site, url = evidence.site or Site(evidence.origin.site, "", 0), evidence.url
     if not site.in_scope:
         sentence = f"Its site is outside --scope {settings.scope}; `sitewalk add {site.name}` brings it in."
         return Finding(Skip.SCOPE, sentence)
     seeds = queue.seeds(site)
-    seed_urls = [it.url for it in seeds] + [over_http(it.url) for it in seeds if it.try_http] + traces.state.moved_seeds
+    seed_urls = (
+        [it.url for it in seeds] + [over_http(it.url) for it in seeds if it.try_http] + evidence.state.moved_seeds
+    )
     scope = Scope(settings, site, seed_urls)
-    match None if url in seed_urls else scope.refusal(url) if traces.site else scope.refusal_anywhere(url):
+    match None if url in seed_urls else scope.refusal(url) if evidence.site else scope.refusal_anywhere(url):
         case Skip.SCOPE:
             return Finding(Skip.SCOPE, "It is not under the directory of a seed, as --scope prefix requires.")
         case Skip.EXCLUDED:
@@ -57,11 +59,11 @@ def _scope(traces: Traces, queue: TableQueue, settings: Settings) -> Finding | N
     return None
 
 
-def _robots(traces: Traces, settings: Settings) -> Finding | None:
-    file, name = traces.robots, f"{traces.origin.text}/robots.txt"
+def _robots(evidence: Evidence, settings: Settings) -> Finding | None:
+    file, name = evidence.robots, f"{evidence.origin.text}/robots.txt"
     if file and file.failure:
         return Finding(file.failure[0], f"Nothing is fetched while {name} cannot be read: {file.failure[1]}.")
-    line = file and robots.deciding_line(file.text, settings.agent, traces.url)
+    line = file and robots.deciding_line(file.text, settings.agent, evidence.url)
     if not line or line.allows:
         return None
     whom = settings.agent if line.names_us else "all robots"

@@ -30,7 +30,7 @@ def change_records(
     damage: Damage,
     record_of: Callable[[Page], dict[str, Any]] = page_record,
 ) -> Iterator[dict[str, Any]]:
-    span = Span(shard, since, until, selection.objection, selection.unique)
+    span = Span(shard, since, until, selection.exclusion, selection.unique)
     for it in span.changes(hash_of(selection.site) if selection.site else b"", damage):
         if isinstance(it, Deletion):
             yield {"change": "deleted", "url": it.url, "site": origin_of(it.url).site, "reason": it.reason}

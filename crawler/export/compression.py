@@ -7,7 +7,7 @@ from typing import Protocol
 import zstandard
 from isal import isal_zlib
 
-from crawler.errors import WRONG_USAGE, Refusal
+from crawler.errors import WRONG_USAGE, CommandError
 
 _GZIP_WINDOW = 31
 _NOT_WRITTEN = {".7z", ".br", ".bz", ".lz", ".lz4", ".lzma", ".lzo", ".rar", ".snappy", ".sz", ".z", ".zlib", ".zz"}
@@ -50,7 +50,7 @@ _COMPRESSORS: dict[str, Callable[[], Compressor]] = {
 }
 
 
-class Packaging:
+class Compression:
     def __init__(self, name: str) -> None:
         stem, last = _split(PurePath(name).name.lower())
         self._compressor = _COMPRESSORS.get(last)
@@ -58,14 +58,16 @@ class Packaging:
         self.is_compressed, self.is_warc = bool(self._compressor), inner == ".warc"
         if inner in {*_NOT_WRITTEN, *_ARCHIVES, *_COMPRESSORS}:
             promised = inner + last if self._compressor else last
-            raise Refusal(
+            raise CommandError(
                 f"export writes no {promised} file; end the name in one of .gz, .zst, .bz2 and .xz.", WRONG_USAGE
             )
         try:
             if self._compressor:
                 self._compressor()
         except ImportError:
-            raise Refusal(f"This Python was built without {last} compression; end the name in .gz or .zst.") from None
+            raise CommandError(
+                f"This Python was built without {last} compression; end the name in .gz or .zst."
+            ) from None
 
     def pack(self, records: Iterable[bytes]) -> Iterator[bytes]:
         """The stream gets its end only if the records come to theirs, so a reader can tell one that was cut short."""

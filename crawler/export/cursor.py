@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-from crawler.errors import WRONG_USAGE, Refusal
+from crawler.errors import WRONG_USAGE, CommandError
 from crawler.export.selection import Selection
 from storage import runs
 from storage.db.keys import SHARDS
@@ -43,9 +43,9 @@ def advancing(path: Path, crawl: CrawlDirectory, selection: Selection, until: li
             os.fsync(file.fileno())
             sync(path.parent)
         except BlockingIOError:
-            raise Refusal(f"Another export is using {path}; let it finish, or name another cursor.") from None
+            raise CommandError(f"Another export is using {path}; let it finish, or name another cursor.") from None
         except OSError as error:
-            raise Refusal(f"Cannot write {draft} ({error.strerror}); keep the cursor in another folder.") from None
+            raise CommandError(f"Cannot write {draft} ({error.strerror}); keep the cursor in another folder.") from None
         yield _read(path, crawl, selection, until) or ([0] * SHARDS if was_cut_short else None)
         draft.replace(path)
         sync(path.parent)
@@ -64,14 +64,16 @@ def _read(path: Path, crawl: CrawlDirectory, selection: Selection, until: list[i
     except FileNotFoundError:
         return None
     except OSError as error:
-        raise Refusal(f"Cannot read the cursor {path} ({error.strerror}); name a file, which need not exist.") from None
+        raise CommandError(
+            f"Cannot read the cursor {path} ({error.strerror}); name a file, which need not exist."
+        ) from None
     except (ValueError, TypeError, KeyError, RecursionError):
-        raise Refusal(f"{path} is not a cursor; name one that an earlier export wrote, or a new file.") from None
+        raise CommandError(f"{path} is not a cursor; name one that an earlier export wrote, or a new file.") from None
     if not runs.has_passed(crawl, run, since, until):
         cause = "belongs to another crawl, or is newer than the copy that this one was restored from"
-        raise Refusal(f"{path} {cause}; check --dir, {_ANEW}.")
+        raise CommandError(f"{path} {cause}; check --dir, {_ANEW}.")
     if its_selection != selection:
-        raise Refusal(f"{path} was made with {_flags(its_selection)}; give the same again, {_ANEW}.", WRONG_USAGE)
+        raise CommandError(f"{path} was made with {_flags(its_selection)}; give the same again, {_ANEW}.", WRONG_USAGE)
     return list(since)
 
 

@@ -24,12 +24,12 @@ BLOCK_BYTES = 2**17
 
 
 @dataclass(slots=True)
-class Tally:
+class ExportStats:
     # "pages" or each kind of change, and "refused", "damaged" and "scanned"
     counts: Counter[str] = field(default_factory=Counter)
     first_scanned: str = ""
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "ExportStats") -> None:
         self.counts += other.counts
         self.first_scanned = self.first_scanned or other.first_scanned
 
@@ -52,18 +52,18 @@ class Export:
             min(shares, key=lambda share: sum(changes[it] for it in share)).append(index)
         return [share for share in shares if share]
 
-    def read(self, share: list[int], send: Callable[[bytes | Tally], None]) -> None:
+    def read(self, share: list[int], send: Callable[[bytes | ExportStats], None]) -> None:
         """Sends blocks of whole records, and then the tally."""
-        tally, damage = Tally(), Damage()
-        with closing(Reader.open(self.path)) as reader, self._recorder(tally) as record_of:
+        stats, damage = ExportStats(), Damage()
+        with closing(Reader.open(self.path)) as reader, self._recorder(stats) as record_of:
             for index in share:
-                for block in _in_blocks(self._records(reader.pages.shard(index), index, record_of, tally, damage)):
+                for block in _in_blocks(self._records(reader.pages.shard(index), index, record_of, stats, damage)):
                     send(block)
-        tally.counts["damaged"] = damage.count
-        send(tally)
+        stats.counts["damaged"] = damage.count
+        send(stats)
 
     @contextmanager
-    def _recorder(self, tally: Tally) -> Iterator[Recorder]:
+    def _recorder(self, stats: ExportStats) -> Iterator[Recorder]:
         if not self.as_text:
             yield page_record
             return
@@ -71,27 +71,29 @@ class Export:
 
         with closing(TextRecords()) as texts:
             yield texts.record_of
-        tally.counts["scanned"], tally.first_scanned = texts.scanned, texts.first_scanned
+        stats.counts["scanned"], stats.first_scanned = texts.scanned, texts.first_scanned
 
-    def _records(self, shard: Shard, index: int, record_of: Recorder, tally: Tally, damage: Damage) -> Iterator[bytes]:
+    def _records(
+        self, shard: Shard, index: int, record_of: Recorder, stats: ExportStats, damage: Damage
+    ) -> Iterator[bytes]:
         if self.is_feed:
             since = self.since[index] if self.since else None
             for record in change_records(shard, self.selection, since, self.until[index], damage, record_of):
-                tally.counts[record["change"]] += 1
+                stats.counts[record["change"]] += 1
                 yield json_line(record)
         elif self.as_archive:
-            yield from self.as_archive(self._pages(shard, tally, damage))
+            yield from self.as_archive(self._pages(shard, stats, damage))
         else:
-            yield from map(json_line, map(record_of, self._pages(shard, tally, damage)))
+            yield from map(json_line, map(record_of, self._pages(shard, stats, damage)))
 
-    def _pages(self, shard: Shard, tally: Tally, damage: Damage) -> Iterator[Page]:
+    def _pages(self, shard: Shard, stats: ExportStats, damage: Damage) -> Iterator[Page]:
         selection, for_any_purpose = self.selection, replace(self.selection, purpose=None)
 
         def count_refused(page: records.Page) -> None:
-            tally.counts["refused"] += for_any_purpose.admits(page)
+            stats.counts["refused"] += for_any_purpose.admits(page)
 
         for stored in shard.scan(selection.site, selection.admits, damage, selection.unique, count_refused):
-            tally.counts["pages"] += 1
+            stats.counts["pages"] += 1
             yield page_from(stored)
 
 

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from crawler.errors import WRONG_USAGE, Refusal
+from crawler.errors import WRONG_USAGE, CommandError
 from storage.directory import sync
 
 _MAX_SYMLINKS = 40  # as Linux
@@ -37,7 +37,7 @@ class Output:
         """If `confirmed`, it returns only once a stream's bytes are on the disk, or its reader has taken them."""
         with self._opened() as file:
             if is_binary and file.isatty():
-                raise Refusal(
+                raise CommandError(
                     "This export is binary and would garble the terminal; name a file with -o, or pipe it.", WRONG_USAGE
                 )
             for chunk in filter(None, chunks):
@@ -102,7 +102,7 @@ class Output:
             raise
         except OSError as error:
             cure = "free some space, or name" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "name"
-            raise Refusal(
+            raise CommandError(
                 f"Cannot write {self.name or 'the output'} ({error.strerror}); {cure} another file with -o."
             ) from None
 

@@ -55,6 +55,6 @@ def page_from(stored: StoredPage) -> Page:
         duplicate_of=stored.duplicate_of,
         redirect_to=page.redirect_to,
         truncated=page.truncated,
-        directives=directives.combine(page.wishes),
+        directives=directives.combine(page.all_directives),
         body=stored.content,
     )

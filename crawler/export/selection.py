@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from crawler.web.directives import REFUSALS
+from crawler.web.directives import OPT_OUTS
 from storage.pages.records import Page
 
 
@@ -19,12 +19,12 @@ class Selection:
     def admits(self, page: Page) -> bool:
         """But for `site` and `unique`, which the store applies."""
         is_old = self.since is not None and page.fetched_at < self.since
-        return not (is_old or self.objection(page.status, page.wishes))
+        return not (is_old or self.exclusion(page.status, page.all_directives))
 
-    def objection(self, status: int, wishes: list[str]) -> str | None:
+    def exclusion(self, status: int, directives: list[str]) -> str | None:
         """Why such a page is left out."""
         if not self.all and not 200 <= status < 300:
             return "redirect" if 300 <= status < 400 else f"http {status}"
-        if not self.all and "noindex" in wishes:
+        if not self.all and "noindex" in directives:
             return "noindex"
-        return min(REFUSALS[self.purpose].intersection(wishes), default=None) if self.purpose else None
+        return min(OPT_OUTS[self.purpose].intersection(directives), default=None) if self.purpose else None

@@ -11,12 +11,12 @@ from crawler.web.links import Links
 from crawler.web.urls import Base
 from storage.pages import bodies
 from storage.pages.records import Page
-from storage.pages.revisions import Arrival
+from storage.pages.revisions import PutPage
 
 
 @dataclass(frozen=True, slots=True)
 class Harvest:
-    arrival: Arrival | None  # None if its type is not kept
+    put_page: PutPage | None  # None if its type is not kept
     links: Links  # to follow
     leads_to: str | None  # by a redirect, or by a refresh on a page that links nowhere else
     utf8: bytes  # for the trap rules. The digest stands for a body that is not HTML.
@@ -49,10 +49,10 @@ def harvest(url: str, response: Response, settings: Settings, signals: list[str]
         directives=directives.combine(words),
         signals=signals,
     )
-    arrival = None
+    put_page = None
     if not response.is_good or media.is_kept(kind, settings.types):
         is_passing = bool(response.failure) or is_passing_status(response.status) or response.status == 304
-        arrival = Arrival(page, as_arrived or bodies.compress(content), spares_good_page=is_passing)
+        put_page = PutPage(page, as_arrived or bodies.compress(content), keeps_good_page=is_passing)
 
     if found.refresh and found.refresh not in found.urls:
         found.urls.insert(0, found.refresh)
@@ -60,7 +60,7 @@ def harvest(url: str, response: Response, settings: Settings, signals: list[str]
         found.urls, found.nofollow = [], found.nofollow + len(found.urls)
     # A page that refreshes to itself leads nowhere, unless it is a gate that has just set a cookie.
     only_refreshes = set(found.urls) == {found.refresh} and (found.refresh != url or response.cookies is not None)
-    return Harvest(arrival, found, found.refresh if only_refreshes else page.redirect_to, utf8)
+    return Harvest(put_page, found, found.refresh if only_refreshes else page.redirect_to, utf8)
 
 
 def redirect_target(url: str, response: Response) -> str | None:

@@ -10,17 +10,17 @@ from crawler.web import charsets, headers, media
 from crawler.web.passages import passages
 from storage.counters import Skip
 from storage.errors import DamagedBody
-from storage.frontier.session import Ledger
+from storage.frontier.session import SiteSession
 from storage.frontier.url_queue import Queued
 from storage.pages.records import StoredPage
 from storage.pages.revisions import Removal
 
 MAX_MISSES = 3  # then a URL is forgotten, until a link names it again
-MAX_GATE_BYTES = 2**15
+MAX_COOKIE_CHECK_BYTES = 2**15
 
 
-def conditions_for(queued: Queued, ledger: Ledger) -> list[str]:
-    page = None if ledger.is_fresh(queued) or queued.entry.is_repeat else ledger.page_record(queued.entry.url)
+def conditions_for(queued: Queued, session: SiteSession) -> list[str]:
+    page = None if session.is_new(queued) or queued.entry.is_repeat else session.page_record(queued.entry.url)
     return headers.conditions(page.headers) if page and page.is_good and not page.truncated else []
 
 
@@ -31,14 +31,14 @@ class Recheck:
     again, and what a new filter or a new robots.txt admits is found.
     """
 
-    def __init__(self, ledger: Ledger, request: Request, response: Response) -> None:
+    def __init__(self, session: SiteSession, request: Request, response: Response) -> None:
         self.response = response
         self.confirmed: Content | None = None
-        self._ledger, self._url = ledger, request.url
+        self._session, self._url = session, request.url
         self._stored: StoredPage | None = None
         self._is_damaged = False
         try:
-            self._stored = ledger.page(request.url) if ledger.state.recheck_before else None
+            self._stored = session.page(request.url) if session.state.recheck_before else None
         except DamagedBody:
             self._is_damaged = True
         is_confirmation = response.status == 304 and bool(request.conditions) and not response.failure
@@ -48,29 +48,29 @@ class Recheck:
             self.response = replace(response, status=stored.page.status, headers=pairs, fields=headers.by_name(pairs))
             self.confirmed = Content(stored.content, True, stored.body)
 
-    def may_be_gate(self, reaped: Harvest) -> bool:
+    def may_be_cookie_check(self, reaped: Harvest) -> bool:
         """Whether a short answer that only leads elsewhere would replace a good page."""
-        new, old = reaped.arrival, self._stored and self._stored.page
-        if not (reaped.leads_to and new and old and old.is_good) or new.spares_good_page:
+        new, old = reaped.put_page, self._stored and self._stored.page
+        if not (reaped.leads_to and new and old and old.is_good) or new.keeps_good_page:
             return False
-        return (old.digest != new.page.digest or not new.page.is_good) and len(new.body.data) <= MAX_GATE_BYTES
+        return (old.digest != new.page.digest or not new.page.is_good) and len(new.body.data) <= MAX_COOKIE_CHECK_BYTES
 
     def compare(self, reaped: Harvest) -> None:
         """Counts the page towards how much its site changes."""
-        arrival, state = reaped.arrival, self._ledger.state
+        put_page, state = reaped.put_page, self._session.state
         old = self._stored if self._stored and self._stored.page.is_good else None
-        if arrival is None:
+        if put_page is None:
             if old and _kind(old) != media.media_type(self.response.header("content-type"), old.content):
-                self._ledger.revise(Removal(self._url, str(Skip.MEDIA_TYPE)))
+                self._session.revise(Removal(self._url, str(Skip.MEDIA_TYPE)))
             return
-        arrival.mends_body = self._is_damaged and not arrival.spares_good_page
-        if arrival.spares_good_page or self._is_damaged:
+        put_page.repairs_body = self._is_damaged and not put_page.keeps_good_page
+        if put_page.keeps_good_page or self._is_damaged:
             return
         if old:
-            is_same = arrival.page.digest == old.page.digest or _reads_the_same(old, reaped.utf8)
-            state.tally.count_compared(has_changed=not (arrival.page.is_good and is_same))
-        elif arrival.page.is_good and state.recheck_before and not state.tally.has_backlog:  # a new page
-            state.tally.count_compared(has_changed=True)
+            is_same = put_page.page.digest == old.page.digest or _reads_the_same(old, reaped.utf8)
+            state.stats.count_compared(has_changed=not (put_page.page.is_good and is_same))
+        elif put_page.page.is_good and state.recheck_before and not state.stats.has_backlog:  # a new page
+            state.stats.count_compared(has_changed=True)
 
 
 def _kind(stored: StoredPage) -> str | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from crawler.web.headers import Headers
 
 
-class Trouble(StrEnum):
+class ErrorKind(StrEnum):
     """The values are the reasons under which `status` counts errors."""
 
     NO_SUCH_HOST = "no such host"
@@ -28,7 +28,7 @@ class Trouble(StrEnum):
 
 
 class Failure(NamedTuple):
-    kind: Trouble
+    kind: ErrorKind
     words: str
 
 
@@ -62,7 +62,7 @@ class Response:
         return bool(self.failure) or self.status >= 400
 
     @property
-    def trouble(self) -> Trouble | None:
+    def error_kind(self) -> ErrorKind | None:
         return self.failure.kind if self.failure else None
 
     @property

@@ -1,6 +1,6 @@
 """Which outcomes may pass, how often a request is repeated for them, and when a server is left until later."""
 
-from crawler.page.response import Response, Trouble
+from crawler.page.response import ErrorKind, Response
 
 ATTEMPTS = 3
 ATTEMPTS_IN_OUTAGE = 6  # after the first three, one in each later turn
@@ -9,7 +9,7 @@ ROBOTS_ATTEMPTS = 2
 FIRST_RETRY_SECONDS = 1  # twice as long before the next
 
 
-_PASSING = {Trouble.CONNECT, Trouble.TLS, Trouble.TIMEOUT, Trouble.BROKEN_CONNECTION, Trouble.MEMORY}
+_PASSING = {ErrorKind.CONNECT, ErrorKind.TLS, ErrorKind.TIMEOUT, ErrorKind.BROKEN_CONNECTION, ErrorKind.MEMORY}
 
 
 def is_passing_status(status: int) -> bool:
@@ -21,22 +21,22 @@ def may_pass(response: Response) -> bool:
 
 
 def is_short(response: Response) -> bool:
-    return response.is_partial and response.trouble == Trouble.BROKEN_CONNECTION
+    return response.is_partial and response.error_kind == ErrorKind.BROKEN_CONNECTION
 
 
-def shows_strain(response: Response) -> bool:
-    return may_pass(response) and not is_short(response) and response.trouble != Trouble.MEMORY
+def shows_overload(response: Response) -> bool:
+    return may_pass(response) and not is_short(response) and response.error_kind != ErrorKind.MEMORY
 
 
 def is_outage(response: Response) -> bool:
     """Whether it speaks of the whole server rather than of one page."""
-    return response.failure.kind == Trouble.CONNECT if response.failure else response.status in (429, 502, 503, 504)
+    return response.failure.kind == ErrorKind.CONNECT if response.failure else response.status in (429, 502, 503, 504)
 
 
 def attempts_allowed(response: Response) -> int:
     if is_short(response):
         return ATTEMPTS_FOR_SHORT_BODY
-    is_dripping = response.is_partial and response.trouble == Trouble.TIMEOUT
+    is_dripping = response.is_partial and response.error_kind == ErrorKind.TIMEOUT
     return ATTEMPTS if may_pass(response) and not is_dripping else 1
 
 
@@ -47,5 +47,5 @@ def backoff(attempts: int) -> float:
 def is_robots_worth_repeating(response: Response) -> bool:
     """Not where the site was never reached: most such sites are dead, and each try holds a worker."""
     if response.failure:
-        return response.failure.kind in (Trouble.BROKEN_CONNECTION, Trouble.MEMORY)
+        return response.failure.kind in (ErrorKind.BROKEN_CONNECTION, ErrorKind.MEMORY)
     return is_passing_status(response.status)

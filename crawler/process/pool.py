@@ -27,7 +27,7 @@ def cores() -> int:
     return len(os.sched_getaffinity(0))
 
 
-def spread(work: Work[Job, Word], jobs: Iterable[Job]) -> Generator[tuple[Job, Word | None], None, None]:
+def run_in_pool(work: Work[Job, Word], jobs: Iterable[Job]) -> Generator[tuple[Job, Word | None], None, None]:
     """Each word with its job, and None for a job whose process died. What `work` raises is raised here.
 
     The children are heard in turn, so the same jobs give the same order. Closing the generator kills them.

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
-from crawler.page.response import Failure, Trouble
+from crawler.page.response import ErrorKind, Failure
 from crawler.web.urls import is_address
 from dnscache.answer import Answer
 from storage.sites.records import Site
@@ -21,16 +21,16 @@ class Pin:
     host: str
     addresses: list[str]
     expires_at: float
-    trouble: str | None = None  # why there are no addresses
+    error_kind: str | None = None  # why there are no addresses
     only_ports: list[int] = field(default_factory=list)  # if the addresses are allowed just because a seed names them
 
     def failure(self, port: int | None = None) -> Failure | None:
         is_other_port = bool(self.only_ports) and port is not None and port not in self.only_ports
-        if is_other_port or self.trouble == Trouble.PRIVATE_ADDRESS:
-            return Failure(Trouble.PRIVATE_ADDRESS, f"{self.host} is not at a public address (see --allow-network)")
-        if self.trouble == Trouble.NO_SUCH_HOST:
-            return Failure(Trouble.NO_SUCH_HOST, f"DNS knows no address for {self.host}")
-        return Failure(Trouble.DNS, f"DNS gave no answer for {self.host}") if self.trouble else None
+        if is_other_port or self.error_kind == ErrorKind.PRIVATE_ADDRESS:
+            return Failure(ErrorKind.PRIVATE_ADDRESS, f"{self.host} is not at a public address (see --allow-network)")
+        if self.error_kind == ErrorKind.NO_SUCH_HOST:
+            return Failure(ErrorKind.NO_SUCH_HOST, f"DNS knows no address for {self.host}")
+        return Failure(ErrorKind.DNS, f"DNS gave no answer for {self.host}") if self.error_kind else None
 
 
 def can_be_typed(host: str) -> bool:
@@ -60,9 +60,9 @@ class Guard:
             ipv6 = [address for address in ipv6 if ip_address(address).is_loopback]
         pin.addresses = ipv4[:ADDRESSES_PER_FAMILY] + ipv6[:ADDRESSES_PER_FAMILY]
         if answer.addresses and not usable:
-            pin.trouble = Trouble.PRIVATE_ADDRESS
+            pin.error_kind = ErrorKind.PRIVATE_ADDRESS
         elif not usable:
-            pin.trouble = Trouble.DNS if answer.failed else Trouble.NO_SUCH_HOST
+            pin.error_kind = ErrorKind.DNS if answer.failed else ErrorKind.NO_SUCH_HOST
         return pin
 
     def _is_public(self, address: IPv4Address | IPv6Address) -> bool:
@@ -78,5 +78,5 @@ class Guard:
 MACHINE_BITS = 64  # one machine commonly answers on a whole IPv6 /64
 
 
-def address_place(address: str) -> str:
+def address_cap(address: str) -> str:
     return str(ip_network((address, MACHINE_BITS), strict=False)) if ":" in address else address

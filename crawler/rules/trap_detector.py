@@ -13,9 +13,9 @@ from xxhash import xxh3_64_intdigest
 
 from crawler.web import patterns
 from crawler.web.passages import Gists, passages
-from crawler.web.patterns import GROWING, Doubt, Pattern
-from storage.frontier.records import Entry
-from storage.frontier.site_state import Memory
+from crawler.web.patterns import GROWING, Pattern, Suspicion
+from storage.frontier.records import QueueEntry
+from storage.frontier.site_state import VisitState
 
 BARREN_PAGES = 1000  # in a row, of one pattern or of the whole site
 BARREN_SUSPECT_PAGES = 60
@@ -30,19 +30,19 @@ _WHOLE_SITE = ""
 
 
 class Traps:
-    def __init__(self, memory: Memory, refusals: dict[str, str]) -> None:
+    def __init__(self, visit_state: VisitState, refusals: dict[str, str]) -> None:
         """`refusals` outlasts the visit, for `why`."""
-        self._memory, self._dryness, self._refusals = memory, memory.dryness, refusals
-        memory.sketch = bytearray(memory.sketch)
+        self._visit_state, self._dryness, self._refusals = visit_state, visit_state.dryness, refusals
+        visit_state.sketch = bytearray(visit_state.sketch)
 
-    def weigh(self, entry: Entry, utf8: bytes, links: list[Entry]) -> list[Entry]:
+    def weigh(self, entry: QueueEntry, utf8: bytes, links: list[QueueEntry]) -> list[QueueEntry]:
         """Judges a page, and marks those of its links that are in doubt with the pattern that they depend on."""
         regrows = patterns.regrows(entry.url, [link.url for link in links])
         pattern = GROWING if regrows else _pattern_of(entry)
         source = "" if self._is_fruitful(entry, pattern, utf8) else pattern.family
         narrows, below = patterns.narrowing(entry.url), patterns.directory_of(entry.url) + "/"
 
-        def marked(link: Entry) -> Entry:
+        def marked(link: QueueEntry) -> QueueEntry:
             if narrows(link.url):  # even a fruitful page has more facets than things to show
                 return replace(link, source=_pattern_of(link).name)
             is_growing = regrows and patterns.directory_of(link.url).startswith(below)
@@ -50,7 +50,7 @@ class Traps:
 
         return list(map(marked, links))
 
-    def refuse(self, entry: Entry) -> bool:
+    def refuse(self, entry: QueueEntry) -> bool:
         if not entry.source:
             return False
         if self._is_dry(entry.source) and self._is_dry((pattern := _pattern_of(entry)).name):
@@ -68,18 +68,18 @@ class Traps:
         if len(self._refusals) > MAX_REFUSALS:
             del self._refusals[next(iter(self._refusals))]
 
-    def _is_fruitful(self, entry: Entry, pattern: Pattern, utf8: bytes) -> bool:
+    def _is_fruitful(self, entry: QueueEntry, pattern: Pattern, utf8: bytes) -> bool:
         """If so, the pattern that led to the page gets the credit too."""
-        memory = self._memory
-        if not memory.sketch or memory.sketched > MAX_SKETCHED:
-            memory.sketch, memory.sketched = bytearray(SKETCH_BITS // 8), 0
-        doubt = max(pattern.doubt, Doubt.SUSPECT if entry.depth > SUSPECT_DEPTH else Doubt.NONE)
-        if self._has_news(utf8, Gists(entry.url, doubt), doubt):
+        visit_state = self._visit_state
+        if not visit_state.sketch or visit_state.sketched > MAX_SKETCHED:
+            visit_state.sketch, visit_state.sketched = bytearray(SKETCH_BITS // 8), 0
+        suspicion = max(pattern.suspicion, Suspicion.SUSPECT if entry.depth > SUSPECT_DEPTH else Suspicion.NONE)
+        if self._has_news(utf8, Gists(entry.url, suspicion), suspicion):
             for name in pattern.family, pattern.name, entry.source, _WHOLE_SITE:
                 self._dryness.pop(name, None)
             return True
         for name in dict.fromkeys([pattern.family, pattern.name]):
-            self._dry(name, _DRY // (BARREN_SUSPECT_PAGES if doubt else BARREN_PAGES))
+            self._dry(name, _DRY // (BARREN_SUSPECT_PAGES if suspicion else BARREN_PAGES))
         self._dry(_WHOLE_SITE, _DRY // BARREN_PAGES)
         return False
 
@@ -91,12 +91,12 @@ class Traps:
         if len(self._dryness) > MAX_PATTERNS:
             del self._dryness[next(iter(self._dryness))]  # the one met longest ago
 
-    def _has_news(self, utf8: bytes, gists: Gists, doubt: Doubt) -> bool:
+    def _has_news(self, utf8: bytes, gists: Gists, suspicion: Suspicion) -> bool:
         """It reads on after the first, so that a later page cannot pass the same off as new."""
         unmet = self._unmet(passages(utf8))
         has_news = any(self._news_in(passage, gists) for passage in unmet)
         for passage in islice(unmet, PASSAGES_AFTER_NEWS):
-            if doubt:  # gists are dear, and elsewhere it is enough to know the passage when it is quoted
+            if suspicion:  # gists are dear, and elsewhere it is enough to know the passage when it is quoted
                 self._news_in(passage, gists)
         return has_news
 
@@ -105,14 +105,14 @@ class Traps:
 
     def _unmet(self, texts: Iterable[str]) -> Iterator[str]:
         """Each counts as met once it is yielded. One bit stands for all texts with its hash."""
-        memory, sketch = self._memory, self._memory.sketch
+        visit_state, sketch = self._visit_state, self._visit_state.sketch
         for text in texts:
-            place = xxh3_64_intdigest(text.encode()) % SKETCH_BITS
-            if not sketch[place >> 3] & (bit := 1 << (place & 7)):
-                sketch[place >> 3] |= bit
-                memory.sketched += 1
+            index = xxh3_64_intdigest(text.encode()) % SKETCH_BITS
+            if not sketch[index >> 3] & (bit := 1 << (index & 7)):
+                sketch[index >> 3] |= bit
+                visit_state.sketched += 1
                 yield text
 
 
-def _pattern_of(entry: Entry) -> Pattern:
+def _pattern_of(entry: QueueEntry) -> Pattern:
     return GROWING if entry.is_growing else patterns.pattern_of(entry.url)

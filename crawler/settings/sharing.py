@@ -45,7 +45,7 @@ def shared_part(settings: Settings) -> Shared:
     return {name: getattr(settings, name) for name in _FITS}
 
 
-def objection(settings: Settings, shared: Shared) -> str | None:
+def conflict(settings: Settings, shared: Shared) -> str | None:
     """A sentence, if the machine may not crawl with these settings."""
     unfit = [name for name, fits in _FITS.items() if name in shared and not fits(getattr(settings, name), shared[name])]
     if not unfit:

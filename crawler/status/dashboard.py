@@ -72,7 +72,7 @@ class Dashboard:
             space += f", {text.duration(days * 86_400) if days < 3650 else 'over 10 years'} left at this rate"
         most = self.height and _SHOWN_REASONS
         lines = [
-            *self._row("Sites", tables.tally(status["sites"])),
+            *self._row("Sites", tables.site_counts(status["sites"])),
             *self._row("Errors", tables.reasons(status["errors"], most), "red" if status["errors"] else ""),
             *self._row("Skipped", tables.reasons(status["skipped"], most)),
             *self._row("DNS", f"{dns['queries']:,} asked{hit_rate}"),

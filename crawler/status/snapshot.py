@@ -11,13 +11,15 @@ from storage.counters import Counters
 from storage.directory import CrawlDirectory
 from storage.live import Live, Process
 from storage.shards.store import PageStore
-from storage.sites.interface import Tallied
+from storage.sites.interface import SiteCounts
 from storage.sites.records import State
 
 Status = dict[str, Any]
 
 
-def status_of(directory: CrawlDirectory, queue: Tallied, pages: PageStore | None, live: Live, running: bool) -> Status:
+def status_of(
+    directory: CrawlDirectory, queue: SiteCounts, pages: PageStore | None, live: Live, running: bool
+) -> Status:
     """Of this machine alone, but for the sites. Without `pages` there is no directory."""
     counters, sites = pages.counters() if pages else Counters(), queue.counts()
     counters.add(queue.counters())

@@ -40,7 +40,7 @@ def request_line(record: dict[str, Any]) -> str:
     )
 
 
-def tally(sites: dict[str, int]) -> str:
+def site_counts(sites: dict[str, int]) -> str:
     words = {"found": "found out of scope"}
     return ", ".join(f"{count:,} {words.get(state, state)}" for state, count in sites.items() if count) or "none"
 

@@ -12,7 +12,7 @@ class Load:
     commit_share: float  # of the busy workers' time
     free_slots: int
     ready: int  # sites that wait for a slot
-    blocked: int  # for a place
+    capped: int  # for a place
     resolving: int  # for DNS
     pacing: int  # visits that wait out their delay
     fetching: int  # for answers
@@ -29,9 +29,9 @@ def limited_by(load: Load) -> str:
         return "disk"
     if not load.free_slots and load.ready:
         return "workers"
-    if load.dns_is_down or (load.free_slots and load.resolving > load.blocked):
+    if load.dns_is_down or (load.free_slots and load.resolving > load.capped):
         return "dns"
-    if load.blocked:
+    if load.capped:
         return "politeness"
     if not load.pacing and not load.fetching:
         return "sites"

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from crawler.process.channel import Channel
 from crawler.visit.turn import TurnReport
-from crawler.worker.messages import Boot, Fatal, Hello, Message, Pulse
+from crawler.worker.messages import Boot, Fatal, Hello, Message, WorkerStats
 from storage.db.encoding import pack
 from storage.errors import StorageError
 
@@ -54,7 +54,7 @@ class Children:
         """Those that can take a site."""
         return [child for child in self.living if child.role == "worker" and child.pid]
 
-    def fill_ranks(self, now: float) -> None:
+    def start_missing(self, now: float) -> None:
         if self.template and self.template.poll() is None and _is_stopped(self.template.pid):
             log.warning("template %d was stopped, and so silent", self.template.pid)
             self.template.kill()
@@ -87,7 +87,7 @@ class Children:
                     self._fruitless_deaths = 0
                 heard.append((child, message))
             if not child.channel.is_open:
-                heard += self._bury(child)
+                heard += self._remove(child)
         return heard + self._end_the_silent(now)
 
     def kill(self, child: Child) -> list[tuple[Child, Message | None]]:
@@ -96,7 +96,7 @@ class Children:
                 os.kill(child.pid, signal.SIGKILL)
         elif self.template:  # which has not forked it
             self.template.kill()
-        return self._bury(child)
+        return self._remove(child)
 
     def close(self) -> None:
         for child in list(self.living):
@@ -124,7 +124,7 @@ class Children:
             heard += self.kill(child)
         return heard
 
-    def _bury(self, child: Child) -> list[tuple[Child, Message | None]]:
+    def _remove(self, child: Child) -> list[tuple[Child, Message | None]]:
         self.living.remove(child)
         self._poller.unregister(child.channel)
         child.channel.close()
@@ -188,8 +188,8 @@ def _is_stopped(pid: int) -> bool:
 
 def _tells_of_an_answer(message: Message) -> bool:
     if isinstance(message, TurnReport):
-        return message.tally.responses > 0
-    return isinstance(message, Pulse) and bool(message.heard_from)
+        return message.stats.responses > 0
+    return isinstance(message, WorkerStats) and bool(message.heard_from)
 
 
 def _cannot_start(cause: str) -> str:

@@ -11,16 +11,16 @@ PROBE_SECONDS = 3  # between probes, in the long run and in an outage
 BURST_PROBES = 20
 
 
-class OutageWatch:
+class DnsOutage:
     def __init__(self, new_label: Callable[[], str]) -> None:
         self.is_down = False
         self._new_label = new_label
         self._probes: set[str] = set()
         self._suffix = "com"
-        self._doubted_at = self._sent_at = self._known_at = self._paid_until = float("-inf")
+        self._failed_at = self._sent_at = self._known_at = self._paid_until = float("-inf")
 
-    def doubt(self, host: str, at: float) -> None:
-        self._doubted_at = max(self._doubted_at, at)
+    def note_failure(self, host: str, at: float) -> None:
+        self._failed_at = max(self._failed_at, at)
         self._suffix = host.rpartition(".")[2]  # a private resolver may know only its own suffix
 
     def knows_about(self, moment: float) -> bool:
@@ -36,7 +36,7 @@ class OutageWatch:
         if self.is_down:
             is_due = now >= self._sent_at + PROBE_SECONDS
         else:
-            is_due = not self.knows_about(self._doubted_at) and now >= self._paid_until - BURST_PROBES * PROBE_SECONDS
+            is_due = not self.knows_about(self._failed_at) and now >= self._paid_until - BURST_PROBES * PROBE_SECONDS
         if self._probes or not is_due:
             return set()
         self._sent_at, self._paid_until = now, max(self._paid_until, now) + PROBE_SECONDS

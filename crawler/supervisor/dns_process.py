@@ -7,12 +7,12 @@ import socket
 from collections.abc import Callable
 
 from crawler.process.channel import Channel
-from crawler.worker.messages import Boot, Hello, Pulse, Stop
+from crawler.worker.messages import Boot, Hello, Stop, WorkerStats
 from dnscache.endpoints import Endpoint, parse_endpoint
 from dnscache.forwarder import Forwarder
 from dnscache.system import Hosts, system_upstreams
 
-PULSE_SECONDS = 0.5
+STATS_SECONDS = 0.5
 
 
 def upstreams_of(texts: list[str]) -> list[Endpoint]:
@@ -32,8 +32,8 @@ def serve_crawl(channel: Channel, boot: Boot, udp: socket.socket) -> None:
         asyncio.get_running_loop().add_reader(channel, listen)
         channel.send(Hello(os.getpid()))
         while not stopped.done():
-            await asyncio.wait([stopped], timeout=PULSE_SECONDS)
-            channel.send(Pulse(dns_queries=forwarder.queries, dns_hits=forwarder.hits))
+            await asyncio.wait([stopped], timeout=STATS_SECONDS)
+            channel.send(WorkerStats(dns_queries=forwarder.queries, dns_hits=forwarder.hits))
             forwarder.queries = forwarder.hits = 0
             forwarder.upstreams.use(upstreams_of(boot.settings.dns_upstream))  # resolv.conf may have changed
 

@@ -14,7 +14,7 @@ from crawler.supervisor import network
 from crawler.supervisor.bottleneck import Load, limited_by
 from crawler.supervisor.children import Child, Children
 from crawler.supervisor.connectivity import Connectivity
-from crawler.supervisor.resolver import Lookahead, lookups_at_once
+from crawler.supervisor.resolver import Resolver, lookups_at_once
 from crawler.supervisor.run import Run
 from crawler.supervisor.scheduler import Scheduler
 from crawler.supervisor.summary import NAMED_IN_SUMMARY
@@ -22,18 +22,18 @@ from crawler.visit.turn import TurnReport
 from crawler.worker.messages import (
     Assign,
     Boot,
+    Cancel,
     Contended,
-    Doubt,
     Fatal,
     Hello,
     Log,
     Message,
+    PendingFailure,
     Permit,
-    Pulse,
     PutAside,
-    Recall,
     Stop,
     Verdict,
+    WorkerStats,
 )
 from dnscache.client import Client
 from dnscache.endpoints import bind_udp
@@ -52,7 +52,7 @@ log = logging.getLogger(__name__)
 
 def supervise(run: Run) -> None:
     while True:
-        pages_before = run.gauges.total.pages
+        pages_before = run.meter.total.pages
         try:
             with ExitStack() as cleanup:
                 Supervisor(run, cleanup).work()
@@ -70,17 +70,17 @@ def supervise(run: Run) -> None:
         write_timeline(run.opened.directory, clock.timeline())
 
 
-def _scheduler_for(run: Run, lookahead: Lookahead) -> Scheduler:
+def _scheduler_for(run: Run, resolver: Resolver) -> Scheduler:
     if run.member is None:
-        return Scheduler(run.settings, run.opened.queue, run.opened.pages, lookahead, run.results, clock.now())
+        return Scheduler(run.settings, run.opened.queue, run.opened.pages, resolver, run.summary, clock.now())
     from crawler.cluster.client import SharedScheduler  # which needs the extra
 
-    return SharedScheduler(run.settings, run.member, run.opened.pages, lookahead, run.results, clock.now())
+    return SharedScheduler(run.settings, run.member, run.opened.pages, resolver, run.summary, clock.now())
 
 
 class Supervisor:
     def __init__(self, run: Run, cleanup: ExitStack) -> None:
-        self._run, self._settings, self._gauges = run, run.settings, run.gauges
+        self._run, self._settings, self._meter = run, run.settings, run.meter
         self._opened = opened = run.opened
         # The socket is ours, so that a new DNS cache finds the port, and the queries, of a dead one.
         dns_socket = cleanup.enter_context(bind_udp(("127.0.0.1", 0)))
@@ -88,11 +88,11 @@ class Supervisor:
         boot = Boot(path, run.settings, network.own_addresses(), port, clock.booted_at, run.began, bool(run.member))
         client = cleanup.enter_context(closing(Client(dns_socket.getsockname())))
         guard = Guard(run.settings.allow_network, boot.own_addresses)
-        self._lookahead = Lookahead(client, guard, lookups_at_once(run.settings.dns_upstream))
-        self._connectivity = Connectivity(self._lookahead.outage, network.route_to)
-        self._scheduler = cleanup.enter_context(closing(_scheduler_for(run, self._lookahead)))
+        self._resolver = Resolver(client, guard, lookups_at_once(run.settings.dns_upstream))
+        self._connectivity = Connectivity(self._resolver.outage, network.route_to)
+        self._scheduler = cleanup.enter_context(closing(_scheduler_for(run, self._resolver)))
         self._children = cleanup.enter_context(closing(Children(boot, opened.lock, dns_socket)))
-        self._doubts: list[tuple[Child, Doubt]] = []
+        self._pending_failures: list[tuple[Child, PendingFailure]] = []
         self._is_contended = self._is_stopping = self._is_paused = False
         self._trouble: str | None = None  # with the coordinator
         self._live_at = self._intake_at = self._bytes_per_second = self._permit_until = 0.0
@@ -113,11 +113,11 @@ class Supervisor:
             directory, floor = self._opened.directory, self._settings.min_free_disk
             if disk_space.is_running_out(self._bytes_per_second, directory.free_bytes(), floor):
                 raise disk_is_low(directory, floor)
-            self._children.fill_ranks(now)
+            self._children.start_missing(now)
             self._scheduler.hear(now)
             self._obey_user(now)
             self._heed_coordinator(now)
-            self._judge_doubts(now)
+            self._judge_failures(now)
             if now >= self._intake_at:
                 self._intake_at = now + TICK_SECONDS
                 self._scheduler.take_in_found(now)
@@ -155,12 +155,12 @@ class Supervisor:
                     self._live_at = now
                     child.channel.send(Contended(self._is_contended))
                     child.channel.send(Permit(self._permit_until))
-                case Pulse():
-                    self._gauges.add(child.pid, message)
+                case WorkerStats():
+                    self._meter.add(child.pid, message)
                     if message.heard_from:
                         self._connectivity.heard_from(message.heard_from, message.heard_at)
-                case Doubt():
-                    self._doubts.append((child, message))
+                case PendingFailure():
+                    self._pending_failures.append((child, message))
                 case TurnReport():
                     child.sites.remove(message.site)
                     self._scheduler.turn_ended(message, now)
@@ -168,17 +168,17 @@ class Supervisor:
                     self._scheduler.pace_changed(message)
                 case PutAside(url):
                     log.warning("%s keeps killing its worker, and is put aside until the next visit", url)
-                    self._run.results.first_put_aside = [*self._run.results.first_put_aside, url][:NAMED_IN_SUMMARY]
+                    self._run.summary.first_put_aside = [*self._run.summary.first_put_aside, url][:NAMED_IN_SUMMARY]
                 case Log(text):
                     log.error("%s %d: %s", child.role, child.pid, text)
                 case Fatal(sentence, lacks_room):
                     self._run.error = self._run.error or (DiskFull if lacks_room else StorageError)(sentence)
                 case None:
-                    self._mourn(child, now)
+                    self._child_lost(child, now)
 
-    def _mourn(self, child: Child, now: float) -> None:
+    def _child_lost(self, child: Child, now: float) -> None:
         self._live_at = now
-        self._gauges.latest.pop(child.pid, None)
+        self._meter.latest.pop(child.pid, None)
         is_crash = not (self._run.error or self._is_stopping)
         for site in child.sites:
             self._scheduler.worker_lost(site, now, is_crash=is_crash)
@@ -187,11 +187,11 @@ class Supervisor:
 
     def _obey_user(self, now: float) -> None:
         if outdated := self._scheduler.read_blocks():
-            self._recall(lambda site: site in outdated, drops_answers=True)
+            self._cancel(lambda site: site in outdated, drops_answers=True)
         if self._opened.directory.paused.exists() != self._is_paused:
             self._is_paused, self._live_at = not self._is_paused, now
             log.info("paused" if self._is_paused else "resumed")
-            self._recall(lambda _: self._is_paused, drops_answers=False)
+            self._cancel(lambda _: self._is_paused, drops_answers=False)
 
     def _heed_coordinator(self, now: float) -> None:
         if self._scheduler.permit_until != self._permit_until:
@@ -201,21 +201,21 @@ class Supervisor:
         if bool(trouble := self._scheduler.trouble(now)) != bool(self._trouble):
             self._live_at = now
             log.warning("%s", trouble or "the coordinator answers again")
-            self._recall(lambda _: bool(trouble), drops_answers=False)
+            self._cancel(lambda _: bool(trouble), drops_answers=False)
         self._trouble = trouble
 
-    def _recall(self, is_meant: Callable[[str], bool], *, drops_answers: bool) -> None:
+    def _cancel(self, is_meant: Callable[[str], bool], *, drops_answers: bool) -> None:
         for worker in self._children.workers:
             if sites := list(filter(is_meant, worker.sites)):
-                worker.channel.send(Recall(sites, drops_answers))
+                worker.channel.send(Cancel(sites, drops_answers))
 
-    def _judge_doubts(self, now: float) -> None:
-        doubts, self._doubts = self._doubts, []
-        for child, doubt in doubts:
-            if (is_our_fault := self._connectivity.is_our_fault(doubt, now)) is None:
-                self._doubts.append((child, doubt))
+    def _judge_failures(self, now: float) -> None:
+        pending_failures, self._pending_failures = self._pending_failures, []
+        for child, failure in pending_failures:
+            if (is_our_fault := self._connectivity.is_our_fault(failure, now)) is None:
+                self._pending_failures.append((child, failure))
             else:
-                child.channel.send(Verdict(doubt.case, is_our_fault))
+                child.channel.send(Verdict(failure.case, is_our_fault))
 
     def _assign(self, free_slots: int, now: float) -> None:
         workers = self._children.workers
@@ -233,7 +233,7 @@ class Supervisor:
         return sum(self._settings.sites_per_worker - len(worker.sites) for worker in self._children.workers)
 
     def _publish(self, now: float) -> None:
-        rates, stages = self._gauges.rates(now), self._scheduler.lobby.stages
+        rates, stages = self._meter.rates(now), self._scheduler.ready_sites.stages
         self._bytes_per_second = rates.commit_bytes
         busy = max(1, sum(bool(worker.sites) for worker in self._children.workers))
         load = Load(
@@ -241,11 +241,11 @@ class Supervisor:
             commit_share=rates.commit_seconds / busy,
             free_slots=self._free_slots(),
             ready=stages["ready"],
-            blocked=stages["blocked"],
+            capped=stages["capped"],
             resolving=stages["resolving"],
-            pacing=sum(pulse.pacing for pulse in self._gauges.latest.values()),
-            fetching=sum(pulse.fetching for pulse in self._gauges.latest.values()),
-            dns_is_down=self._lookahead.outage.is_down,
+            pacing=sum(stats.pacing for stats in self._meter.latest.values()),
+            fetching=sum(stats.fetching for stats in self._meter.latest.values()),
+            dns_is_down=self._resolver.outage.is_down,
             is_offline=self._connectivity.is_offline,
         )
         processes = [Process("supervisor", os.getpid())]
@@ -258,7 +258,7 @@ class Supervisor:
             waiting_for="resume" if self._is_paused else outage,
             trouble=self._trouble,
             limited_by="network" if self._trouble else limited_by(load),
-            is_crowded=load.blocked > 0,
+            is_crowded=load.capped > 0,
             cores=cores(),
             blocks_obeyed=self._scheduler.blocks_obeyed,
             processes=processes,

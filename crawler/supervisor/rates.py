@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import psutil
 
-from crawler.worker.messages import Pulse
+from crawler.worker.messages import WorkerStats
 from storage.directory import CrawlDirectory
 from storage.live import HISTORY_STEP_SECONDS, HISTORY_STEPS, Live, Process
 
@@ -26,20 +26,20 @@ class Totals(NamedTuple):
     commit_bytes: float = 0
 
 
-class Gauges:
+class Meter:
     def __init__(self, now: float) -> None:
-        self.total = Pulse()
-        self.latest: dict[int, Pulse] = {}  # by pid
+        self.total = WorkerStats()
+        self.latest: dict[int, WorkerStats] = {}  # by pid
         self._samples = deque([Totals(now)])
         self._history: deque[float] = deque(maxlen=HISTORY_STEPS)
         self._disk: deque[tuple[float, int]] = deque(maxlen=DISK_STEPS)
         self._cpu: deque[dict[int, tuple[float, float]]] = deque([{}], maxlen=2)
         self._step_at = now
 
-    def add(self, pid: int, pulse: Pulse) -> None:
-        self.latest[pid] = pulse
+    def add(self, pid: int, stats: WorkerStats) -> None:
+        self.latest[pid] = stats
         for name in *Totals._fields[1:], "dns_queries", "dns_hits":
-            setattr(self.total, name, getattr(self.total, name) + getattr(pulse, name))
+            setattr(self.total, name, getattr(self.total, name) + getattr(stats, name))
 
     def rates(self, now: float) -> Totals:
         """Each per second."""

@@ -5,12 +5,12 @@ import secrets
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
-from crawler.page.response import Failure, Trouble
+from crawler.page.response import ErrorKind, Failure
 from crawler.process.open_files import (
     SPARE_FILES,
 )
 from crawler.rules.address_guard import Guard, Pin
-from crawler.supervisor.dns_outage import OutageWatch
+from crawler.supervisor.dns_outage import DnsOutage
 from crawler.web.urls import is_address
 from dnscache.answer import Answer
 from dnscache.client import Client
@@ -27,23 +27,23 @@ class Resolution:
     site: Site
     missing: int
     pins: list[Pin] = field(default_factory=list)
-    doubted_at: float = 0  # when a lookup got no answer
+    failed_at: float = 0  # when a lookup got no answer
     is_held_up: bool = False  # by an outage of our DNS
 
     @property
     def failure(self) -> Failure | None:
         """Why no host of the site itself can be contacted. A doubt outweighs a certain no."""
         failures = [pin.failure() for pin in self.pins if pin.host in self.site.hosts]
-        return min(filter(None, failures), key=lambda it: it.kind != Trouble.DNS) if all(failures) else None
+        return min(filter(None, failures), key=lambda it: it.kind != ErrorKind.DNS) if all(failures) else None
 
 
-class Lookahead:
+class Resolver:
     def __init__(self, client: Client, guard: Guard, most_at_once: int) -> None:
-        self.outage = OutageWatch(lambda: f"sitewalk-probe-{secrets.token_hex(8)}")
+        self.outage = DnsOutage(lambda: f"sitewalk-probe-{secrets.token_hex(8)}")
         self._client, self._guard, self._most_at_once = client, guard, most_at_once
         self._waiting: dict[str, list[Resolution]] = defaultdict(list)  # by host
         self._literal: list[Answer] = []
-        self._doubted: deque[Resolution] = deque()
+        self._unanswered: deque[Resolution] = deque()
         self._allowance, self._allowance_at = 0.0, 0.0
 
     def allowance(self, now: float, is_offline: bool) -> int:
@@ -54,7 +54,7 @@ class Lookahead:
         return min(int(self._allowance), (self._most_at_once - len(self._waiting) + 1) // 2)  # with and without www.
 
     def start(self, site: Site, now: float) -> None:
-        hosts = dict.fromkeys(site.hosts + site.history.needs.hosts)
+        hosts = dict.fromkeys(site.hosts + site.history.extra_hosts.hosts)
         resolution = Resolution(site, len(hosts))
         for host in hosts:
             self._waiting[host].append(resolution)
@@ -74,14 +74,14 @@ class Lookahead:
                 resolution.missing -= 1
                 if resolution.missing:
                     continue
-                if unanswered := [pin.host for pin in resolution.pins if pin.trouble == Trouble.DNS]:
-                    resolution.doubted_at = now
-                    self._doubted.append(resolution)
-                    self.outage.doubt(unanswered[0], now)
+                if unanswered := [pin.host for pin in resolution.pins if pin.error_kind == ErrorKind.DNS]:
+                    resolution.failed_at = now
+                    self._unanswered.append(resolution)
+                    self.outage.note_failure(unanswered[0], now)
                 else:
                     complete.append(resolution)
-        while self._doubted and self.outage.knows_about(self._doubted[0].doubted_at):
-            complete.append(self._doubted.popleft())
+        while self._unanswered and self.outage.knows_about(self._unanswered[0].failed_at):
+            complete.append(self._unanswered.popleft())
             complete[-1].is_held_up = self.outage.is_down
         for host in self.outage.probes_to_send(now):
             self._client.ask(host, now)

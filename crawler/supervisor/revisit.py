@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from crawler.visit.turn import TurnReport
 from storage.db.keys import hash_of
-from storage.frontier.site_state import Tally
-from storage.sites.records import History, Needs, Site
+from storage.frontier.site_state import VisitStats
+from storage.sites.records import ExtraHosts, History, Site
 
 FIRST_RETRY_SECONDS = 600  # four times as long after each further failure
 MAX_RETRY_SECONDS = 30 * 86_400
@@ -21,18 +21,18 @@ QUIET_SHARE, LIVELY_SHARE = 0.02, 0.2  # of the pages, changed or new
 
 
 def after_turn(history: History, report: TurnReport, revisit: float, now: float) -> History:
-    tally, goes_on = report.tally, report.ending in ("paused", "offline")
+    stats, goes_on = report.stats, report.ending in ("paused", "offline")
     history = replace(
         history,
-        visit_seconds=tally.seconds,
-        mean_response_seconds=tally.response_seconds / tally.responses if tally.responses else None,
-        last_error=tally.last_error,
-        requests=tally.requests,
+        visit_seconds=stats.seconds,
+        mean_response_seconds=stats.response_seconds / stats.responses if stats.responses else None,
+        last_error=stats.last_error,
+        requests=stats.requests,
         unfinished=report.ending == "budget",
-        crashes=history.crashes if goes_on and tally.progress == history.progress else 0,
+        crashes=history.crashes if goes_on and stats.progress == history.progress else 0,
         dns_strikes=0,
         interrupted_at=0,
-        needs=report.needs if goes_on else Needs(),
+        extra_hosts=report.extra_hosts if goes_on else ExtraHosts(),
     )
     history.progress = history.progress if history.crashes else 0
     if report.ending == "paused":
@@ -40,16 +40,16 @@ def after_turn(history: History, report: TurnReport, revisit: float, now: float)
     elif report.ending == "offline":
         history = after_outage(history, now)
     elif report.ending == "crashing":
-        history = failed(history, f"{tally.put_aside} of its URLs keep killing workers", now)
-    elif (report.ending == "failing" and tally.answered) or (
+        history = failed(history, f"{stats.put_aside} of its URLs keep killing workers", now)
+    elif (report.ending == "failing" and stats.answered) or (
         report.ending == "postponed" and history.failures < MAX_POSTPONEMENTS
     ):
         due_at = min(_retry_at(history, now), now + MAX_REST_SECONDS)
         history = replace(history, state="waiting", due_at=due_at, failures=history.failures + 1)
-    elif not tally.answered and tally.last_error:
-        history = failed(history, tally.last_error, now)
+    elif not stats.answered and stats.last_error:
+        history = failed(history, stats.last_error, now)
     else:
-        doublings = _doublings(history.doublings, tally, has_seen_all=report.ending != "budget")
+        doublings = _doublings(history.doublings, stats, has_seen_all=report.ending != "budget")
         due_at = now + revisit * 2.0**doublings
         history = replace(history, state="done", due_at=due_at, revisit_at=due_at, failures=0, doublings=doublings)
     history.due_at = max(history.due_at, report.next_request_at)
@@ -94,16 +94,18 @@ def after_lost_worker(site: Site, progress: int, now: float) -> History:
     if crashes >= MAX_CRASHES:
         return failed(history, f"it keeps killing workers: {MAX_CRASHES} in a row died with it", now)
     # Sites that shared the worker must not keep coming back together with the one that kills it.
-    spread = 0.5 + hash_of(f"{crashes} {site.name}")[0] / 256
+    run_in_pool = 0.5 + hash_of(f"{crashes} {site.name}")[0] / 256
     return (
-        replace(history, due_at=now + spread * 3 ** (crashes - QUICK_CRASHES)) if crashes > QUICK_CRASHES else history
+        replace(history, due_at=now + run_in_pool * 3 ** (crashes - QUICK_CRASHES))
+        if crashes > QUICK_CRASHES
+        else history
     )
 
 
-def _doublings(doublings: int, tally: Tally, *, has_seen_all: bool) -> int:
-    if not tally.compared:
+def _doublings(doublings: int, stats: VisitStats, *, has_seen_all: bool) -> int:
+    if not stats.compared:
         return doublings
-    share = tally.changed / tally.compared
+    share = stats.changed / stats.compared
     doublings += (share <= QUIET_SHARE) - (share >= LIVELY_SHARE)
     return max(-MAX_DOUBLINGS, min(doublings, MAX_DOUBLINGS if has_seen_all else 0))
 

@@ -15,13 +15,13 @@ from crawler import disk_space
 from crawler.process import clock
 from crawler.settings.model import Settings
 from crawler.supervisor.children import STOP_SIGNALS
-from crawler.supervisor.rates import Gauges, Totals
+from crawler.supervisor.rates import Meter, Totals
 from crawler.supervisor.startup import OpenDirectory
-from crawler.supervisor.summary import Results
+from crawler.supervisor.summary import Summary
 from storage import request_log
 from storage.errors import DiskFull, StorageError
 from storage.live import Live, Process, write_live
-from storage.sites.interface import Tallied
+from storage.sites.interface import SiteCounts
 from storage.timeline import Timeline, write_timeline
 
 if TYPE_CHECKING:  # it needs the extra
@@ -42,21 +42,21 @@ class Run:
     member: Member | None = None  # of a shared crawl
     watchers: list[Callable[[Live], None]] = field(default_factory=list)
     began: float = field(default_factory=clock.now)
-    gauges: Gauges = field(default_factory=lambda: Gauges(clock.now()))
-    results: Results = field(default_factory=Results)
+    meter: Meter = field(default_factory=lambda: Meter(clock.now()))
+    summary: Summary = field(default_factory=Summary)
     stopped_by: str | None = None  # None if the work ran out
     error: StorageError | None = None
     _timeline: Timeline = field(default_factory=Timeline)
     _restart_seconds: float = 1
 
     @property
-    def tallied(self) -> Tallied:
+    def site_counts(self) -> SiteCounts:
         """The site queue's counts, without waiting for a coordinator."""
         return self.member.overview if self.member else self.opened.queue
 
     def begin(self) -> None:
         """Once the seeds are in: --duration counts from here, and a signal stops the run with everything saved."""
-        self.began, self.gauges = clock.now(), Gauges(clock.now())
+        self.began, self.meter = clock.now(), Meter(clock.now())
         for number in STOP_SIGNALS:
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                 signal.signal(number, self._on_signal)
@@ -67,7 +67,7 @@ class Run:
     def must_stop(self, now: float) -> bool:
         if self.settings.duration and now >= self.began + self.settings.duration:
             self.stopped_by = self.stopped_by or "--duration"
-        if self.settings.max_pages and self.gauges.total.pages >= self.settings.max_pages:
+        if self.settings.max_pages and self.meter.total.pages >= self.settings.max_pages:
             self.stopped_by = self.stopped_by or "--max-pages"
         return bool(self.stopped_by or self.error)
 
@@ -75,7 +75,7 @@ class Run:
         directory = self.opened.directory
         live.running_seconds, live.min_free_disk = rates.at - self.began, self.settings.min_free_disk
         live.overview = asdict(self.member.overview) if self.member else None
-        self.gauges.fill_in(live, rates, directory)
+        self.meter.fill_in(live, rates, directory)
         for watcher in self.watchers:
             watcher(live)
         with suppress(OSError):  # a log that cannot be trimmed stops nothing
@@ -94,7 +94,7 @@ class Run:
             return False
         log.warning("waiting for room: %s", self.error)
         # One page that never fits must not be fetched over and over, unless room is made for it.
-        is_stuck = self.gauges.total.pages <= pages_before + self.settings.slots * self.settings.connections
+        is_stuck = self.meter.total.pages <= pages_before + self.settings.slots * self.settings.connections
         self._restart_seconds = min(2 * self._restart_seconds, MAX_RESTART_SECONDS) if is_stuck else 1
         restart_at, self.error = clock.now() + self._restart_seconds, None
         directory, live = self.opened.directory, Live(limited_by="disk", waiting_for="disk")
@@ -106,6 +106,6 @@ class Run:
             if has_waited and disk_space.is_worth_starting(free, self.settings.min_free_disk):
                 return True
             with suppress(DiskFull):
-                self.publish(live, self.gauges.rates(now))
+                self.publish(live, self.meter.rates(now))
             time.sleep(ROOM_CHECK_SECONDS)
         return False

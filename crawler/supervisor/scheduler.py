@@ -4,16 +4,16 @@ import logging
 from dataclasses import replace
 from functools import partial
 
-from crawler.cluster.executor import Errands, ignore
-from crawler.page.response import Failure, Trouble
+from crawler.cluster.executor import Executor, ignore
+from crawler.page.response import ErrorKind, Failure
 from crawler.process import clock
 from crawler.rules.address_guard import Pin
 from crawler.rules.block_index import Blocks
 from crawler.settings.model import Settings
 from crawler.supervisor import revisit
-from crawler.supervisor.ready_sites import Guest, Lobby
-from crawler.supervisor.resolver import Lookahead
-from crawler.supervisor.summary import Results
+from crawler.supervisor.ready_sites import ReadySite, ReadySites
+from crawler.supervisor.resolver import Resolver
+from crawler.supervisor.summary import Summary
 from crawler.visit.gate import NEVER
 from crawler.visit.turn import Assignment, TurnReport
 from storage.counters import Counters
@@ -38,22 +38,22 @@ class Scheduler:
         settings: Settings,
         queue: SiteQueue,
         pages: PageStore,
-        lookahead: Lookahead,
-        results: Results,
+        resolver: Resolver,
+        summary: Summary,
         now: float,
-        errands: Errands | None = None,
+        executor: Executor | None = None,
     ) -> None:
-        self.lobby, self.results, self.drained = Lobby(settings), results, [0] * SHARDS
-        self._settings, self._queue, self._pages, self._lookahead = settings, queue, pages, lookahead
-        self._errands = errands or Errands()
+        self.ready_sites, self.summary, self.drained = ReadySites(settings), summary, [0] * SHARDS
+        self._settings, self._queue, self._pages, self._resolver = settings, queue, pages, resolver
+        self._executor = executor or Executor()
         self._source_of_blocks: BlockList = queue
         self._opens_at, self._credited_at, self._claim_at = NEVER, now, now
-        self._visiting: dict[str, Guest] = {}
+        self._visiting: dict[str, ReadySite] = {}
         self._to_release: list[Site] = []
         self._counters = Counters()
         self._blocks, self._blocks_version = Blocks(), 0
         self._outdated: set[str] = set()  # visits that began under other blocks
-        self._errands.send("credit", partial(self._open, pages.positions(), now), self._note_opening, now)
+        self._executor.send("credit", partial(self._open, pages.positions(), now), self._note_opening, now)
 
     def close(self) -> None:
         """This and the next five are for a shared crawl."""
@@ -82,17 +82,17 @@ class Scheduler:
 
     @property
     def is_contended(self) -> bool:
-        return bool(self.lobby.stages["ready"] or self.lobby.stages["blocked"])
+        return bool(self.ready_sites.stages["ready"] or self.ready_sites.stages["capped"])
 
     def is_finished(self, now: float) -> bool:
-        if self._visiting or self._to_release or not self.lobby.is_empty or self.take_in_found(now):
+        if self._visiting or self._to_release or not self.ready_sites.is_empty or self.take_in_found(now):
             return False
         due = self._next_due(now)
         return due is None or due > now + max(DUE_SOON_SECONDS, self._settings.delay + 1)
 
     def take_in_found(self, now: float) -> bool:
         """False if every outbox was empty."""
-        if self._errands.is_out("credit"):
+        if self._executor.is_pending("credit"):
             return True
         outboxes = [
             shard.outbox(after, FOUND_PER_SHARD)
@@ -102,57 +102,61 @@ class Scheduler:
             return False
         drained = [rows[-1][0] if rows else after for rows, after in zip(outboxes, self.drained, strict=True)]
         credit = partial(self._queue.credit, [found for rows in outboxes for _, found in rows], drained)
-        self._errands.send("credit", credit, partial(self._note_credit, drained), now)
+        self._executor.send("credit", credit, partial(self._note_credit, drained), now)
         return True
 
     def renew(self, now: float) -> None:
-        if not self._errands.is_out("renew"):
-            self._errands.send("renew", partial(self._queue.renew, now), self._note_changes, now)
-        self._to_release += self.lobby.remove_stale(now)
+        if not self._executor.is_pending("renew"):
+            self._executor.send("renew", partial(self._queue.renew, now), self._note_changes, now)
+        self._to_release += self.ready_sites.remove_stale(now)
 
     def read_blocks(self) -> set[str]:
         """Returns the visits that must end, since a change concerns them."""
         if (version := self._source_of_blocks.blocks_version()) == self._blocks_version:
             return set()
-        before = {name: self._blocks_concerning(guest) for name, guest in self._visiting.items()}
+        before = {name: self._blocks_concerning(ready) for name, ready in self._visiting.items()}
         self._blocks, self._blocks_version = Blocks(self._source_of_blocks.blocks()), version
-        removed = self.lobby.remove_resolved(lambda guest: self._under_blocks(guest.site, guest.pins).blocked_by)
-        self._to_release += [self._under_blocks(guest.site, guest.pins) for guest in removed]
+        removed = self.ready_sites.remove_resolved(lambda ready: self._under_blocks(ready.site, ready.pins).blocked_by)
+        self._to_release += [self._under_blocks(ready.site, ready.pins) for ready in removed]
         self._outdated |= {name for name, old in before.items() if old != self._blocks_concerning(self._visiting[name])}
         return self._outdated
 
     def look_ahead(self, now: float, *, is_offline: bool, is_paused: bool = False) -> None:
-        room = 0 if is_paused else min(self.lobby.room, self._lookahead.allowance(now, is_offline))
-        if room > 0 and not self._errands.is_out("take"):
+        room = 0 if is_paused else min(self.ready_sites.room, self._resolver.allowance(now, is_offline))
+        if room > 0 and not self._executor.is_pending("take"):
             self._park(now)
-            if wanted := self.lobby.hungry_places(room // 2 + room % 2):
-                self._errands.send("take", partial(self._queue.recall, wanted), partial(self._note_recall, room), now)
+            if wanted := self.ready_sites.caps_to_refill(room // 2 + room % 2):
+                self._executor.send(
+                    "take", partial(self._queue.unpark, wanted), partial(self._note_unparked, room), now
+                )
             else:
                 self._claim(room, now)
-        for resolution in self._lookahead.collect(now):
+        for resolution in self._resolver.collect(now):
             if (site := self._under_blocks(resolution.site, resolution.pins)).blocked_by:
-                self.lobby.remove(site.name)
+                self.ready_sites.remove(site.name)
                 self._to_release.append(site)
             elif resolution.is_held_up:
-                site = self.lobby.remove(resolution.site.name).site
+                site = self.ready_sites.remove(resolution.site.name).site
                 self._release(site, revisit.after_outage(site.history, now))
             elif failure := resolution.failure:
-                self._turn_away(self.lobby.remove(resolution.site.name).site, failure, now)
+                self._turn_away(self.ready_sites.remove(resolution.site.name).site, failure, now)
             else:
-                self.lobby.resolved(resolution.site.name, resolution.pins, now)
-        if not self._errands.is_out("take"):  # whose answer might say that the place is empty
+                self.ready_sites.resolved(resolution.site.name, resolution.pins, now)
+        if not self._executor.is_pending("take"):  # whose answer might say that the place is empty
             self._park(now)
 
     def assign(self, free_slots: int, now: float) -> list[Assignment]:
-        guests, assignments = self._admit(free_slots, now), []
-        for guest, (site, seeds) in zip(guests, self._queue.begin([it.site.name for it in guests], now), strict=True):
-            guest.site = site
-            assignments.append(self._assignment(guest, seeds, []))
+        ready_list, assignments = self._admit(free_slots, now), []
+        for ready, (site, seeds) in zip(
+            ready_list, self._queue.begin([it.site.name for it in ready_list], now), strict=True
+        ):
+            ready.site = site
+            assignments.append(self._assignment(ready, seeds, []))
         return assignments
 
     def turn_ended(self, report: TurnReport, now: float) -> None:
         site = self._depart(report.site, now)
-        self.results.any_answered |= report.tally.answered > 0
+        self.summary.any_answered |= report.stats.answered > 0
         if report.blocked_by:  # which is no failure of the site's
             site, report = replace(site, blocked_by=report.blocked_by), replace(report, ending="paused")
         self._release(site, revisit.after_turn(site.history, report, self._settings.revisit, now))
@@ -160,13 +164,13 @@ class Scheduler:
     def worker_lost(self, name: str, now: float, *, is_crash: bool) -> None:
         site, state = self._depart(name, now), self._pages.state(name)
         if is_crash:
-            self._release(site, revisit.after_lost_worker(site, state.tally.progress if state else 0, now))
+            self._release(site, revisit.after_lost_worker(site, state.stats.progress if state else 0, now))
         else:
             self._release(site, revisit.after_interruption(site.history, now))
 
     def save(self, now: float) -> None:
         if self._to_release:
-            self._errands.send("release", partial(self._queue.release, self._to_release, self._counters), ignore, now)
+            self._executor.send("release", partial(self._queue.release, self._to_release, self._counters), ignore, now)
             self._to_release, self._counters = [], Counters()
 
     def wind_up(self, deadline: float) -> None:
@@ -177,18 +181,18 @@ class Scheduler:
 
     def _give_all_back(self, now: float) -> None:
         self._park(now)
-        self._to_release += self.lobby.remove_all()
+        self._to_release += self.ready_sites.remove_all()
         self.save(now)
 
     def _open(self, positions: list[int], now: float) -> tuple[bool, list[str], list[int]]:
         was_cut_short = self._queue.recover(now)
         # A power cut may have undone a shard's last commit, whose sequence numbers will be given again.
         self._queue.credit([], drained := list(map(min, self._queue.drained(), positions)))
-        return was_cut_short, list(self._queue.parked_places()), drained
+        return was_cut_short, list(self._queue.parked_caps()), drained
 
     def _note_opening(self, opening: tuple[bool, list[str], list[int]], now: float) -> None:
-        was_cut_short, parked_places, self.drained = opening
-        self.lobby.parked(parked_places)
+        was_cut_short, parked_caps, self.drained = opening
+        self.ready_sites.parked(parked_caps)
         # The places that a dead crawl held are not known, so all of them rest.
         self._opens_at = now + min(self._settings.delay, MAX_PAUSE_AFTER_CRASH_SECONDS) * was_cut_short
 
@@ -201,21 +205,21 @@ class Scheduler:
 
     def _note_changes(self, changed: list[Site], now: float) -> None:
         for site in changed:
-            self.lobby.update(site)
+            self.ready_sites.update(site)
 
-    def _note_recall(self, room: int, recalled: dict[str, list[Site] | None], now: float) -> None:
-        for place, sites in recalled.items():
+    def _note_unparked(self, room: int, unparked: dict[str, list[Site] | None], now: float) -> None:
+        for cap, sites in unparked.items():
             if sites is None:
-                self.lobby.emptied(place)
+                self.ready_sites.emptied(cap)
             else:
                 room -= len(sites)
-                self._receive(sites, now, place)
+                self._receive(sites, now, cap)
         self._claim(room, now)
 
     def _claim(self, most: int, now: float) -> None:
         if now >= self._claim_at:
-            self._errands.send(
-                "take", partial(self._queue.claim, most, now, self.lobby.floors()), self._note_claim, now
+            self._executor.send(
+                "take", partial(self._queue.claim, most, now, self.ready_sites.floors()), self._note_claim, now
             )
 
     def _note_claim(self, sites: list[Site], now: float) -> None:
@@ -223,23 +227,23 @@ class Scheduler:
         self._receive(sites, now)
 
     def _park(self, now: float) -> None:
-        if overflow := self.lobby.take_overflow():
-            self._errands.send("park", partial(self._queue.park, overflow), ignore, now)
+        if overflow := self.ready_sites.take_overflow():
+            self._executor.send("park", partial(self._queue.park, overflow), ignore, now)
 
-    def _admit(self, free_slots: int, now: float) -> list[Guest]:
-        return self.lobby.admit(free_slots if now >= self._opens_at else 0, now)
+    def _admit(self, free_slots: int, now: float) -> list[ReadySite]:
+        return self.ready_sites.admit(free_slots if now >= self._opens_at else 0, now)
 
-    def _assignment(self, guest: Guest, seeds: list[Seed], paces: list[SitePace]) -> Assignment:
-        self._visiting[guest.site.name] = guest
-        return Assignment(guest.site, seeds, guest.pins, self._blocks_concerning(guest), paces)
+    def _assignment(self, ready: ReadySite, seeds: list[Seed], paces: list[SitePace]) -> Assignment:
+        self._visiting[ready.site.name] = ready
+        return Assignment(ready.site, seeds, ready.pins, self._blocks_concerning(ready), paces)
 
-    def _receive(self, sites: list[Site], now: float, recalled_by: str | None = None) -> None:
+    def _receive(self, sites: list[Site], now: float, unparked_by: str | None = None) -> None:
         for site in sites:
-            if self.lobby.arrive(site, recalled_by):
-                self._lookahead.start(site, now)
+            if self.ready_sites.arrive(site, unparked_by):
+                self._resolver.start(site, now)
 
     def _turn_away(self, site: Site, failure: Failure, now: float) -> None:
-        if failure.kind == Trouble.DNS:
+        if failure.kind == ErrorKind.DNS:
             history = revisit.after_dns_failure(site.history, failure.words, now)
         else:
             history = revisit.failed(site.history, failure.words, now)
@@ -248,23 +252,23 @@ class Scheduler:
         self._release(site, history)
 
     def _depart(self, name: str, now: float) -> Site:
-        guest = self._visiting.pop(name)
-        self.lobby.departed(guest, now)
+        ready = self._visiting.pop(name)
+        self.ready_sites.departed(ready, now)
         self._outdated.discard(name)
-        return self._under_blocks(guest.site, guest.pins)
+        return self._under_blocks(ready.site, ready.pins)
 
     def _under_blocks(self, site: Site, pins: list[Pin]) -> Site:
         """One blocked address is enough, since the others are likely the same machine."""
-        own = (address for pin in pins if pin.host != site.history.needs.other_host for address in pin.addresses)
+        own = (address for pin in pins if pin.host != site.history.extra_hosts.other_host for address in pin.addresses)
         block = self._blocks.on_site(site.name) or self._blocks.on_addresses(own, site.name)
         return replace(site, blocked_by=block.key) if block else site
 
-    def _blocks_concerning(self, guest: Guest) -> list[Block]:
-        sites = [site for site in (guest.site.name, guest.site.history.needs.other_site) if site]
-        return self._blocks.concerning(sites, [address for pin in guest.pins for address in pin.addresses])
+    def _blocks_concerning(self, ready: ReadySite) -> list[Block]:
+        sites = [site for site in (ready.site.name, ready.site.history.extra_hosts.other_site) if site]
+        return self._blocks.concerning(sites, [address for pin in ready.pins for address in pin.addresses])
 
     def _release(self, site: Site, history: History) -> None:
         self._to_release.append(replace(site, history=history))
-        self.results.note(site.name, history)
+        self.summary.note(site.name, history)
         if history.state == "failed":
             log.info("%s failed: %s", site.name, history.last_error)

@@ -8,7 +8,7 @@ NAMED_IN_SUMMARY = 5
 
 
 @dataclass(slots=True)
-class Results:
+class Summary:
     done: int = 0
     failed: int = 0
     out_of_budget: int = 0

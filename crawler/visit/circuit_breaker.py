@@ -3,7 +3,7 @@
 from crawler.page.response import Response
 from crawler.page.retries import (
     ATTEMPTS,
-    shows_strain,
+    shows_overload,
 )
 
 # Each of these, with no good answer between them, leaves the site until later.
@@ -13,7 +13,7 @@ REFUSED_PAGES = 100
 VERY_SLOW_SECONDS = 5  # a slowed server's answer then counts as a failing page
 
 
-class Patience:
+class CircuitBreaker:
     """Runs out when a server keeps failing, crawling or refusing us. A page that is known to be broken costs little."""
 
     _WHOLE = 100
@@ -22,11 +22,11 @@ class Patience:
         self._spent = 0
 
     @property
-    def has_run_out(self) -> bool:
+    def is_open(self) -> bool:
         return self._spent >= self._WHOLE
 
     def note(self, response: Response, attempts: int, slowed_seconds: float) -> None:
-        if shows_strain(response):
+        if shows_overload(response):
             self._spent += self._WHOLE // (FAILING_RETRIES if 0 < attempts < ATTEMPTS else FAILING_PAGES)
         elif min(slowed_seconds, response.waited) > VERY_SLOW_SECONDS:
             self._spent += self._WHOLE // FAILING_PAGES

@@ -5,18 +5,18 @@ answer is dealt with. A URL's last chance comes with no other such request in th
 """
 
 from crawler.page.request import Request
-from storage.frontier.site_state import Tally
+from storage.frontier.site_state import VisitStats
 from storage.sites.records import History
 
 MAX_STRIKES = 3
 MAX_PUT_ASIDE = 3  # URLs in one visit; then the site is
 WAIT_SECONDS = 0.1
 # Caution lasts for both of these, which cover what the dead worker may have done since its last commit.
-CAUTIOUS_SECONDS = 3
-CAUTIOUS_REQUESTS = 8
+ISOLATION_SECONDS = 3
+ISOLATION_REQUESTS = 8
 
 
-class Quarantine:
+class Suspects:
     """The requests in one worker that have a strike against them."""
 
     def __init__(self) -> None:
@@ -24,11 +24,11 @@ class Quarantine:
         self.last_chance: Request | None = None
 
 
-class Caution:
-    def __init__(self, tally: Tally, history: History, quarantine: Quarantine, now: float) -> None:
-        self._strikes, self._quarantine = tally.strikes, quarantine
-        self._until = now + CAUTIOUS_SECONDS if history.crashes else 0
-        self._requests_left = CAUTIOUS_REQUESTS if history.crashes else 0
+class CrashIsolation:
+    def __init__(self, stats: VisitStats, history: History, suspects: Suspects, now: float) -> None:
+        self._strikes, self._suspects = stats.strikes, suspects
+        self._until = now + ISOLATION_SECONDS if history.crashes else 0
+        self._requests_left = ISOLATION_REQUESTS if history.crashes else 0
         if history.interrupted_at and not history.crashes:  # the whole crawl was cut short, which is no URL's doing
             self._strikes.clear()
 
@@ -37,26 +37,26 @@ class Caution:
 
     def must_wait(self, request: Request, now: float) -> bool:
         if self._is_last_chance(request):
-            return bool(self._quarantine.requests)
-        return self._quarantine.last_chance is not None and self._is_called_for(request, now)
+            return bool(self._suspects.requests)
+        return self._suspects.last_chance is not None and self._is_called_for(request, now)
 
     def sending(self, request: Request, now: float) -> bool:
         """True if a strike is to be committed first."""
         if not self._is_called_for(request, now):
             return False
-        self._quarantine.requests.add(request)
+        self._suspects.requests.add(request)
         if self._is_last_chance(request):
-            self._quarantine.last_chance = request
+            self._suspects.last_chance = request
         self._strikes[request.url] = self._strikes.get(request.url, 0) + 1
         self._requests_left -= 1
         return True
 
     def survived(self, request: Request) -> bool:
         """True if its strikes were taken back."""
-        if request not in self._quarantine.requests:
+        if request not in self._suspects.requests:
             return False
-        self._quarantine.requests.remove(request)
-        self._quarantine.last_chance = None
+        self._suspects.requests.remove(request)
+        self._suspects.last_chance = None
         self._strikes.pop(request.url, None)
         return True
 

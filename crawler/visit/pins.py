@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from crawler.rules.address_guard import MIN_PIN_SECONDS, Guard, Pin, address_place
+from crawler.rules.address_guard import MIN_PIN_SECONDS, Guard, Pin, address_cap
 from crawler.web.urls import Origin
 from dnscache.answer import Answer
 from storage.sites.records import Site
@@ -13,12 +13,12 @@ GRACE_SECONDS = 30  # an expired pin serves while its host is being looked up ag
 class Pins:
     def __init__(self, site: Site, pins: list[Pin], guard: Guard, now: float) -> None:
         self.to_look_up: list[str] = []
-        self.needs = replace(site.history.needs)
+        self.extra_hosts = replace(site.history.extra_hosts)
         self.must_renew = False  # its needs have changed, so the supervisor must grant places anew
         self._site, self._guard = site, guard
         # After a long wait in the lobby, a host whose addresses rotate would otherwise never get a request.
         self._pins = {pin.host: replace(pin, expires_at=max(pin.expires_at, now + MIN_PIN_SECONDS)) for pin in pins}
-        self._granted = {address_place(address) for pin in pins for address in pin.addresses}
+        self._granted = {address_cap(address) for pin in pins for address in pin.addresses}
         self._asked: set[str] = set()
         self._has_borrowed = False
 
@@ -44,8 +44,8 @@ class Pins:
         if answer.failed and not old:  # only the supervisor can tell whether our own DNS is to blame
             self.must_renew = True
             return
-        pin.addresses = [address for address in pin.addresses if address_place(address) in self._granted]
-        if pin.addresses or pin.trouble:
+        pin.addresses = [address for address in pin.addresses if address_cap(address) in self._granted]
+        if pin.addresses or pin.error_kind:
             self._pins[answer.host] = pin
         else:
             self.must_renew = True
@@ -54,11 +54,11 @@ class Pins:
         """A robots.txt may redirect to another site. That site's place is borrowed, and given back at once."""
         if origin.site == self._site.name:
             if origin.host not in self._site.hosts:
-                self.needs.twin_host = origin.host
+                self.extra_hosts.alias_host = origin.host
             if self._has_borrowed:
-                self.needs.other_site = self.needs.other_host = None
+                self.extra_hosts.other_site = self.extra_hosts.other_host = None
                 self.must_renew = True
         else:
             self._has_borrowed = True
-            self.must_renew |= origin.site != self.needs.other_site or origin.host != self.needs.other_host
-            self.needs.other_site, self.needs.other_host = origin.site, origin.host
+            self.must_renew |= origin.site != self.extra_hosts.other_site or origin.host != self.extra_hosts.other_host
+            self.extra_hosts.other_site, self.extra_hosts.other_host = origin.site, origin.host

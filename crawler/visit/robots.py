@@ -3,11 +3,11 @@
 from crawler.page import retries
 from crawler.page.content import content_of
 from crawler.page.process import redirect_target
-from crawler.page.response import Failure, Response, Trouble
-from crawler.visit.throttle import Pace
+from crawler.page.response import ErrorKind, Failure, Response
+from crawler.visit.throttle import Throttle
 from crawler.web import robots
 from crawler.web.urls import origin_of, target_of
-from storage.frontier.session import Ledger
+from storage.frontier.session import SiteSession
 from storage.frontier.site_state import RobotsFile
 from storage.pages.bodies import Undecodable
 
@@ -17,10 +17,10 @@ CLOSED_SECONDS = 300  # and at least to the end of the turn
 EARLY_EFFORT = 50_000_000  # characters compared, for the links of one page, before they are queued
 
 
-class Permissions:
-    def __init__(self, ledger: Ledger, agent: str, pace: Pace) -> None:
-        self._ledger, self._visit = ledger, ledger.state.tally.visit
-        self._agent, self._pace = agent, pace
+class RobotsFiles:
+    def __init__(self, session: SiteSession, agent: str, throttle: Throttle) -> None:
+        self._session, self._visit = session, session.state.stats.visit
+        self._agent, self._throttle = agent, throttle
         self._files: dict[str, RobotsFile] = {}
         self._rules: dict[str, robots.Rules] = {}
         self._early_effort = EARLY_EFFORT
@@ -39,7 +39,9 @@ class Permissions:
 
     def file(self, origin: str, now: float) -> RobotsFile:
         file = self._files.get(origin) or self._stored_file(origin, now)
-        lifetime = max(LIFETIME_SECONDS, 2 * self._pace.usual_gap)  # or it would expire before any page may be fetched
+        lifetime = max(
+            LIFETIME_SECONDS, 2 * self._throttle.usual_gap
+        )  # or it would expire before any page may be fetched
         if not file or file.visit != self._visit or (not file.next_url and now > file.settled_at + lifetime):
             file = RobotsFile(self._visit, f"{origin}/robots.txt")
             self._rules.pop(origin, None)
@@ -72,21 +74,21 @@ class Permissions:
         elif response.failure:
             self.close(origin, response.failure, now)
         elif retries.is_passing_status(response.status):  # section 2.3.1.4
-            self.close(origin, Failure(Trouble.ROBOTS, f"HTTP {response.status} for {url}"), now)
+            self.close(origin, Failure(ErrorKind.ROBOTS, f"HTTP {response.status} for {url}"), now)
         elif file.hops < MAX_REDIRECTS and (target := redirect_target(url, response)):
             self._keep(origin, RobotsFile(self._visit, target, file.hops + 1, file.attempts), now)
         else:
             self._settle(origin, url, response, now)
 
     def _stored_file(self, origin: str, now: float) -> RobotsFile | None:
-        file = self._ledger.robots_file(origin)
+        file = self._session.robots_file(origin)
         return None if file and file.failure and now > file.settled_at + CLOSED_SECONDS else file
 
     def _settle(self, origin: str, url: str, response: Response, now: float) -> None:
         try:
             text, is_whole, _ = content_of(response if response.is_good else Response(), robots.MAX_BYTES)  # 2.3.1.3
         except Undecodable:
-            self.close(origin, Failure(Trouble.ROBOTS, f"damaged compression in {url}"), now)
+            self.close(origin, Failure(ErrorKind.ROBOTS, f"damaged compression in {url}"), now)
             return
         file = RobotsFile(self._visit, None, settled_at=now, text=text if is_whole else robots.whole_lines(text))
         self._keep(origin, file, now)
@@ -99,5 +101,5 @@ class Permissions:
     def _keep(self, origin: str, file: RobotsFile, now: float) -> None:
         self._files[origin] = file
         self._rules.pop(origin, None)
-        self._ledger.keep_robots_file(origin, file)
+        self._session.keep_robots_file(origin, file)
         self.file(origin, now)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from crawler.page import retries
 from crawler.page.response import Response
 from crawler.web import headers
-from storage.frontier.records import Entry
+from storage.frontier.records import QueueEntry
 from storage.frontier.site_state import SiteState
 from storage.sites.records import SitePace
 
@@ -14,7 +14,7 @@ MAX_WAIT_SECONDS = 365 * 86_400  # for Crawl-delay and Retry-After
 LEAST_BACKOFF_BASE_SECONDS = 0.1
 MAX_BACKOFF_SECONDS = 8  # or this many times the usual gap:
 MAX_BACKOFF_FACTOR = 4
-_MAX_STRAIN = 7
+_MAX_BACKOFF_LEVEL = 7
 
 # A server has slowed down if its latest answers take this many times, and this much, longer than is usual for it.
 SLOWED_FACTOR = 2
@@ -25,7 +25,7 @@ _USUAL_ANSWERS = 50
 _USUAL_ANSWERS_WHILE_SLOWED = 200  # a lasting change is accepted in the end
 
 
-class Pace:
+class Throttle:
     def __init__(self, state: SiteState, delay: float) -> None:
         self._state, self._delay = state, delay
         self._last_start = 0.0
@@ -44,8 +44,8 @@ class Pace:
 
     @property
     def gap(self) -> float:
-        usual, strain = self.usual_gap, self._state.strain
-        backoff = max(usual, LEAST_BACKOFF_BASE_SECONDS) * 2.0**strain if strain else 0
+        usual, backoff_level = self.usual_gap, self._state.backoff_level
+        backoff = max(usual, LEAST_BACKOFF_BASE_SECONDS) * 2.0**backoff_level if backoff_level else 0
         backoff = min(backoff, max(MAX_BACKOFF_SECONDS, MAX_BACKOFF_FACTOR * usual))
         # A slowed server rests for as long as it works.
         return max(usual, backoff, min(2 * self.slowed_seconds, MAX_SLOWED_GAP_SECONDS))
@@ -53,7 +53,7 @@ class Pace:
     @property
     def slowed_seconds(self) -> float:
         """How long the server now takes to answer, or 0 if that is about as long as usual."""
-        recent = self._state.tally.recent_waits
+        recent = self._state.stats.recent_waits
         median = sorted(recent)[RECENT_ANSWERS // 2] if len(recent) == RECENT_ANSWERS else 0
         return median if self._is_unusual(median) else 0
 
@@ -66,8 +66,8 @@ class Pace:
 
     def obey_crawl_delay(self, seconds: float) -> bool:
         """The origins of a site share one pace, so the longest that this visit has read counts. True if it grew."""
-        tally, before = self._state.tally, self.usual_gap
-        self._state.crawl_delay = tally.crawl_delay = max(tally.crawl_delay, min(seconds, MAX_WAIT_SECONDS))
+        stats, before = self._state.stats, self.usual_gap
+        self._state.crawl_delay = stats.crawl_delay = max(stats.crawl_delay, min(seconds, MAX_WAIT_SECONDS))
         if self._last_start:
             self.wait(seconds, self._last_start)
         return self.usual_gap > before
@@ -77,16 +77,16 @@ class Pace:
         self.wait(pace.ready_at - now, now)
 
     def server_struggled(self, now: float) -> None:
-        self._state.strain = min(self._state.strain + 1, _MAX_STRAIN)
+        self._state.backoff_level = min(self._state.backoff_level + 1, _MAX_BACKOFF_LEVEL)
         self.wait(self.gap, now)
 
     def server_coped(self) -> None:
-        self._state.strain //= 2
+        self._state.backoff_level //= 2
 
     def page_took(self, seconds: float) -> None:
         """From the request to the first byte, so that a long page is not taken for a slow server."""
         state = self._state
-        state.tally.recent_waits = [*state.tally.recent_waits[1 - RECENT_ANSWERS :], seconds]
+        state.stats.recent_waits = [*state.stats.recent_waits[1 - RECENT_ANSWERS :], seconds]
         is_unusual = state.timed_pages >= RECENT_ANSWERS and self._is_unusual(seconds)
         state.timed_pages += not is_unusual
         weight = _USUAL_ANSWERS_WHILE_SLOWED if is_unusual else min(state.timed_pages, _USUAL_ANSWERS)
@@ -96,18 +96,18 @@ class Pace:
         return seconds > max(SLOWED_FACTOR * self._state.usual_wait, self._state.usual_wait + SLOWED_BY_SECONDS)
 
 
-class Paces:
+class Throttles:
     """A visit's own pace, and that of each other site from which it fetches a robots.txt or a sitemap."""
 
     def __init__(self, site: str, state: SiteState, delay: float, state_of: Callable[[str], SiteState | None]) -> None:
-        self.own = Pace(state, delay)
-        self.borrowed: dict[str, Pace] = {}  # to be stored before their places are given back
+        self.own = Throttle(state, delay)
+        self.borrowed: dict[str, Throttle] = {}  # to be stored before their places are given back
         self._site, self._delay, self._state_of = site, delay, state_of
         self._shared: set[str] = set()  # sites of which other machines know a pace
 
-    def of(self, site: str) -> Pace:
+    def of(self, site: str) -> Throttle:
         if site != self._site and site not in self.borrowed:
-            self.borrowed[site] = Pace(self._state_of(site) or SiteState(), self._delay)
+            self.borrowed[site] = Throttle(self._state_of(site) or SiteState(), self._delay)
         return self.borrowed.get(site, self.own)
 
     def hear(self, paces: list[SitePace], now: float) -> None:
@@ -124,7 +124,7 @@ class Paces:
         ]
 
 
-def obey_retry_after(pace: Pace, response: Response, now: float) -> bool:
+def obey_retry_after(pace: Throttle, response: Response, now: float) -> bool:
     """True if a pause was asked for."""
     asked = response.fields.get("retry-after", ()) if not response.is_good else ()
     date = response.header("date") or ""
@@ -134,17 +134,17 @@ def obey_retry_after(pace: Pace, response: Response, now: float) -> bool:
     return bool(seconds)
 
 
-def adjust_pace(pace: Pace, entry: Entry | None, response: Response, now: float, *, is_fresh: bool) -> None:
+def adjust_pace(pace: Throttle, entry: QueueEntry | None, response: Response, now: float, *, is_new: bool) -> None:
     """A robots.txt has no entry."""
     if entry and not entry.is_sitemap and not response.is_error:
         pace.page_took(response.waited)
     if entry is None:
-        is_strained = retries.is_robots_worth_repeating(response)
+        is_overloaded = retries.is_robots_worth_repeating(response)
     else:
         # Other pages came between the tries of a new one, so its second 500 says that the page is broken.
-        is_broken_page = response.status == 500 and entry.attempts and is_fresh
-        is_strained = retries.shows_strain(response) and not is_broken_page
-    if is_strained:
+        is_broken_page = response.status == 500 and entry.attempts and is_new
+        is_overloaded = retries.shows_overload(response) and not is_broken_page
+    if is_overloaded:
         pace.server_struggled(now)
     elif not response.failure:
         pace.server_coped()

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from crawler.rules.address_guard import Pin
-from storage.frontier.site_state import Tally
-from storage.sites.records import Block, Needs, Seed, Site, SitePace
+from storage.frontier.site_state import VisitStats
+from storage.sites.records import Block, ExtraHosts, Seed, Site, SitePace
 
 Ending = Literal[
     "finished",  # nothing is left to fetch
@@ -31,7 +31,7 @@ class Assignment:
 class TurnReport:
     site: str
     ending: Ending
-    tally: Tally
+    stats: VisitStats
     next_request_at: float
-    needs: Needs
+    extra_hosts: ExtraHosts
     blocked_by: str = ""  # the key of a block on the way to its robots.txt, if it could fetch nothing

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping
 MAX_DIRECTIVES = 32
 TDM_RESERVATION = "tdm-reservation"
 # The directives under which a page may not be used for a purpose.
-REFUSALS = {
+OPT_OUTS = {
     "search": frozenset({"search=no"}),
     "ai": frozenset({"noai", TDM_RESERVATION, "ai-train=no", "ai-input=no"}),
 }
-_OBEYED = {"noindex", "nofollow", "noarchive"}.union(*REFUSALS.values())
+_OBEYED = {"noindex", "nofollow", "noarchive"}.union(*OPT_OUTS.values())
 _TAKE_A_VALUE = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
 _WITH_VALUE = re.compile(rf"(?:{'|'.join(_TAKE_A_VALUE)})\s*+:\s*+[^\s,;]*+")
 _WORD = re.compile(r"[a-z][a-z0-9_-]{0,39}")
@@ -20,7 +20,7 @@ _SIGNAL = re.compile(r"""\b(search|ai[-_]train|ai[-_]input)\s*+=\s*+["']?(yes|no
 
 def from_headers(fields: Mapping[str, list[str]], agent: str) -> list[str]:
     words = [word for value in fields.get("x-robots-tag", ()) for word in from_robots_header(value, agent)]
-    words += [word for value in fields.get("content-signal", ()) for word in as_refusals(signals(value))]
+    words += [word for value in fields.get("content-signal", ()) for word in as_opt_outs(signals(value))]
     return words + [word for value in fields.get(TDM_RESERVATION, ()) for word in _reservation(value)]
 
 
@@ -48,7 +48,7 @@ def signals(value: str) -> list[tuple[str, bool]]:
     return sorted({(use.replace("_", "-"), answer == "no") for use, answer in _SIGNAL.findall(value.lower())})
 
 
-def as_refusals(uses: Iterable[tuple[str, bool]]) -> list[str]:
+def as_opt_outs(uses: Iterable[tuple[str, bool]]) -> list[str]:
     return [f"{use}=no" for use, is_refused in uses if is_refused]
 
 

@@ -10,7 +10,7 @@ from functools import lru_cache
 from html.entities import html5
 from string import ascii_letters
 
-from crawler.web.scanner import Lister
+from crawler.web.scanner import Scanner
 
 Tag = tuple[str, Mapping[str, str]]
 
@@ -54,7 +54,7 @@ _PASSED_OVER = "|".join(  # what may follow a "<"
 # Of most wanted tags only the reference matters, and that only up to its fragment.
 _PLAIN_LINK = rf'a{_END_OF_NAME}{_OTHERS}href="((?>[^"#&]++|&#?+)*+)[^"]*+"{_OTHERS}>'
 _WHOLE_TAG = rf"(?=({_WANTED}{_attributes()}>))(?:{_raw_element('iframe')}|{_ANY_TAG})"
-_lines_of = Lister(
+_lines_of = Scanner(
     rf"(?is)[^<]*+(?><(?:{_PASSED_OVER})[^<]*+)*+(?:<{_PLAIN_LINK}|<{_WHOLE_TAG}|.*+)",
     r'\g<2>"\g<1>',  # a whole tag and a quote, or a quote and a reference
 )

@@ -3,13 +3,13 @@
 import re
 from urllib.parse import unquote
 
-from crawler.web.patterns import Doubt
-from crawler.web.scanner import Lister
+from crawler.web.patterns import Suspicion
+from crawler.web.scanner import Scanner
 from crawler.web.urls import target_of
 
 _SCRIPT, _STYLE = (rf"{name}\b(?>[^<]++|<(?!/{name}))*+" for name in ("script", "style"))
 _MARKUP = rf"<(?:{_SCRIPT}|{_STYLE}|!--(?>[^-]++|-(?!->))*+|)[^>]*+>?"
-_runs_of = Lister(rf"(?i)\s*+(?>{_MARKUP}\s*+)*+([^<]*+)", r"\g<1>")
+_runs_of = Scanner(rf"(?i)\s*+(?>{_MARKUP}\s*+)*+([^<]*+)", r"\g<1>")
 # These differ with each request: a time of day, a stopwatch, Unix time, a request's id.
 _NOISE = r"[0-9]{1,2}+(?>:[0-9]{2})++(?>\.[0-9]++)?+|[0-9]++\.[0-9]{3,}+|1[0-9]{9}(?:[0-9]{3})?\b|[0-9a-f-]{16,64}+\b"
 _TOKEN = re.compile(rf"{_NOISE}|([0-9]++|[^\W\d_]++)")
@@ -27,14 +27,14 @@ def passages(utf8: bytes) -> list[str]:
 class Gists:
     """What the passages of one page say. The words of its URL, which a template may only repeat, are not part of it."""
 
-    def __init__(self, url: str, doubt: Doubt) -> None:
-        self._doubt = doubt
-        self._dates = _DAYS_AND_YEARS if doubt else frozenset()
+    def __init__(self, url: str, suspicion: Suspicion) -> None:
+        self._suspicion = suspicion
+        self._dates = _DAYS_AND_YEARS if suspicion else frozenset()
         self._echoes = {""}
         for token in _TOKEN.findall(unquote(target_of(url)).lower()):
             if not token.isdecimal():
                 self._echoes.add(token)
-            elif doubt:
+            elif suspicion:
                 number = int(token[:_LONGEST_NUMBER])
                 self._echoes |= {token, str(number - 1), str(number), str(number + 1)}
 
@@ -44,7 +44,7 @@ class Gists:
             return [passage]
         tokens = _TOKEN.findall(passage.lower())
         rest = [token for token in tokens if token not in self._echoes and token not in self._dates]
-        if self._doubt == Doubt.GROWING:
+        if self._suspicion == Suspicion.GROWING:
             return [token for token in rest if not token.isdecimal()]
-        is_date = self._doubt and len(rest) <= _WORDS_WITH_A_DATE and not _YEARS.isdisjoint(tokens)
-        return rest if is_date or self._doubt == Doubt.FACETED or not rest else [" ".join(rest)]
+        is_date = self._suspicion and len(rest) <= _WORDS_WITH_A_DATE and not _YEARS.isdisjoint(tokens)
+        return rest if is_date or self._suspicion == Suspicion.FACETED or not rest else [" ".join(rest)]

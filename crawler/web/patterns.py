@@ -26,7 +26,7 @@ _MADE_UP = re.compile(r"(?<![a-z0-9])(?:(?=[a-z]*+[0-9])[a-z0-9]{12}|[0-9]{9})")
 _PAGING = {"page", "paged", "p", "pg", "start", "offset", "skip"}
 
 
-class Doubt(IntEnum):
+class Suspicion(IntEnum):
     """How much a URL is spelled like those of endless families. The more, the less of its page counts as news."""
 
     NONE = 0
@@ -38,10 +38,10 @@ class Doubt(IntEnum):
 class Pattern(NamedTuple):
     family: str  # such as all the pages of a calendar
     name: str  # such as its days
-    doubt: Doubt
+    suspicion: Suspicion
 
 
-GROWING = Pattern("a growing path", "a growing path", Doubt.GROWING)
+GROWING = Pattern("a growing path", "a growing path", Suspicion.GROWING)
 
 
 def pattern_of(url: str) -> Pattern:
@@ -57,8 +57,14 @@ def pattern_of(url: str) -> Pattern:
         family, parts = _family(segments, parameters), min(len(parameters), _MANY_PARAMETERS)
         is_suspect = len(parameters) > 1 or bool(_MADE_UP.search(target))
     family = family[-_MAX_NAME_CHARS:]
-    doubt = Doubt.FACETED if len(parameters) >= _MANY_PARAMETERS else Doubt.SUSPECT if is_suspect else Doubt.NONE
-    return Pattern(family, f"{family} {min(len(segments), _MAX_LEVEL)} {min(parts, _MAX_LEVEL)}", doubt)
+    suspicion = (
+        Suspicion.FACETED
+        if len(parameters) >= _MANY_PARAMETERS
+        else Suspicion.SUSPECT
+        if is_suspect
+        else Suspicion.NONE
+    )
+    return Pattern(family, f"{family} {min(len(segments), _MAX_LEVEL)} {min(parts, _MAX_LEVEL)}", suspicion)
 
 
 def narrowing(url: str) -> Callable[[str], bool]:

@@ -120,7 +120,7 @@ class Rules:
             if path.matches(target)
             for use, is_refused in uses
         )
-        return directives.as_refusals({use: is_refused for _, is_refused, use in answers}.items())
+        return directives.as_opt_outs({use: is_refused for _, is_refused, use in answers}.items())
 
 
 class Line(NamedTuple):

@@ -6,7 +6,7 @@ from contextlib import suppress
 import pcre2
 
 
-class Lister:
+class Scanner:
     """The pattern must match at every place, and mean the same to PCRE2 and to `re`."""
 
     def __init__(self, pattern: str, template: str) -> None:

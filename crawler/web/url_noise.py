@@ -16,12 +16,12 @@ _LIKELY = re.compile(
     r"(?<=[?&;])(?:s|sid|sess(?:ion)?+[_-]?+(?:id|key|token)?+)=((?=[a-z]*+[0-9])[a-z0-9]{16,}+)(?![^&;/])", re.I
 )
 _IN_PATH = re.compile(rf";(?:{_SESSION}|sid|sessionid)=[^/;]*+|/\((?>[A-Z]\([\w-]++\))++\)(?=/)", re.I)
-_MAYBE_DECORATED = re.compile(r"[?;(]")
+_MAYBE_NOISE = re.compile(r"[?;(]")
 
 
-def undecorated(url: str, *, only_certain: bool = False) -> str:
+def without_noise(url: str, *, only_certain: bool = False) -> str:
     """For comparing URLs. They are still sent as written."""
-    if not _MAYBE_DECORATED.search(url):
+    if not _MAYBE_NOISE.search(url):
         return url
     path, mark, query = target_of(url).partition("?")
     pairs = query.split("&")

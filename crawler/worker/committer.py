@@ -51,5 +51,7 @@ class Committer:
         directory = self._pages.directory
         if not disk_space.fits(self._bytes, directory.free_bytes(), self._floor):
             for site, (batch, _) in self._changed.items():
-                self._pages.put_off(site, batch.state.next_request_at)  # the pages will come again; a pause would not
+                self._pages.delay_site(
+                    site, batch.state.next_request_at
+                )  # the pages will come again; a pause would not
             raise disk_is_low(directory, self._floor)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pycurl
 
 from crawler.page.request import Request
-from crawler.page.response import Failure, Response, Trouble
+from crawler.page.response import ErrorKind, Failure, Response
 from crawler.process import clock
 from crawler.settings.model import Settings
 from crawler.worker.cookies import Jar
@@ -22,7 +22,7 @@ _EPOLL_EVENTS = {
 }
 
 
-class Session:
+class Connections:
     """One visit's pins, connections, TLS sessions and cookies. In the multi handle they would pile up."""
 
     def __init__(self, site: str, started: Callable[[Request, str], bool], cookies: list[bytes]) -> None:
@@ -41,7 +41,7 @@ class Session:
 
     def may_send(self, request: Request, address: str) -> Failure | None:
         if address not in self.addresses:
-            return Failure(Trouble.PRIVATE_ADDRESS, f"the connection went to {address}, which was not pinned")
+            return Failure(ErrorKind.PRIVATE_ADDRESS, f"the connection went to {address}, which was not pinned")
         return None if self._started(request, address) else WITHDRAWN
 
     def close(self) -> None:
@@ -63,35 +63,35 @@ class Fetcher:
         self.wake_at = float("inf")
         self._settings, self._poller = settings, poller
         self._buffers = Buffers(max(ABORT_AT_BYTES, 2 * settings.max_page_size))
-        self._running: dict[pycurl.Curl, tuple[Session, Transfer, int]] = {}  # with the jar's gains at its start
-        self._wishes: dict[int, int] = {}  # by descriptor
+        self._running: dict[pycurl.Curl, tuple[Connections, Transfer, int]] = {}  # with the jar's gains at its start
+        self._interests: dict[int, int] = {}  # by descriptor
         self._multi = pycurl.CurlMulti()  # one for the worker's life, since it caches the CA store
-        self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._note_wish)
+        self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._note_interest)
         self._multi.setopt(pycurl.M_TIMERFUNCTION, self._set_timer)
 
     @property
     def is_full(self) -> bool:
         return self._buffers.held > PAUSE_AT_BYTES
 
-    def start(self, session: Session, request: Request) -> None:
-        if not session.idle:
-            session.idle.append(Transfer(self._settings, session.share, self._buffers, session.may_send))
-            session.jar.attach(session.idle[0].curl)
-        transfer = session.idle.pop()
-        session.addresses.update(request.addresses)
+    def start(self, connections: Connections, request: Request) -> None:
+        if not connections.idle:
+            connections.idle.append(Transfer(self._settings, connections.share, self._buffers, connections.may_send))
+            connections.jar.attach(connections.idle[0].curl)
+        transfer = connections.idle.pop()
+        connections.addresses.update(request.addresses)
         transfer.prepare(request)
-        self._running[transfer.curl] = session, transfer, session.jar.gains
+        self._running[transfer.curl] = connections, transfer, connections.jar.gains
         self._multi.add_handle(transfer.curl)
 
     def watch_sockets(self) -> None:
         """libcurl drops a socket after each request and takes it up for the next, so only its last wish counts."""
-        while self._wishes:
-            descriptor, wish = self._wishes.popitem()
+        while self._interests:
+            descriptor, interest = self._interests.popitem()
             try:
-                if wish == pycurl.POLL_REMOVE:
+                if interest == pycurl.POLL_REMOVE:
                     self._poller.unregister(descriptor)
                 else:
-                    self._watch(descriptor, _EPOLL_EVENTS.get(wish, 0))
+                    self._watch(descriptor, _EPOLL_EVENTS.get(interest, 0))
             except OSError:  # libcurl has closed it
                 pass
 
@@ -107,20 +107,20 @@ class Fetcher:
         return [self._finish(curl) for curl in succeeded] + [self._finish(*failure) for failure in failed]
 
     def withdraw(self, sites: Container[str]) -> list[Finished]:
-        transfers = [transfer for session, transfer, _ in self._running.values() if session.site in sites]
+        transfers = [transfer for connections, transfer, _ in self._running.values() if connections.site in sites]
         for transfer in transfers:
             transfer.withdraw()
         return [self._finish(transfer.curl) for transfer in transfers]
 
     def _finish(self, curl: pycurl.Curl, error: int = 0, words: str = "") -> Finished:
-        session, transfer, gains = self._running.pop(curl)
+        connections, transfer, gains = self._running.pop(curl)
         self._multi.remove_handle(curl)
-        session.idle.append(transfer)
+        connections.idle.append(transfer)
         response = transfer.take_response(error, words)
-        response.missed_cookie = session.jar.gains > gains
+        response.missed_cookie = connections.jar.gains > gains
         if "set-cookie" in response.fields:
-            response.cookies = session.jar.update(curl)
-        return Finished(session.site, transfer.request, response)
+            response.cookies = connections.jar.update(curl)
+        return Finished(connections.site, transfer.request, response)
 
     def _watch(self, descriptor: int, events: int) -> None:
         try:
@@ -128,8 +128,8 @@ class Fetcher:
         except FileNotFoundError:
             self._poller.register(descriptor, events)
 
-    def _note_wish(self, wish: int, descriptor: int, *_: object) -> None:
-        self._wishes[descriptor] = wish
+    def _note_interest(self, interest: int, descriptor: int, *_: object) -> None:
+        self._interests[descriptor] = interest
 
     def _set_timer(self, milliseconds: int) -> None:
         self.wake_at = float("inf") if milliseconds < 0 else clock.now() + milliseconds / 1000

@@ -47,7 +47,7 @@ class Verdict:
 
 
 @dataclass(slots=True)
-class Recall:
+class Cancel:
     """These visits are to send nothing more, and end their turns."""
 
     sites: list[str]
@@ -65,7 +65,7 @@ class Hello:
 
 
 @dataclass(slots=True)
-class Pulse:
+class WorkerStats:
     """A child's heartbeat. The first eight count what happened since its last."""
 
     pages: int = 0
@@ -83,7 +83,7 @@ class Pulse:
 
 
 @dataclass(slots=True)
-class Doubt:
+class PendingFailure:
     """A request that got no answer, or no whole one. Its worker keeps it back until it is judged."""
 
     case: int
@@ -111,6 +111,6 @@ class Fatal:
     lacks_room: bool = False
 
 
-ToChild = Boot | Assign | Permit | Contended | Verdict | Recall | Stop
-ToSupervisor = Hello | Pulse | Doubt | TurnReport | PutAside | SitePace | Log | Fatal
+ToChild = Boot | Assign | Permit | Contended | Verdict | Cancel | Stop
+ToSupervisor = Hello | WorkerStats | PendingFailure | TurnReport | PutAside | SitePace | Log | Fatal
 Message = ToChild | ToSupervisor

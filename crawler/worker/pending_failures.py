@@ -3,18 +3,18 @@
 import errno
 from itertools import count
 
-from crawler.page.response import Failure, Response, Trouble
+from crawler.page.response import ErrorKind, Failure, Response
 from crawler.process import open_files
 from crawler.process.channel import Channel
 from crawler.worker.fetcher import Finished
-from crawler.worker.messages import Doubt, Log, Verdict
+from crawler.worker.messages import Log, PendingFailure, Verdict
 from dnscache.system import Hosts
 
 STALL_SECONDS = 2.5  # without a turn of the worker's loop, which takes at least one a second
-_OFFLINE = Failure(Trouble.OFFLINE, "this machine could not make the request")
+_OFFLINE = Failure(ErrorKind.OFFLINE, "this machine could not make the request")
 
 
-class Doubts:
+class PendingFailures:
     def __init__(self, channel: Channel) -> None:
         self._channel, self._hosts = channel, Hosts()
         self._cases = count()
@@ -31,9 +31,9 @@ class Doubts:
             if it.response.failure and not it.response.status and open_files.lacks_descriptors(it.response.errno):
                 self._channel.send(Log(f"no file descriptor is left for {it.request.url}; see `ulimit -n`"))
                 self._judged.append(_excused(it))
-            elif not is_doubtful(it.response):
+            elif not may_be_our_fault(it.response):
                 self._judged.append(it)
-            elif it.response.trouble == Trouble.TIMEOUT and now - it.response.seconds < self._stalled_at:
+            elif it.response.error_kind == ErrorKind.TIMEOUT and now - it.response.seconds < self._stalled_at:
                 self._judged.append(_excused(it))
             else:
                 self._hold(it, now)
@@ -58,12 +58,14 @@ class Doubts:
             or self._hosts.knows(host)
         )
         began_at = now - finished.response.seconds
-        self._channel.send(Doubt(case, None if needs_no_probe else host, finished.request.addresses, began_at, now))
+        self._channel.send(
+            PendingFailure(case, None if needs_no_probe else host, finished.request.addresses, began_at, now)
+        )
 
 
 def _excused(finished: Finished) -> Finished:
     return finished._replace(response=Response(failure=_OFFLINE))
 
 
-def is_doubtful(response: Response) -> bool:
-    return response.trouble in (Trouble.CONNECT, Trouble.TIMEOUT) and (not response.status or response.is_good)
+def may_be_our_fault(response: Response) -> bool:
+    return response.error_kind in (ErrorKind.CONNECT, ErrorKind.TIMEOUT) and (not response.status or response.is_good)

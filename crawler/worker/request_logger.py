@@ -8,7 +8,7 @@ from crawler.process import clock
 from storage.request_log import LogFile, LogWriter
 
 
-class Logbook:
+class RequestLogger:
     def __init__(self, writer: LogWriter | None, complain: Callable[[str], None]) -> None:
         self._writer, self._complain = writer, complain
         self._unwritten: list[tuple[Request, float, str]] = []

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pycurl
 
 from crawler.page.request import Request
-from crawler.page.response import Failure, Response, Trouble
+from crawler.page.response import ErrorKind, Failure, Response
 from crawler.process import clock
 from crawler.settings.model import Settings
 from crawler.web import headers, media
@@ -19,21 +19,21 @@ _LINE_TOO_LARGE = 100  # CURLE_TOO_LARGE
 _ABORT = -1
 _PAGE_HEADERS = ["Accept: text/html,application/xhtml+xml,text/plain;q=0.9,*/*;q=0.5", "Accept-Encoding: gzip, br"]
 _SITEMAP_HEADERS = ["Accept: application/xml,text/xml,text/plain;q=0.9,*/*;q=0.5", "Accept-Encoding: gzip"]
-_TROUBLES = {
-    pycurl.E_COULDNT_RESOLVE_HOST: Trouble.DNS,
-    pycurl.E_COULDNT_CONNECT: Trouble.CONNECT,
-    pycurl.E_OPERATION_TIMEDOUT: Trouble.TIMEOUT,
-    pycurl.E_SSL_CONNECT_ERROR: Trouble.TLS,
-    pycurl.E_PEER_FAILED_VERIFICATION: Trouble.TLS,
-    pycurl.E_SSL_CACERT_BADFILE: Trouble.TLS,
-    pycurl.E_GOT_NOTHING: Trouble.BROKEN_CONNECTION,
-    pycurl.E_SEND_ERROR: Trouble.BROKEN_CONNECTION,
-    pycurl.E_RECV_ERROR: Trouble.BROKEN_CONNECTION,
-    pycurl.E_PARTIAL_FILE: Trouble.BROKEN_CONNECTION,
-    16: Trouble.BROKEN_CONNECTION,  # CURLE_HTTP2
-    92: Trouble.BROKEN_CONNECTION,  # CURLE_HTTP2_STREAM
+_ERROR_KINDS = {
+    pycurl.E_COULDNT_RESOLVE_HOST: ErrorKind.DNS,
+    pycurl.E_COULDNT_CONNECT: ErrorKind.CONNECT,
+    pycurl.E_OPERATION_TIMEDOUT: ErrorKind.TIMEOUT,
+    pycurl.E_SSL_CONNECT_ERROR: ErrorKind.TLS,
+    pycurl.E_PEER_FAILED_VERIFICATION: ErrorKind.TLS,
+    pycurl.E_SSL_CACERT_BADFILE: ErrorKind.TLS,
+    pycurl.E_GOT_NOTHING: ErrorKind.BROKEN_CONNECTION,
+    pycurl.E_SEND_ERROR: ErrorKind.BROKEN_CONNECTION,
+    pycurl.E_RECV_ERROR: ErrorKind.BROKEN_CONNECTION,
+    pycurl.E_PARTIAL_FILE: ErrorKind.BROKEN_CONNECTION,
+    16: ErrorKind.BROKEN_CONNECTION,  # CURLE_HTTP2
+    92: ErrorKind.BROKEN_CONNECTION,  # CURLE_HTTP2_STREAM
 }
-WITHDRAWN = Failure(Trouble.WITHDRAWN, "withdrawn")
+WITHDRAWN = Failure(ErrorKind.WITHDRAWN, "withdrawn")
 
 
 @dataclass(slots=True)
@@ -107,12 +107,12 @@ class Transfer:
             raise StorageError(f"Cannot load the certificates in {self._ca_file}; restore it, or see --ca-file.")
         has_huge_headers = error and not self._received and sum(map(len, self._lines)) > _HUGE_HEADER_BYTES
         if has_huge_headers or error == _LINE_TOO_LARGE:
-            response.failure = Failure(Trouble.BAD_RESPONSE, "the headers are too long")
+            response.failure = Failure(ErrorKind.BAD_RESPONSE, "the headers are too long")
         elif error and not response.failure and not response.is_cut:
-            response.failure = Failure(_TROUBLES.get(error, Trouble.BAD_RESPONSE), words or f"curl error {error}")
+            response.failure = Failure(_ERROR_KINDS.get(error, ErrorKind.BAD_RESPONSE), words or f"curl error {error}")
             response.errno = self.curl.getinfo(pycurl.OS_ERRNO)
         elif not response.failure and response.status < 200:
-            response.failure = Failure(Trouble.BAD_RESPONSE, "the server sent no final status")
+            response.failure = Failure(ErrorKind.BAD_RESPONSE, "the server sent no final status")
         response.data, response.size = b"".join(self._chunks), self._received
         response.arrived_at = clock.wall()
         response.seconds = self.curl.getinfo(pycurl.TOTAL_TIME)
@@ -129,7 +129,9 @@ class Transfer:
     def _about_to_send(self, address: str, *_: object) -> int:
         response = self._response
         if response.address:  # libcurl would send again at once, past the gate
-            response.failure = Failure(Trouble.BROKEN_CONNECTION, "the server closed the connection without an answer")
+            response.failure = Failure(
+                ErrorKind.BROKEN_CONNECTION, "the server closed the connection without an answer"
+            )
         else:
             response.address, response.failure = address, self._may_send(self.request, address)
         return pycurl.PREREQFUNC_ABORT if response.failure else pycurl.PREREQFUNC_OK
@@ -147,7 +149,7 @@ class Transfer:
         if self._received > self._limit:
             self._response.is_cut = True
         elif self._buffers.held > self._buffers.limit:
-            self._response.failure = Failure(Trouble.MEMORY, "too many large pages came at once")
+            self._response.failure = Failure(ErrorKind.MEMORY, "too many large pages came at once")
         else:
             return None
         return _ABORT

@@ -7,39 +7,39 @@ compared only if nothing that it counts has been written meanwhile.
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from storage.check.table import Inspection, require
+from storage.check.table import TableCheck, require
 from storage.db.encoding import unpack
 from storage.db.environment import Transaction, load, under
 from storage.db.keys import HASH_BYTES, SHARDS, hash_of, number
-from storage.frontier.records import DOUBTED, FETCHED, FRESH, READ_IN, SITEMAPS, UNREAD, Entry, Found
-from storage.frontier.site_state import Memory, RobotsFile, SiteState
-from storage.pages.records import Gone, Page
+from storage.frontier.records import FETCHED, NEW, PROVISIONAL, READ_IN, SITEMAPS, UNREAD, FoundLinks, QueueEntry
+from storage.frontier.site_state import RobotsFile, SiteState, VisitState
+from storage.pages.records import Page, Tombstone
 from storage.shards.shard import Shard, whole_body
-from storage.shards.tables import MEMORY, load_meta, sharer_key
+from storage.shards.tables import VISIT_STATE, body_ref_key, load_meta
 
 
-class ShardAudit:
+class ShardCheck:
     def __init__(self, shard: Shard, index: int, report: Callable[[str], None]) -> None:
-        self.inspection = Inspection(shard.environment, report)
+        self.table_check = TableCheck(shard.environment, report)
         self.pages = 0
         self._shard, self._index, self._tables = shard, index, shard.tables
         self._sums: Counter[str] = Counter()  # of the site at hand, named as in its state
 
     def run(self) -> None:
-        inspection, version = self.inspection, self._shard.environment.version
+        table_check, version = self.table_check, self._shard.environment.version
         for site in self._sites():
             self._check_site(site)
-        inspection.each("changes", self._change)
-        inspection.each("outbox", self._found)
-        inspection.each("meta", lambda transaction, *_: load_meta(transaction, self._tables))
-        is_miscounted = not inspection.faults and self._shard.counters().pages != self.pages
+        table_check.each("changes", self._change)
+        table_check.each("outbox", self._found)
+        table_check.each("meta", lambda transaction, *_: load_meta(transaction, self._tables))
+        is_miscounted = not table_check.faults and self._shard.counters().pages != self.pages
         if is_miscounted and version == self._shard.environment.version:
-            inspection.fault(f"its count of pages is not {self.pages}, the number that it holds")
+            table_check.fault(f"its count of pages is not {self.pages}, the number that it holds")
 
     def _sites(self) -> Iterator[bytes]:
         """Each that has a record in any table."""
         tables, start = self._tables, b""
-        by_site = tables.pages, tables.gone, tables.bodies, tables.sharers, tables.queue, tables.robots, tables.states
+        by_site = tables.pages, tables.gone, tables.bodies, tables.body_refs, tables.queue, tables.robots, tables.states
         while True:
             with self._shard.environment.read() as transaction:
                 firsts = [next(under(transaction, table, b"", start), None) for table in by_site]
@@ -49,24 +49,24 @@ class ShardAudit:
             start = site + b"\xff" * 64
 
     def _check_site(self, site: bytes) -> None:
-        before, faults, self._sums = self._raw_state(site), self.inspection.faults, Counter()
+        before, faults, self._sums = self._raw_state(site), self.table_check.faults, Counter()
         for table, check in (
             ("states", self._state),
             ("pages", self._page),
             ("gone", self._gone),
             ("bodies", self._body),
-            ("sharers", self._sharer),
+            ("sharers", self._body_ref),
             ("queue", self._entry),
             ("seen", self._seen),
             ("robots", lambda _, __, value: unpack(RobotsFile, value)),
         ):
-            self.inspection.each(table, check, site)
+            self.table_check.each(table, check, site)
         self.pages += self._sums["pages"]
-        if faults == self.inspection.faults and before == self._raw_state(site):
+        if faults == self.table_check.faults and before == self._raw_state(site):
             state = unpack(SiteState, before) if before else SiteState()
             for name in "pages", "stored_bytes", "queued", "queued_sitemaps":
                 if (stated := getattr(state, name)) != self._sums[name]:
-                    self.inspection.fault(f"site {site.hex()} states {name} as {stated}, and has {self._sums[name]}")
+                    self.table_check.fault(f"site {site.hex()} states {name} as {stated}, and has {self._sums[name]}")
 
     def _raw_state(self, site: bytes) -> bytes | None:
         with self._shard.environment.read() as transaction:
@@ -74,53 +74,53 @@ class ShardAudit:
 
     def _state(self, _: Transaction, key: bytes, value: bytes) -> None:
         require(key[0] % SHARDS == self._index, "its site belongs to another shard")
-        unpack(Memory if key[HASH_BYTES:] == MEMORY else SiteState, value)
+        unpack(VisitState if key[HASH_BYTES:] == VISIT_STATE else SiteState, value)
 
     def _page(self, transaction: Transaction, key: bytes, value: bytes) -> None:
         page, site = unpack(Page, value), key[:HASH_BYTES]
         self._sums.update(pages=page.is_good, stored_bytes=len(value))
         self._listed(transaction, key, page)
         require(transaction.get(site + page.digest, db=self._tables.bodies), f"{page.url} has no body")
-        sharer = transaction.get(sharer_key(site, page), db=self._tables.sharers)
-        require(sharer == page.url.encode(), f"{page.url} is not counted among the users of its body")
+        body_ref = transaction.get(body_ref_key(site, page), db=self._tables.body_refs)
+        require(body_ref == page.url.encode(), f"{page.url} is not counted among the users of its body")
 
     def _gone(self, transaction: Transaction, key: bytes, value: bytes) -> None:
-        self._listed(transaction, key, gone := unpack(Gone, value))
+        self._listed(transaction, key, gone := unpack(Tombstone, value))
         require(not transaction.get(key, db=self._tables.pages), f"{gone.url} is both stored and removed")
 
-    def _listed(self, transaction: Transaction, key: bytes, record: Page | Gone) -> None:
+    def _listed(self, transaction: Transaction, key: bytes, record: Page | Tombstone) -> None:
         require(key[HASH_BYTES:] == hash_of(record.url), f"{record.url} lies under the key of another URL")
         rows = {transaction.get(number(sequence), db=self._tables.changes) for sequence in record.sequences}
         require(record.marks and rows == {key}, f"{record.url} is missing from the feed of changes")
 
     def _body(self, transaction: Transaction, key: bytes, value: bytes) -> None:
         self._sums["stored_bytes"] += len(value)
-        user = next((url.decode() for _, url in under(transaction, self._tables.sharers, key)), None)
+        user = next((url.decode() for _, url in under(transaction, self._tables.body_refs, key)), None)
         require(user, "no page uses this body")
         require(whole_body(value, key[HASH_BYTES:]), f"the body of {user} does not match its digest")
 
-    def _sharer(self, transaction: Transaction, key: bytes, value: bytes) -> None:
+    def _body_ref(self, transaction: Transaction, key: bytes, value: bytes) -> None:
         site, url = key[:HASH_BYTES], value.decode()
         page = load(transaction, self._tables.pages, site + hash_of(url), Page)
-        require(page and sharer_key(site, page) == key, f"{url} is counted as using a body that it does not have")
+        require(page and body_ref_key(site, page) == key, f"{url} is counted as using a body that it does not have")
 
     def _entry(self, transaction: Transaction, key: bytes, value: bytes) -> None:
-        entry, site = unpack(Entry, value), key[:HASH_BYTES]
+        entry, site = unpack(QueueEntry, value), key[:HASH_BYTES]
         lane, position = key[HASH_BYTES : HASH_BYTES + 1], key[HASH_BYTES + 1 :]
-        self._sums.update(queued=lane == FRESH, queued_sitemaps=lane == SITEMAPS)
+        self._sums.update(queued=lane == NEW, queued_sitemaps=lane == SITEMAPS)
         seen = b"" if lane == SITEMAPS else transaction.get(site + hash_of(entry.url), db=self._tables.seen)
         require(seen is not None, f"{entry.url} is queued but not marked as seen")
         require(lane != FETCHED or seen == position, f"{entry.url} is queued twice")
 
     def _seen(self, transaction: Transaction, key: bytes, value: bytes) -> None:
-        if value not in (UNREAD, DOUBTED) and not value.startswith(READ_IN):
-            entry = load(transaction, self._tables.queue, key[:HASH_BYTES] + FETCHED + value, Entry)
+        if value not in (UNREAD, PROVISIONAL) and not value.startswith(READ_IN):
+            entry = load(transaction, self._tables.queue, key[:HASH_BYTES] + FETCHED + value, QueueEntry)
             require(entry and hash_of(entry.url) == key[HASH_BYTES:], "a fetched URL is not queued for its recheck")
 
     def _change(self, transaction: Transaction, key: bytes, value: bytes) -> None:
         tables, sequence = self._tables, int.from_bytes(key)
-        record = load(transaction, tables.pages, value, Page) or load(transaction, tables.gone, value, Gone)
+        record = load(transaction, tables.pages, value, Page) or load(transaction, tables.gone, value, Tombstone)
         require(record and sequence in record.sequences, "it lists a change that no page has had")
 
     def _found(self, _: Transaction, __: bytes, value: bytes) -> None:
-        require(unpack(Found, value).urls, "it names no URL")
+        require(unpack(FoundLinks, value).urls, "it names no URL")

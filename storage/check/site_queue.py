@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 
-from storage.check.table import Inspection, require
+from storage.check.table import TableCheck, require
 from storage.db.encoding import unpack
 from storage.db.environment import Transaction
 from storage.sites import rows
@@ -13,31 +13,36 @@ from storage.sites.records import STATES, Block, Seed, State
 from storage.sites.tables import OUT_OF_SCOPE, Meta
 
 
-class QueueAudit:
+class SiteQueueCheck:
     def __init__(self, queue: LocalSiteQueue, report: Callable[[str], None]) -> None:
-        self.inspection = Inspection(queue.environment, report)
+        self.table_check = TableCheck(queue.environment, report)
         self.states: Counter[State] = Counter()
         self._queue, self._tables = queue, queue.environment.tables
 
     def run(self) -> None:
-        inspection, version = self.inspection, self._queue.environment.version
-        inspection.each("sites", self._site)
-        inspection.each("schedule", self._slot)
-        inspection.each("seeds", lambda _, __, value: unpack(Seed, value[8:]))
-        inspection.each("seed_domains", lambda _, domain, __: domain.decode())
-        inspection.each("subdomains", lambda _, __, count: require(int.from_bytes(count), "it counts no site"))
-        inspection.each("meta", lambda _, key, value: unpack(Meta if key == META else Block, value))
-        is_miscounted = not inspection.faults and Counter(self._queue.counts()) != self.states
+        table_check, version = self.table_check, self._queue.environment.version
+        table_check.each("sites", self._site)
+        table_check.each("schedule", self._schedule_key)
+        table_check.each("seeds", lambda _, __, value: unpack(Seed, value[8:]))
+        table_check.each("seed_domains", lambda _, domain, __: domain.decode())
+        table_check.each("subdomains", lambda _, __, count: require(int.from_bytes(count), "it counts no site"))
+        table_check.each("meta", lambda _, key, value: unpack(Meta if key == META else Block, value))
+        is_miscounted = not table_check.faults and Counter(self._queue.counts()) != self.states
         if is_miscounted and version == self._queue.environment.version:
-            inspection.fault(f"its counts of sites are not {dict(self.states)}, the numbers that it holds")
+            table_check.fault(f"its counts of sites are not {dict(self.states)}, the numbers that it holds")
 
     def _site(self, transaction: Transaction, name: bytes, value: bytes) -> None:
         site = rows.site_from(name.decode(), value)
         require(site.state in STATES and site.hosts, f"{site.name} has no state or no host")
         self.states[site.state] += 1
-        require(transaction.get(site.slot, db=self._tables["schedule"]) == name, f"{site.name} is not in the schedule")
-        require(not site.in_scope or not site.slot.startswith(OUT_OF_SCOPE), f"{site.name} is wrongly out of scope")
+        require(
+            transaction.get(site.schedule_key, db=self._tables["schedule"]) == name,
+            f"{site.name} is not in the schedule",
+        )
+        require(
+            not site.in_scope or not site.schedule_key.startswith(OUT_OF_SCOPE), f"{site.name} is wrongly out of scope"
+        )
 
-    def _slot(self, transaction: Transaction, slot: bytes, name: bytes) -> None:
+    def _schedule_key(self, transaction: Transaction, schedule_key: bytes, name: bytes) -> None:
         value = transaction.get(name, db=self._tables["sites"]) or b""
-        require(value.startswith(rows.with_slot(slot, b"")), f"it is not the slot of {name.decode()}")
+        require(value.startswith(rows.with_schedule_key(schedule_key, b"")), f"it is not the slot of {name.decode()}")

@@ -17,7 +17,7 @@ def require(condition: object, or_else: str) -> None:
         raise Fault(or_else)
 
 
-class Inspection:
+class TableCheck:
     def __init__(self, environment: Environment, report: Callable[[str], None]) -> None:
         self.records = self.faults = 0
         self._environment, self._report = environment, report

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(slots=True)
-class Entry:
+class QueueEntry:
     """A URL in its site's queue."""
 
     url: str
@@ -23,7 +23,7 @@ class Entry:
 
 
 @dataclass(slots=True)
-class Found:
+class FoundLinks:
     """Links to another site, on their way to the site queue."""
 
     site: str
@@ -34,5 +34,5 @@ class Found:
     seed_hops: int = 0  # above 0 if a seed's redirects led there
 
 
-FRESH, FETCHED, SITEMAPS, END_OF_LANES = b"\0", b"\1", b"\2", b"\3"
-UNREAD, DOUBTED, READ_IN = b"", b"?", b"v"  # in the seen set; the last stands before the number of a visit
+NEW, FETCHED, SITEMAPS, END_OF_QUEUES = b"\0", b"\1", b"\2", b"\3"
+UNREAD, PROVISIONAL, READ_IN = b"", b"?", b"v"  # in the seen set; the last stands before the number of a visit

@@ -4,16 +4,26 @@ from itertools import islice
 
 from storage.db.keys import hash_of, number
 from storage.frontier.batch import Batch
-from storage.frontier.records import DOUBTED, END_OF_LANES, FETCHED, FRESH, READ_IN, SITEMAPS, UNREAD, Entry, Found
-from storage.frontier.site_state import Memory, RobotsFile, SiteState, Tally
-from storage.frontier.url_queue import Lane, Queued
+from storage.frontier.records import (
+    END_OF_QUEUES,
+    FETCHED,
+    NEW,
+    PROVISIONAL,
+    READ_IN,
+    SITEMAPS,
+    UNREAD,
+    FoundLinks,
+    QueueEntry,
+)
+from storage.frontier.site_state import RobotsFile, SiteState, VisitState, VisitStats
+from storage.frontier.url_queue import Queued, UrlQueue
 from storage.pages.records import Page, StoredPage
-from storage.pages.revisions import Arrival, Revision
+from storage.pages.revisions import PutPage, Revision
 from storage.shards.shard import Shard
-from storage.shards.tables import MEMORY
+from storage.shards.tables import VISIT_STATE
 
 _MAX_RANK = 0xFFFF
-_HASTENED = number(0)  # before a position, it sorts before all others
+_FRONT = number(0)  # before a position, it sorts before all others
 _RECORD_OVERHEAD = 300
 
 
@@ -22,78 +32,78 @@ def sitemap_hash(url: str) -> bytes:
     return hash_of(f"sitemap {url}")
 
 
-class Ledger:
-    """A URL that is seen stands in exactly one lane: `fresh` by depth, or `fetched` with the oldest first."""
+class SiteSession:
+    """A URL that is seen stands in exactly one lane: `new_urls` by depth, or `fetched` with the oldest first."""
 
     def __init__(self, shard: Shard, site: str, visit: int) -> None:
         self._shard, self._site = shard, hash_of(site)
         self.state = shard.state(self._site) or SiteState()
-        if self.state.tally.visit != visit:
-            self.state.tally = Tally(visit, has_backlog=self.state.queued > 0)
+        if self.state.stats.visit != visit:
+            self.state.stats = VisitStats(visit, has_backlog=self.state.queued > 0)
             self.state.recheck_before = self.state.next_position
         self.batch = Batch(self._site, self.state)
-        fresh, fetched = self._site + FRESH, self._site + FETCHED
-        self.fresh = Lane(shard, self.batch, fresh, end=fetched)
-        self.rechecks = Lane(shard, self.batch, fetched, end=fetched + number(self.state.recheck_before))
-        self.sitemaps = Lane(shard, self.batch, self._site + SITEMAPS, end=self._site + END_OF_LANES)
-        memory = shard.memory(self._site + MEMORY)
-        self.memory = memory if memory and memory.visit == visit else Memory(visit)
+        new_urls, fetched = self._site + NEW, self._site + FETCHED
+        self.new_urls = UrlQueue(shard, self.batch, new_urls, end=fetched)
+        self.rechecks = UrlQueue(shard, self.batch, fetched, end=fetched + number(self.state.recheck_before))
+        self.sitemaps = UrlQueue(shard, self.batch, self._site + SITEMAPS, end=self._site + END_OF_QUEUES)
+        visit_state = shard.visit_state(self._site + VISIT_STATE)
+        self.visit_state = visit_state if visit_state and visit_state.visit == visit else VisitState(visit)
 
     def end_turn(self, *, visit_goes_on: bool) -> None:
-        self.batch.memory[self._site + MEMORY] = self.memory if visit_goes_on else None
+        self.batch.visit_state[self._site + VISIT_STATE] = self.visit_state if visit_goes_on else None
 
     def has_seen(self, url: str) -> bool:
         return self._seen(self._site + hash_of(url)) is not None
 
     def is_settled(self, url: str) -> bool:
         """Seen, and not in doubt: a URL is, while it is queued only on the word of a barren page."""
-        return self._seen(self._site + hash_of(url)) not in (None, DOUBTED)
+        return self._seen(self._site + hash_of(url)) not in (None, PROVISIONAL)
 
-    def is_awaited(self, url: str) -> bool:
+    def is_waiting(self, url: str) -> bool:
         """Queued among the new URLs."""
-        return self._seen(self._site + hash_of(url)) in (UNREAD, DOUBTED)
+        return self._seen(self._site + hash_of(url)) in (UNREAD, PROVISIONAL)
 
-    def is_left_over(self, queued: Queued) -> bool:
+    def is_from_earlier_visit(self, queued: Queued) -> bool:
         """A new URL that an earlier visit queued."""
-        return self.is_fresh(queued) and int.from_bytes(queued.key[-8:]) <= self.state.recheck_before
+        return self.is_new(queued) and int.from_bytes(queued.key[-8:]) <= self.state.recheck_before
 
     def mark_seen(self, url: str, is_seen: bool) -> None:
         self.batch.seen[self._site + hash_of(url)] = b"" if is_seen else None
 
-    def enqueue(self, entry: Entry, rank: int | None = None) -> None:
+    def enqueue(self, entry: QueueEntry, rank: int | None = None) -> None:
         """Behind all of the same rank, which is the depth unless one is given."""
-        self.batch.seen[self._site + hash_of(entry.url)] = DOUBTED if entry.source else b""
+        self.batch.seen[self._site + hash_of(entry.url)] = PROVISIONAL if entry.source else b""
         self.batch.size += _RECORD_OVERHEAD + len(entry.url)
         self.state.queued += 1
         place = min(entry.depth if rank is None else rank, _MAX_RANK).to_bytes(2) + self._next_position()
-        self.fresh.put(Queued(self._site + FRESH + place, entry))
+        self.new_urls.put(Queued(self._site + NEW + place, entry))
 
-    def enqueue_sitemap(self, entry: Entry) -> None:
+    def enqueue_sitemap(self, entry: QueueEntry) -> None:
         """Unless it is queued, or this visit has read it."""
         key = self._sitemap_key(entry.url)
-        if self._seen(key) not in (UNREAD, READ_IN + number(self.state.tally.visit)):
+        if self._seen(key) not in (UNREAD, READ_IN + number(self.state.stats.visit)):
             self.batch.seen[key] = UNREAD
             self.batch.size += _RECORD_OVERHEAD + len(entry.url)
             self.state.queued_sitemaps += 1
             self.sitemaps.put(Queued(self._site + SITEMAPS + self._next_position(), entry))
 
     def finish_sitemap(self, queued: Queued) -> None:
-        self.batch.seen[self._sitemap_key(queued.entry.url)] = READ_IN + number(self.state.tally.visit)
+        self.batch.seen[self._sitemap_key(queued.entry.url)] = READ_IN + number(self.state.stats.visit)
         self.state.queued_sitemaps -= 1
         self.sitemaps.remove(queued)
 
-    def is_fresh(self, queued: Queued) -> bool:
-        return queued.key.startswith(self._site + FRESH)
+    def is_new(self, queued: Queued) -> bool:
+        return queued.key.startswith(self._site + NEW)
 
-    def lane_of(self, queued: Queued) -> Lane:
-        return self.sitemaps if queued.entry.is_sitemap else self.fresh if self.is_fresh(queued) else self.rechecks
+    def queue_of(self, queued: Queued) -> UrlQueue:
+        return self.sitemaps if queued.entry.is_sitemap else self.new_urls if self.is_new(queued) else self.rechecks
 
     def put_back(self, queued: Queued) -> None:
-        self.lane_of(queued).put(queued)
+        self.queue_of(queued).put(queued)
 
     def retry(self, queued: Queued, rank: int) -> None:
         """A new URL goes behind those of the rank, so that others show whether the page or the server is at fault."""
-        if self.is_fresh(queued):
+        if self.is_new(queued):
             self.requeue(queued, rank)
         else:
             self.put_back(queued)
@@ -115,17 +125,17 @@ class Ledger:
         self._remove(queued)
         old = queued.entry
         hops = 0 if ends_redirects else old.hops
-        entry = Entry(
+        entry = QueueEntry(
             old.url, old.depth, old.is_seed, hops, source=old.source, is_growing=old.is_growing, misses=misses
         )
         return self._put_among_fetched(entry, self._next_position())
 
-    def hasten(self, url: str) -> bool:
+    def move_to_front(self, url: str) -> bool:
         """Moves a URL to the front of this visit's rechecks. False unless it was waiting among the others."""
         position = self._seen(self._site + hash_of(url)) or b""
-        queued = len(position) == len(_HASTENED) and self.rechecks.withdraw(self._site + FETCHED + position)
+        queued = len(position) == len(_FRONT) and self.rechecks.withdraw(self._site + FETCHED + position)
         if queued:
-            self._put_among_fetched(queued.entry, _HASTENED + self._next_position())
+            self._put_among_fetched(queued.entry, _FRONT + self._next_position())
         return bool(queued)
 
     def explain(self, queued: Queued, error: str) -> None:
@@ -140,7 +150,7 @@ class Ledger:
 
     def revise(self, revision: Revision) -> None:
         self.batch.revisions.append(revision)
-        self.batch.size += _RECORD_OVERHEAD + (len(revision.body.data) if isinstance(revision, Arrival) else 0)
+        self.batch.size += _RECORD_OVERHEAD + (len(revision.body.data) if isinstance(revision, PutPage) else 0)
 
     def page_record(self, url: str) -> Page | None:
         """This and the next two see only what is committed."""
@@ -152,7 +162,7 @@ class Ledger:
     def page_records(self, start: bytes, most: int) -> list[tuple[bytes, Page]]:
         return list(islice(self._shard.page_records(self._site, start), most))
 
-    def report(self, found: Found) -> None:
+    def report(self, found: FoundLinks) -> None:
         self.batch.found.append(found)
         self.batch.size += _RECORD_OVERHEAD + sum(map(len, found.urls))
 
@@ -167,7 +177,7 @@ class Ledger:
         self.batch.robots[self._site + hash_of(origin)] = robots_file
         self.batch.size += len(robots_file.text)
 
-    def _put_among_fetched(self, entry: Entry, position: bytes) -> Queued:
+    def _put_among_fetched(self, entry: QueueEntry, position: bytes) -> Queued:
         self.batch.seen[self._site + hash_of(entry.url)] = position
         self.rechecks.put(queued := Queued(self._site + FETCHED + position, entry))
         return queued
@@ -184,9 +194,9 @@ class Ledger:
         return self._site + sitemap_hash(url)
 
     def _remove(self, queued: Queued) -> None:
-        if self.is_fresh(queued):
+        if self.is_new(queued):
             self.state.queued -= 1
-            self.fresh.remove(queued)
+            self.new_urls.remove(queued)
         else:
             self.rechecks.remove(queued)
 

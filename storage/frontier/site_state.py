@@ -2,28 +2,28 @@
 
 from dataclasses import dataclass, field
 
-from storage.frontier.records import Entry
+from storage.frontier.records import QueueEntry
 from storage.pages.records import Body, Page
 
 
 @dataclass(slots=True)
-class Bounce:
+class RedirectHop:
     """A URL that redirected within its site."""
 
     key: bytes  # in the queue, among the fetched
-    entry: Entry
+    entry: QueueEntry
     target: str
     page: Page | None = None  # with its body, to replace a good page unless the redirect proves to be a gate
     body: Body | None = None
 
 
 @dataclass(slots=True)
-class Memory:
+class VisitState:
     """What a visit carries from one turn to the next. A crash may lose it, at the cost of a few requests."""
 
     visit: int
     cookies: list[bytes] = field(default_factory=list)  # as lines of a Netscape cookie file
-    bounces: list[Bounce] = field(default_factory=list)
+    redirects: list[RedirectHop] = field(default_factory=list)
     dryness: dict[str, int] = field(default_factory=dict)  # by pattern of URLs
     sketch: bytearray = field(default_factory=bytearray)  # a bit for each passage of text met
     sketched: int = 0
@@ -43,7 +43,7 @@ class RobotsFile:
 
 
 @dataclass(slots=True)
-class Tally:
+class VisitStats:
     """One visit so far, over all its turns."""
 
     visit: int = 0
@@ -61,7 +61,7 @@ class Tally:
     has_backlog: bool = False  # it began with URLs that an earlier visit had left
     compared: int = 0  # pages that tell how much the site changes
     changed: int = 0  # of those
-    hastened: int = 0  # rechecks that a sitemap's lastmod moved to the front
+    moved_to_front: int = 0  # rechecks that a sitemap's lastmod moved to the front
     strikes: dict[str, int] = field(default_factory=dict)  # by URL: workers that died while they asked for it
     put_aside: int = 0  # URLs, for their strikes
 
@@ -81,10 +81,10 @@ class Tally:
 
 @dataclass(slots=True)
 class SiteState:
-    tally: Tally = field(default_factory=Tally)
+    stats: VisitStats = field(default_factory=VisitStats)
     next_request_at: float = 0
     crawl_delay: float = 0
-    strain: int = 0  # signs of a struggling server, less the good answers since
+    backoff_level: int = 0  # signs of a struggling server, less the good answers since
     moved_seeds: list[str] = field(default_factory=list)  # where on this site its seeds redirected
     next_position: int = 0  # in the queue
     recheck_before: int = 0  # the position at which this visit began

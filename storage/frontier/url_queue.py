@@ -4,7 +4,7 @@ import heapq
 from typing import NamedTuple
 
 from storage.frontier.batch import Batch
-from storage.frontier.records import Entry
+from storage.frontier.records import QueueEntry
 from storage.shards.shard import Shard
 
 HEAD_ENTRIES = 256
@@ -13,10 +13,10 @@ _MAX_HEAD_ENTRIES = 4 * HEAD_ENTRIES
 
 class Queued(NamedTuple):
     key: bytes
-    entry: Entry
+    entry: QueueEntry
 
 
-class Lane:
+class UrlQueue:
     """Each entry with a key up to the horizon is in the heap or taken. The others are in the shard or the batch."""
 
     def __init__(self, shard: Shard, batch: Batch, prefix: bytes, end: bytes) -> None:

@@ -11,7 +11,7 @@ class Mark:
 
     sequence: int
     status: int
-    wishes: list[str]
+    directives: list[str]
     removed_for: str = ""
 
 
@@ -30,22 +30,22 @@ class Page:
     directives: list[str] = field(default_factory=list)  # its own
     signals: list[str] = field(default_factory=list)  # the uses that robots.txt refuses for it
     sequence: int = 0  # of its last change, within the shard
-    sharing_since: int = 0  # the sequence at which it took this body
+    body_since: int = 0  # the sequence at which it took this body
     marks: list[Mark] = field(default_factory=list)  # the latest
-    nudged: int = 0  # the sequence at which the page before it with this body last left, or changed its wishes
+    relisted: int = 0  # the sequence at which the page before it with this body last left, or changed its wishes
 
     @property
     def is_good(self) -> bool:
         return 200 <= self.status < 300
 
     @property
-    def wishes(self) -> list[str]:
+    def all_directives(self) -> list[str]:
         return self.directives + [signal for signal in self.signals if signal not in self.directives]
 
     @property
     def sequences(self) -> set[int]:
         """Under which the feed of changes lists it."""
-        return self.own_sequences | ({self.nudged} if self.nudged else set())
+        return self.own_sequences | ({self.relisted} if self.relisted else set())
 
     @property
     def own_sequences(self) -> set[int]:
@@ -53,7 +53,7 @@ class Page:
 
 
 @dataclass(slots=True)
-class Gone:
+class Tombstone:
     """What is left of a removed page, for the feed of changes."""
 
     url: str

@@ -6,11 +6,11 @@ from storage.pages.records import Body, Page
 
 
 @dataclass(slots=True)
-class Arrival:
+class PutPage:
     page: Page
     body: Body
-    spares_good_page: bool = False  # neither a passing error nor a short body replaces a whole 2xx page
-    mends_body: bool = False  # the stored one is damaged
+    keeps_good_page: bool = False  # neither a passing error nor a short body replaces a whole 2xx page
+    repairs_body: bool = False  # the stored one is damaged
 
     @property
     def url(self) -> str:
@@ -29,4 +29,4 @@ class Removal:
     reason: str
 
 
-Revision = Arrival | NewSignals | Removal
+Revision = PutPage | NewSignals | Removal

@@ -14,11 +14,11 @@ from itertools import chain
 from typing import Literal
 
 from storage.db.keys import HASH_BYTES, hash_of, number
-from storage.pages.records import MAX_MARKS, Gone, Mark, Page, StoredPage
+from storage.pages.records import MAX_MARKS, Mark, Page, StoredPage, Tombstone
 from storage.shards.damage import Damage
 from storage.shards.shard import Shard
 
-Objection = Callable[[int, list[str]], str | None]  # why the export leaves out a page with this status and these wishes
+Exclusion = Callable[[int, list[str]], str | None]  # why the export leaves out a page with this status and these wishes
 DUPLICATE = "duplicate"
 _NOT_YET = "not fetched yet"
 
@@ -40,7 +40,7 @@ class Span:
     shard: Shard
     since: int | None  # None if the reader holds nothing
     until: int
-    objection: Objection
+    exclusion: Exclusion
     unique: bool = False
 
     def changes(self, site_key: bytes, damage: Damage) -> Iterator[Upsert | Deletion]:
@@ -62,26 +62,26 @@ class Span:
         record = self.shard.page_or_gone(key)
         if record and sequence == min((it for it in record.own_sequences if it > self._start), default=None):
             return self._own_change(key, record)
-        if self.unique and isinstance(record, Page) and sequence == record.nudged:
-            return self._change_of_twin(key[:HASH_BYTES], record)
+        if self.unique and isinstance(record, Page) and sequence == record.relisted:
+            return self._change_of_duplicate(key[:HASH_BYTES], record)
         return None
 
-    def _own_change(self, key: bytes, record: Page | Gone) -> Upsert | Deletion | None:
-        reasons = _reasons(record.marks, self._start, self.until, self.objection)
+    def _own_change(self, key: bytes, record: Page | Tombstone) -> Upsert | Deletion | None:
+        reasons = _reasons(record.marks, self._start, self.until, self.exclusion)
         if reasons[-1]:
             # Even if it came and went within the span: an export that was killed may have handed it over.
             return self._deletion(record, reasons[-1]) if None in reasons else None
         if self.unique and isinstance(record, Page):
-            is_duplicate, is_nudged = self._look_back(key[:HASH_BYTES], record)
+            is_duplicate, is_relisted = self._look_back(key[:HASH_BYTES], record)
             if is_duplicate:
                 was_admitted_before = None in reasons[:-1] or record.sequence != record.marks[-1].sequence
-                return self._deletion(record, DUPLICATE) if was_admitted_before or is_nudged else None
+                return self._deletion(record, DUPLICATE) if was_admitted_before or is_relisted else None
         return self._upsert(key, "changed" if self._start and not reasons[0] else "new")
 
-    def _change_of_twin(self, site_key: bytes, nudged: Page) -> Upsert | Deletion | None:
+    def _change_of_duplicate(self, site_key: bytes, relisted: Page) -> Upsert | Deletion | None:
         """Only the first admitted page from the nudged one on can have gained or lost its place."""
-        for page in chain([nudged], self.shard.twins(site_key, nudged, later=True)):
-            if page is not nudged and page.nudged > self._start:
+        for page in chain([relisted], self.shard.duplicates(site_key, relisted, later=True)):
+            if page is not relisted and page.relisted > self._start:
                 break  # that nudge leads to the same page
             if self._admits(page):
                 if page.sequence > self._start:
@@ -96,29 +96,29 @@ class Span:
 
     def _look_back(self, site_key: bytes, page: Page) -> tuple[bool, bool]:
         """Whether an earlier twin is admitted, and whether a nudge since the start leads to this page."""
-        is_nudged = page.nudged > self._start
-        for twin in self.shard.twins(site_key, page, later=False):
-            if self._admits(twin):
-                return True, is_nudged
-            is_nudged |= twin.nudged > self._start
-        return False, is_nudged
+        is_relisted = page.relisted > self._start
+        for duplicate in self.shard.duplicates(site_key, page, later=False):
+            if self._admits(duplicate):
+                return True, is_relisted
+            is_relisted |= duplicate.relisted > self._start
+        return False, is_relisted
 
     def _admits(self, page: Page) -> bool:
-        return not self.objection(page.status, page.wishes)
+        return not self.exclusion(page.status, page.all_directives)
 
     def _upsert(self, key: bytes, change: Literal["new", "changed"]) -> Upsert | None:
         stored = self.shard.page(key)
         return Upsert(change, stored) if stored and self._admits(stored.page) else None
 
-    def _deletion(self, record: Page | Gone, reason: str) -> Deletion | None:
+    def _deletion(self, record: Page | Tombstone, reason: str) -> Deletion | None:
         return None if self.since is None else Deletion(record.url, reason)
 
 
-def _reasons(marks: list[Mark], start: int, until: int, objection: Objection) -> list[str | None]:
+def _reasons(marks: list[Mark], start: int, until: int, exclusion: Exclusion) -> list[str | None]:
     """Why the page was out of the export, or None while it was in: at the start, then at each mark in the span."""
     reasons = [None if len(marks) == MAX_MARKS else _NOT_YET]  # its forgotten past may have been anything
     for mark in marks:
-        reason = mark.removed_for or objection(mark.status, mark.wishes)
+        reason = mark.removed_for or exclusion(mark.status, mark.directives)
         if mark.sequence <= start:
             reasons = [reason]
         elif mark.sequence <= until:

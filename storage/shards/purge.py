@@ -12,7 +12,7 @@ from storage.db.keys import HASH_BYTES, hash_of, shard_of
 from storage.frontier.site_state import SiteState
 from storage.pages.records import Page
 from storage.pages.revisions import Removal
-from storage.shards.page_writer import Reviser
+from storage.shards.page_writer import PageWriter
 from storage.shards.shard import Shard
 from storage.shards.store import PageStore
 from storage.shards.tables import META, load_meta
@@ -22,16 +22,16 @@ from storage.shards.tables import META, load_meta
 class Purge:
     pages: PageStore
     sites: list[str] | None  # to look through; None for all
-    is_doomed: Callable[[Page], object]
+    is_to_delete: Callable[[Page], object]
 
     def count(self) -> int:
-        return sum(1 for shard, prefix in self._stretches() for _ in self._doomed(shard, prefix))
+        return sum(1 for shard, prefix in self._stretches() for _ in self._to_delete(shard, prefix))
 
     def carry_out(self) -> Iterator[list[str]]:
         """Yields the URLs of each lot before it is deleted."""
         for shard, prefix in self._stretches():
-            doomed = self._doomed(shard, prefix)
-            while lot := list(islice(doomed, SCAN_BATCH)):
+            to_delete = self._to_delete(shard, prefix)
+            while lot := list(islice(to_delete, SCAN_BATCH)):
                 yield [url for _, url in lot]
                 shard.environment.write(partial(_remove, shard, lot))
         for shard in self.pages.all_shards():
@@ -42,8 +42,8 @@ class Purge:
             return ((shard, b"") for shard in self.pages.all_shards())
         return ((self.pages.shard(shard_of(site)), hash_of(site)) for site in self.sites)
 
-    def _doomed(self, shard: Shard, prefix: bytes) -> Iterator[tuple[bytes, str]]:
-        return ((key[:HASH_BYTES], page.url) for key, page in shard.page_records(prefix) if self.is_doomed(page))
+    def _to_delete(self, shard: Shard, prefix: bytes) -> Iterator[tuple[bytes, str]]:
+        return ((key[:HASH_BYTES], page.url) for key, page in shard.page_records(prefix) if self.is_to_delete(page))
 
 
 def _remove(shard: Shard, lot: list[tuple[bytes, str]], transaction: Transaction) -> None:
@@ -52,7 +52,7 @@ def _remove(shard: Shard, lot: list[tuple[bytes, str]], transaction: Transaction
     for site, url in lot:
         state = load(transaction, tables.states, site, SiteState) or SiteState()
         meta.counters.pages -= state.pages
-        Reviser(transaction, tables, meta, site, state).apply(Removal(url, str(Skip.BLOCKED)))
+        PageWriter(transaction, tables, meta, site, state).apply(Removal(url, str(Skip.BLOCKED)))
         meta.counters.pages += state.pages
         transaction.put(site, pack(state), db=tables.states)
     transaction.put(META, pack(meta), db=tables.meta)

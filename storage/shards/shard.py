@@ -10,19 +10,19 @@ from storage.db.environment import Environment, Table, Transaction, load, under
 from storage.db.keys import HASH_BYTES, hash_of, number
 from storage.errors import DamagedBody
 from storage.frontier.batch import Batch
-from storage.frontier.records import Entry, Found
-from storage.frontier.site_state import Memory, RobotsFile, SiteState
+from storage.frontier.records import FoundLinks, QueueEntry
+from storage.frontier.site_state import RobotsFile, SiteState, VisitState
 from storage.pages import bodies
-from storage.pages.records import Body, Gone, Page, StoredPage
+from storage.pages.records import Body, Page, StoredPage, Tombstone
 from storage.shards.damage import Damage
-from storage.shards.page_writer import Reviser
-from storage.shards.tables import GOOD, META, Meta, ShardTables, load_meta, next_twin
+from storage.shards.page_writer import PageWriter
+from storage.shards.tables import GOOD, META, TABLE_NAMES, Meta, ShardTables, load_meta, next_duplicate
 
 
 class Shard:
     def __init__(self, path: Path, *, writable: bool, lock: bool = True) -> None:
-        self.environment = Environment(path, ShardTables._fields, writable=writable, lock=lock)
-        self.tables = ShardTables(**self.environment.tables)
+        self.environment = Environment(path, TABLE_NAMES, writable=writable, lock=lock)
+        self.tables = ShardTables(*self.environment.tables.values())
 
     def page(self, key: bytes, known: tuple[bytes, Page] | None = None) -> StoredPage | None:
         """`known` is its record as last read, packed and unpacked. Raises DamagedBody."""
@@ -32,7 +32,7 @@ class Shard:
             page = known[1] if known and known[0] == packed else unpack(Page, packed)
             body_key = key[:HASH_BYTES] + page.digest
             value = transaction.get(body_key, db=self.tables.bodies)
-            first = next((url.decode() for _, url in under(transaction, self.tables.sharers, body_key + GOOD)), None)
+            first = next((url.decode() for _, url in under(transaction, self.tables.body_refs, body_key + GOOD)), None)
         if not (whole := whole_body(value, page.digest)):
             raise DamagedBody(
                 f"The stored body of {page.url} is damaged; fetch it again with `sitewalk crawl --recrawl`, "
@@ -55,7 +55,7 @@ class Shard:
                 if not wanted(page := unpack(Page, value)):
                     passed_over(page)
                 # Looking back only as far as the nearest wanted twin keeps a body with many pages linear.
-                elif not (unique and any(map(wanted, self.twins(key[:HASH_BYTES], page, later=False)))):
+                elif not (unique and any(map(wanted, self.duplicates(key[:HASH_BYTES], page, later=False)))):
                     stored = self.page(key, (value, page))
             # A running crawl may have changed it between the two reads.
             if stored and (stored.page is page or wanted(stored.page)):
@@ -65,21 +65,23 @@ class Shard:
         with self.environment.read() as transaction:
             return load(transaction, self.tables.pages, key, Page)
 
-    def page_or_gone(self, key: bytes) -> Page | Gone | None:
+    def page_or_gone(self, key: bytes) -> Page | Tombstone | None:
         with self.environment.read() as transaction:
-            return load(transaction, self.tables.pages, key, Page) or load(transaction, self.tables.gone, key, Gone)
+            return load(transaction, self.tables.pages, key, Page) or load(
+                transaction, self.tables.gone, key, Tombstone
+            )
 
     def page_records(self, prefix: bytes = b"", start: bytes = b"") -> Iterator[tuple[bytes, Page]]:
         return ((key, unpack(Page, value)) for key, value in self.environment.scan(self.tables.pages, prefix, start))
 
-    def twins(self, site_key: bytes, page: Page, *, later: bool) -> Iterator[Page]:
+    def duplicates(self, site_key: bytes, page: Page, *, later: bool) -> Iterator[Page]:
         """The other 2xx pages with the body of a 2xx page, that took it later or earlier; the nearest first."""
         while page.is_good:
             with self.environment.read() as transaction:
-                twin = next_twin(transaction, self.tables, site_key, page, later=later)
-            if twin is None:
+                duplicate = next_duplicate(transaction, self.tables, site_key, page, later=later)
+            if duplicate is None:
                 return
-            yield (page := twin)
+            yield (page := duplicate)
 
     def state(self, site_key: bytes) -> SiteState | None:
         with self.environment.read() as transaction:
@@ -89,26 +91,26 @@ class Shard:
         with self.environment.read() as transaction:
             return load(transaction, self.tables.robots, key, RobotsFile)
 
-    def memory(self, key: bytes) -> Memory | None:
+    def visit_state(self, key: bytes) -> VisitState | None:
         with self.environment.read() as transaction:
-            return load(transaction, self.tables.states, key, Memory)
+            return load(transaction, self.tables.states, key, VisitState)
 
     def seen(self, key: bytes) -> bytes | None:
         return self.environment.get(self.tables.seen, key)
 
-    def entry(self, key: bytes) -> Entry | None:
+    def entry(self, key: bytes) -> QueueEntry | None:
         with self.environment.read() as transaction:
-            return load(transaction, self.tables.queue, key, Entry)
+            return load(transaction, self.tables.queue, key, QueueEntry)
 
-    def queued(self, prefix: bytes, after: bytes, limit: int) -> list[tuple[bytes, Entry]]:
+    def queued(self, prefix: bytes, after: bytes, limit: int) -> list[tuple[bytes, QueueEntry]]:
         with self.environment.read() as transaction:
             rows = islice(under(transaction, self.tables.queue, prefix, after + b"\0"), limit)
-            return [(key, unpack(Entry, value)) for key, value in rows]
+            return [(key, unpack(QueueEntry, value)) for key, value in rows]
 
-    def outbox(self, after: int, limit: int) -> list[tuple[int, Found]]:
+    def outbox(self, after: int, limit: int) -> list[tuple[int, FoundLinks]]:
         with self.environment.read() as transaction:
             rows = islice(under(transaction, self.tables.outbox, b"", number(after + 1)), limit)
-            return [(int.from_bytes(key), unpack(Found, value)) for key, value in rows]
+            return [(int.from_bytes(key), unpack(FoundLinks, value)) for key, value in rows]
 
     def counters(self) -> Counters:
         with self.environment.read() as transaction:
@@ -133,7 +135,7 @@ class Shard:
             batch.state.pages, batch.state.stored_bytes = state.pages, state.stored_bytes
             batch.clear()
 
-    def put_off(self, site_key: bytes, until: float) -> None:
+    def delay_site(self, site_key: bytes, until: float) -> None:
         def apply(transaction: Transaction) -> None:
             state = load(transaction, self.tables.states, site_key, SiteState) or SiteState()
             state.next_request_at = max(state.next_request_at, until)
@@ -146,13 +148,13 @@ class Shard:
         stored = load(transaction, tables.states, batch.site_key, SiteState) or SiteState()
         state = copy_of(batch.state)
         state.pages, state.stored_bytes = stored.pages, stored.stored_bytes  # a purge may lower them
-        reviser = Reviser(transaction, tables, meta, batch.site_key, state)
+        writer = PageWriter(transaction, tables, meta, batch.site_key, state)
         for revision in batch.revisions:
-            reviser.apply(revision)
+            writer.apply(revision)
         _change(transaction, tables.queue, batch.queue)
         _change(transaction, tables.seen, batch.seen)
         _change(transaction, tables.robots, batch.robots)
-        _change(transaction, tables.states, batch.memory)
+        _change(transaction, tables.states, batch.visit_state)
         for found in batch.found:
             transaction.put(number(meta.next_sequence()), pack(found), db=tables.outbox)
         transaction.put(batch.site_key, pack(state), db=tables.states)

@@ -41,9 +41,9 @@ class PageStore:
     def state(self, site: str) -> SiteState | None:
         return self.shard(shard_of(site)).state(hash_of(site))
 
-    def put_off(self, site: str, until: float) -> None:
+    def delay_site(self, site: str, until: float) -> None:
         """Moves the next request to a site, which nobody may be visiting."""
-        self.shard(shard_of(site)).put_off(hash_of(site), until)
+        self.shard(shard_of(site)).delay_site(hash_of(site), until)
 
     def positions(self) -> list[int]:
         return [shard.sequence() for shard in self.all_shards()]

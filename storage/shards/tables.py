@@ -10,7 +10,7 @@ from storage.pages.records import Page
 
 META = b"meta"
 GOOD, OTHER = b"\0", b"\1"
-MEMORY = b"memory"
+VISIT_STATE = b"memory"
 
 
 class ShardTables(NamedTuple):
@@ -18,13 +18,16 @@ class ShardTables(NamedTuple):
     gone: Table  # site, URL: Gone
     changes: Table  # sequence: the key of a Page or a Gone
     bodies: Table  # site, digest: Body
-    sharers: Table  # site, digest, 2xx or not, sequence: URL. A body lives while it has one.
+    body_refs: Table  # site, digest, 2xx or not, sequence: URL. A body lives while it has one.
     queue: Table  # site, lane, position: Entry
     seen: Table  # site, URL: nothing, a mark of doubt, its position among the fetched, or the visit that read a sitemap
     states: Table  # site: SiteState; site, "memory": Memory
     robots: Table  # site, origin: RobotsFile
     outbox: Table  # sequence: Found
     meta: Table
+
+
+TABLE_NAMES = tuple("sharers" if name == "body_refs" else name for name in ShardTables._fields)  # as format 2 has them
 
 
 @dataclass(slots=True)
@@ -41,13 +44,15 @@ def load_meta(transaction: Transaction, tables: ShardTables) -> Meta:
     return load(transaction, tables.meta, META, Meta) or Meta()
 
 
-def sharer_key(site: bytes, page: Page) -> bytes:
-    return site + page.digest + (GOOD if page.is_good else OTHER) + number(page.sharing_since)
+def body_ref_key(site: bytes, page: Page) -> bytes:
+    return site + page.digest + (GOOD if page.is_good else OTHER) + number(page.body_since)
 
 
-def next_twin(transaction: Transaction, tables: ShardTables, site: bytes, page: Page, *, later: bool) -> Page | None:
+def next_duplicate(
+    transaction: Transaction, tables: ShardTables, site: bytes, page: Page, *, later: bool
+) -> Page | None:
     """Of the 2xx pages with this page's body, the one that took it just after or just before."""
-    cursor, own_key = transaction.cursor(tables.sharers), sharer_key(site, page)
+    cursor, own_key = transaction.cursor(tables.body_refs), body_ref_key(site, page)
     if later:
         cursor.set_range(own_key + b"\0")
     elif cursor.set_range(own_key):

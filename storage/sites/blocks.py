@@ -28,7 +28,7 @@ def lift(tables: Tables, block: Block) -> bool:
 def reconsider(tables: Tables, site: Site) -> bool:
     """True if the site is blocked."""
     if tables.block_on(site) != site.blocked_by:
-        if site.blocked_by and not site.slot.startswith(HELD):
+        if site.blocked_by and not site.schedule_key.startswith(HELD):
             queue_settings.review(tables, site)  # a new seed in its domain has passed it by
         tables.update(site)
     return bool(site.blocked_by)

@@ -31,8 +31,8 @@ class Added:
 def next_lot(seeds: Iterator[NewSeed], seeding: intake.Seeding) -> list[Packed]:
     priority, packer = _priority(seeding), msgpack.Packer()
     lot = [
-        (new.site, place, None if new.domain == new.site else new.domain, rows.row_of_new(new, priority, packer))
-        for place, new in enumerate(islice(seeds, SEEDS_PER_LOT))
+        (new.site, index, None if new.domain == new.site else new.domain, rows.row_of_new(new, priority, packer))
+        for index, new in enumerate(islice(seeds, SEEDS_PER_LOT))
     ]
     lot.sort(key=itemgetter(0))
     return lot
@@ -40,22 +40,22 @@ def next_lot(seeds: Iterator[NewSeed], seeding: intake.Seeding) -> list[Packed]:
 
 def add_part(tables: Tables, part: list[Packed], first_order: int, seeding: intake.Seeding) -> Added:
     position, added = ranked(READY, "first", first_rank(_priority(seeding), None)), Added(len(part))
-    has_strangers = bool(tables.names_in(OUT_OF_SCOPE, 1))
+    has_out_of_scope = bool(tables.names_in(OUT_OF_SCOPE, 1))
     tables.expect(name for name, _, _, _ in part)
     known = []
-    for name, place, domain, row in part:
-        if tables.insert(name, position + (first_order + place).to_bytes(rows.ORDER_BYTES), row):
+    for name, index, domain, row in part:
+        if tables.insert(name, position + (first_order + index).to_bytes(rows.ORDER_BYTES), row):
             added.new_sites += 1
-            if domain or has_strangers:
+            if domain or has_out_of_scope:
                 tables.open_domain(name, domain or name)
         else:
-            site = rows.site_from(name, rows.with_slot(b"", row))
+            site = rows.site_from(name, rows.with_schedule_key(b"", row))
             assert site.seed
-            known.append((place, NewSeed(name, site.domain, site.hosts[0], site.seed, site.typed_ports)))
+            known.append((index, NewSeed(name, site.domain, site.hosts[0], site.seed, site.typed_ports)))
     tables.further_seeds.expect(seed_key(new.site, new.seed.url) for _, new in known)
-    for place, new in known:
-        intake.add_seed(tables, new, seeding, first_order + place)
-    intake.admit_relatives(tables)
+    for index, new in known:
+        intake.add_seed(tables, new, seeding, first_order + index)
+    intake.admit_seed_domains(tables)
     if tables.meta.blocks:
         added.blocked = sum(blocks.reconsider(tables, tables[name]) for name, _, _, _ in part)
     return added

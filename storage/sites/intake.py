@@ -5,7 +5,7 @@ from typing import Literal
 
 from storage.counters import Skip
 from storage.db.keys import hash_of
-from storage.frontier.records import Found
+from storage.frontier.records import FoundLinks
 from storage.sites.records import LINKER_BYTES, SEED_PRIORITY, NewSeed, Seed, Site
 from storage.sites.tables import HELD, OUT_OF_SCOPE, Tables, seed_key
 
@@ -40,14 +40,14 @@ def add_seed(tables: Tables, new: NewSeed, seeding: Seeding, order: int | None =
         wake(site)
     elif not is_new and before == (site.priority, site.hosts, site.typed_ports):
         return None
-    if site.slot.startswith(HELD) and site.priority != before[0]:
+    if site.schedule_key.startswith(HELD) and site.priority != before[0]:
         tables.meta.reranked.append(site.name)
     tables.update(site)
     tables.open_domain(site.name, site.domain)
     return site
 
 
-def admit_relatives(tables: Tables) -> None:
+def admit_seed_domains(tables: Tables) -> None:
     """Brings those of the new seeds within the reach of --scope domain."""
     if tables.meta.reach == "domain" and tables.opened_domains:
         for relative in tables.sites_in([OUT_OF_SCOPE + hash_of(domain) for domain in tables.opened_domains]):
@@ -55,17 +55,17 @@ def admit_relatives(tables: Tables) -> None:
             tables.schedule(relative)
 
 
-def credit_all(tables: Tables, found: list[Found]) -> list[Site]:
+def credit_all(tables: Tables, found: list[FoundLinks]) -> list[Site]:
     """Returns the sites that changed."""
     tables.expect((links.site for links in found), (links.domain for links in found))
     tables.subdomains.expect(key for links in found if links.site != links.domain for key in _subdomain_keys(links))
     tables.further_seeds.expect(seed_key(links.site, links.urls[0]) for links in found if links.seed_hops)
     changed = [site for links in found if (site := _credit(tables, links))]
-    admit_relatives(tables)
+    admit_seed_domains(tables)
     return changed
 
 
-def _credit(tables: Tables, found: Found) -> Site | None:
+def _credit(tables: Tables, found: FoundLinks) -> Site | None:
     """Returns the site if it changed."""
     if found.seed_hops:
         seed = Seed(found.urls[0], hops=found.seed_hops)
@@ -93,7 +93,7 @@ def _credit(tables: Tables, found: Found) -> Site | None:
     return site
 
 
-def join_leads(site: Site, other: Site) -> None:
+def merge_links(site: Site, other: Site) -> None:
     """Adds what another queue knows of the ways to the site."""
     site.hosts = _joined(site.hosts, other.hosts)
     site.typed_ports = sorted({*site.typed_ports, *other.typed_ports})
@@ -115,7 +115,7 @@ def _add_linker(site: Site, linker: bytes) -> None:
         site.linkers += linker
 
 
-def _has_room_for(tables: Tables, found: Found) -> bool:
+def _has_room_for(tables: Tables, found: FoundLinks) -> bool:
     """One wildcard name can make up sites without end. A real host of blogs is linked to from many domains."""
     if found.site == found.domain:
         return True
@@ -125,7 +125,7 @@ def _has_room_for(tables: Tables, found: Found) -> bool:
     return found.from_domain != found.domain and tables.count_subdomain(of_linker, SUBDOMAINS_PER_LINKER)
 
 
-def _subdomain_keys(found: Found) -> tuple[bytes, bytes]:
+def _subdomain_keys(found: FoundLinks) -> tuple[bytes, bytes]:
     of_domain = hash_of(found.domain)
     return of_domain, of_domain + hash_of(found.from_domain)
 

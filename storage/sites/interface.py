@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 from storage.counters import Counters
-from storage.frontier.records import Found
+from storage.frontier.records import FoundLinks
 from storage.sites.records import Block, Kind, Seed, Site, State
 
 
@@ -15,14 +15,14 @@ class BlockList(Protocol):
     def blocks(self) -> Iterable[Block]: ...
 
 
-class Tallied(Protocol):
+class SiteCounts(Protocol):
     def counts(self) -> dict[State, int]: ...
 
     def counters(self) -> Counters:
         """Of the sites and links that never reached a worker of this machine."""
 
 
-class SiteQueue(BlockList, Tallied, Protocol):
+class SiteQueue(BlockList, SiteCounts, Protocol):
     def claim(self, most: int, now: float, above: Mapping[Kind, int]) -> list[Site]:
         """The best due sites, held until released or parked. Of a kind in `above`, only those of higher priority."""
 
@@ -38,15 +38,15 @@ class SiteQueue(BlockList, Tallied, Protocol):
     def release(self, sites: list[Site], counters: Counters) -> None:
         """Takes held sites back, each with its new history and any block that was found on its addresses."""
 
-    def park(self, names_and_places: list[tuple[str, str]]) -> None:
+    def park(self, names_and_caps: list[tuple[str, str]]) -> None:
         """Sets held sites aside until their crowded address or domain asks for more."""
 
-    def recall(self, wanted_by_place: dict[str, int]) -> dict[str, list[Site] | None]:
+    def unpark(self, wanted_by_cap: dict[str, int]) -> dict[str, list[Site] | None]:
         """The best parked sites of each place, held again. None for a place at which no site was parked."""
 
-    def parked_places(self) -> Iterable[str]: ...
+    def parked_caps(self) -> Iterable[str]: ...
 
-    def credit(self, found: list[Found], drained: list[int]) -> list[Site]:
+    def credit(self, found: list[FoundLinks], drained: list[int]) -> list[Site]:
         """Adds or credits sites, and notes how far each outbox is drained. Returns the held sites that changed."""
 
     def drained(self) -> list[int]: ...

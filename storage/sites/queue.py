@@ -8,9 +8,9 @@ from typing import TypeVar
 from storage.counters import Counters
 from storage.db.encoding import copy_of
 from storage.errors import StorageError
-from storage.frontier.records import Found
+from storage.frontier.records import FoundLinks
 from storage.sites import blocks, bulk, intake, queue_settings
-from storage.sites.records import KINDS, Block, Kind, NewSeed, Seed, Site, State, Turns
+from storage.sites.records import KINDS, Block, Kind, NewSeed, RoundRobin, Seed, Site, State
 from storage.sites.tables import READY, Tables, block_key, of_kind, parked_prefix
 
 Result = TypeVar("Result")
@@ -19,7 +19,7 @@ MOVES_PER_CLAIM = 2000  # of sites that have come due, or have left the scope
 
 class TableQueue(ABC):
     def __init__(self) -> None:
-        self._turns = Turns()
+        self._round_robin = RoundRobin()
 
     @abstractmethod
     def close(self) -> None: ...
@@ -72,7 +72,7 @@ class TableQueue(ABC):
                 if is_taken_over or (history.revisit_at is not None and history.revisit_at <= now):
                     site.visit, history.last_visit = _next_visit(tables, site, now), int(now)
                 history.state, history.revisit_at, site.woken = "visiting", None, False
-                site.machine, site.holdings = tables.machine, None if is_taken_over else site.holdings
+                site.machine, site.totals = tables.machine, None if is_taken_over else site.totals
                 tables.hold(site)
             return list(zip(sites, tables.seeds(sites), strict=True))
 
@@ -82,25 +82,25 @@ class TableQueue(ABC):
         if sites:
             self._write(partial(take_back, sites=sites, counters=counters))
 
-    def park(self, names_and_places: list[tuple[str, str]]) -> None:
+    def park(self, names_and_caps: list[tuple[str, str]]) -> None:
         def apply(tables: Tables) -> None:
-            for site in filter(tables.is_held_by_us, tables.each(list(places))):
-                tables.line_up(site, parked_prefix(places[site.name]))
+            for site in filter(tables.is_held_by_us, tables.each(list(caps))):
+                tables.line_up(site, parked_prefix(caps[site.name]))
 
-        if places := dict(names_and_places):
+        if caps := dict(names_and_caps):
             self._write(apply)
 
-    def recall(self, wanted_by_place: dict[str, int]) -> dict[str, list[Site] | None]:
-        wanted = {parked_prefix(place): most for place, most in wanted_by_place.items()}
+    def unpark(self, wanted_by_cap: dict[str, int]) -> dict[str, list[Site] | None]:
+        wanted = {parked_prefix(cap): most for cap, most in wanted_by_cap.items()}
 
         def apply(tables: Tables) -> list[list[Site] | None]:
             looked_at = {of_kind(prefix, kind): most for prefix, most in wanted.items() for kind in KINDS}
             lines = tables.lines(looked_at, max(wanted.values()))
             return [self._hold_best(tables, lines, prefix, most, {}) for prefix, most in wanted.items()]
 
-        return dict(zip(wanted_by_place, self._write(apply), strict=True)) if wanted else {}
+        return dict(zip(wanted_by_cap, self._write(apply), strict=True)) if wanted else {}
 
-    def credit(self, found: list[Found], drained: list[int]) -> list[Site]:
+    def credit(self, found: list[FoundLinks], drained: list[int]) -> list[Site]:
         def apply(tables: Tables) -> list[Site]:
             tables.meta.drained = drained
             return list(filter(tables.is_held_by_us, intake.credit_all(tables, found)))
@@ -145,8 +145,8 @@ class TableQueue(ABC):
     def visit_anew(self, names: list[str]) -> None:
         self._change_each(names, blocks.visit_anew)
 
-    def adopt(self, new_terms: queue_settings.Terms) -> None:
-        self._write(lambda tables: queue_settings.adopt(tables, new_terms), alone=True)
+    def adopt(self, settings: queue_settings.QueueSettings) -> None:
+        self._write(lambda tables: queue_settings.adopt(tables, settings), alone=True)
 
     def add_seeds(self, seeds: Iterable[NewSeed], seeding: intake.Seeding) -> bulk.Added:
         added, rest = bulk.Added(), iter(seeds)
@@ -175,8 +175,8 @@ class TableQueue(ABC):
         for _ in range(most + MOVES_PER_CLAIM):
             if not heads or len(held) == most:
                 break
-            kind = self._turns.choose({kind: site.priority for kind, site in heads.items()})
-            self._turns.took(kind, heads)
+            kind = self._round_robin.choose({kind: site.priority for kind, site in heads.items()})
+            self._round_robin.took(kind, heads)
             queue_settings.review(tables, site := heads.pop(kind))
             site.blocked_by = tables.block_on(site)
             if site.in_scope and not site.blocked_by:
@@ -208,7 +208,7 @@ def take_back(tables: Tables, sites: list[Site], counters: Counters) -> None:
     for site in ours:
         held = given[site.name]
         site.history, site.blocked_by = copy_of(held.history), held.blocked_by
-        site.machine, site.holdings = held.machine, held.holdings
+        site.machine, site.totals = held.machine, held.totals
         if site.woken:
             site.woken = False
             intake.wake(site)

@@ -11,14 +11,14 @@ REVIEWED_PER_STEP = 1000
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class QueueSettings:
     reach: Reach
     budget: int
     max_subdomains: int
     recrawl: bool = False
 
 
-def adopt(tables: Tables, terms: Terms) -> None:
+def adopt(tables: Tables, terms: QueueSettings) -> None:
     meta = tables.meta
     if terms.reach != meta.reach or terms.budget > meta.budget > 0 or terms.recrawl:
         meta.review_from = b""
@@ -33,7 +33,7 @@ def review_some(tables: Tables, most: int) -> None:
     names = tables.names(tables.meta.review_from, most + 1)
     tables.meta.review_from = names.pop() if len(names) > most else None
     for site in tables.each([name.decode() for name in names]):
-        if site.slot.startswith(HELD):  # its history is its holder's, so the rest waits
+        if site.schedule_key.startswith(HELD):  # its history is its holder's, so the rest waits
             site.in_scope = tables.is_in_reach(site)
             tables.update(site)
         elif review(tables, site):

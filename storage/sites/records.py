@@ -56,16 +56,16 @@ def keys_over(site: str) -> list[str]:
 
 
 @dataclass(slots=True)
-class Needs:
+class ExtraHosts:
     """What a visit turned out to need beside the hosts that the site queue knows."""
 
-    twin_host: str | None = None  # the site's own, with or without www.
+    alias_host: str | None = None  # the site's own, with or without www.
     other_site: str | None = None  # where a robots.txt redirects to
     other_host: str | None = None
 
     @property
     def hosts(self) -> list[str]:
-        return [host for host in (self.twin_host, self.other_host) if host]
+        return [host for host in (self.alias_host, self.other_host) if host]
 
 
 @dataclass(slots=True)
@@ -87,7 +87,7 @@ class History:
     interrupted_at: float = 0  # a crash or an outage cut its last turn short, and a request may have gone unrecorded
     crashes: int = 0  # workers in a row that died with it before it got any further
     progress: int = 0  # how far it had got by then
-    needs: Needs = field(default_factory=Needs)
+    extra_hosts: ExtraHosts = field(default_factory=ExtraHosts)
 
     def shifted(self, seconds: int) -> "History":
         """By a clock that is so far ahead. Zero, which stands for at once or never, stays."""
@@ -100,7 +100,7 @@ class History:
         )
 
 
-class Holdings(NamedTuple):
+class SiteTotals(NamedTuple):
     """What a machine of a shared crawl had of a site when its last turn ended."""
 
     pages: int
@@ -108,9 +108,9 @@ class Holdings(NamedTuple):
     queued: int
 
     @classmethod
-    def of(cls, state: SiteState | None) -> "Holdings | None":
+    def of(cls, state: SiteState | None) -> "SiteTotals | None":
         """None if the server has never answered it, so that any machine will do next time."""
-        if state and (state.stored_bytes or state.tally.responses):
+        if state and (state.stored_bytes or state.stats.responses):
             return cls(state.pages, state.stored_bytes, state.queued)
         return None
 
@@ -140,10 +140,10 @@ class Site:
     recrawl: int = 0  # the number of the latest --recrawl that has reached it
     woken: bool = False  # it gained a seed while it was held
     history: History = field(default_factory=History)
-    slot: bytes = b""  # its key in the schedule
+    schedule_key: bytes = b""  # its key in the schedule
     blocked_by: str = ""  # the key of a block
     machine: int = 0  # in a shared crawl, the one that has its pages and URL queue
-    holdings: Holdings | None = None
+    totals: SiteTotals | None = None
 
     @property
     def state(self) -> State:
@@ -173,7 +173,7 @@ def first_rank(priority: int, linked_from: int | None) -> int:
     return -(priority * 2**16 + (2**16 - 1 if linked_from is None else linked_from))
 
 
-class Turns:
+class RoundRobin:
     """Chooses a kind of visit: by priority, and among equals each in turn. None is passed over for long."""
 
     def __init__(self) -> None:

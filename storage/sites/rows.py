@@ -7,20 +7,20 @@ from typing import Any, cast
 import msgpack
 
 from storage.db.encoding import pack
-from storage.sites.records import History, Holdings, Needs, NewSeed, Seed, Site
+from storage.sites.records import ExtraHosts, History, NewSeed, Seed, Site, SiteTotals
 
 ORDER_BYTES = 6  # at the end of every slot
 _NAME = "\0"  # stands for the site's name
 _BARE_HOST = f"https://{_NAME}/"
 _HISTORY_FIELDS = [field.name for field in fields(History)]
-_ERROR, _REVISIT, _NEEDS = map(_HISTORY_FIELDS.index, ("last_error", "revisit_at", "needs"))
+_ERROR, _REVISIT, _EXTRA_HOSTS = map(_HISTORY_FIELDS.index, ("last_error", "revisit_at", "extra_hosts"))
 _history_values = attrgetter(*_HISTORY_FIELDS)
 _NO_HISTORY = list(_history_values(History()))
 _DEFAULTS: list[Any] = [0, None, _NAME, [_NAME], [], 0, [], b"", 0, True, [], False, "", 0, None]  # as in `row_of`
 
 
-def with_slot(slot: bytes, row: bytes) -> bytes:
-    return len(slot).to_bytes(2) + slot + row
+def with_schedule_key(schedule_key: bytes, row: bytes) -> bytes:
+    return len(schedule_key).to_bytes(2) + schedule_key + row
 
 
 def row_of(site: Site) -> bytes:
@@ -40,7 +40,7 @@ def row_of(site: Site) -> bytes:
         site.woken,
         site.blocked_by,
         site.machine,
-        site.holdings,
+        site.totals,
     ]
     return pack(_trimmed(values, _DEFAULTS))
 
@@ -58,14 +58,14 @@ def row_of_new(new: NewSeed, priority: int, packer: msgpack.Packer) -> bytes:
 
 def site_from(name: str, value: bytes) -> Site:
     end = 2 + int.from_bytes(value[:2])
-    slot, values = value[2:end], msgpack.unpackb(value[end:])
+    schedule_key, values = value[2:end], msgpack.unpackb(value[end:])
     values += _DEFAULTS[len(values) :]
     priority, seed, domain, hosts, history, visit, entry_urls, linkers, recrawl, in_scope, ports, *rest = values
-    woken, block, machine, holdings = rest
+    woken, block, machine, totals = rest
     return Site(
         name,
         domain.replace(_NAME, name),
-        int.from_bytes(slot[-ORDER_BYTES:]),
+        int.from_bytes(schedule_key[-ORDER_BYTES:]),
         priority,
         seed and _seed_from(seed, name),
         in_scope,
@@ -77,10 +77,10 @@ def site_from(name: str, value: bytes) -> Site:
         recrawl,
         woken,
         _history_from(history, name) if history else History(),
-        slot,
+        schedule_key,
         block,
         machine,
-        holdings and Holdings(*holdings),
+        totals and SiteTotals(*totals),
     )
 
 
@@ -104,8 +104,8 @@ def _history_row(history: History, name: str) -> list[Any]:
 
 
 def _history_from(values: list[Any], name: str) -> History:
-    if len(values) > _NEEDS:
-        values[_NEEDS] = Needs(*values[_NEEDS])
+    if len(values) > _EXTRA_HOSTS:
+        values[_EXTRA_HOSTS] = ExtraHosts(*values[_EXTRA_HOSTS])
     history = History(*values)
     if history.last_error:
         history.last_error = history.last_error.replace(_NAME, name)

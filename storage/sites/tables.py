@@ -39,8 +39,8 @@ class Meta:
     blocks_version: int = 0  # grows with each change to them
 
 
-def parked_prefix(place: str) -> bytes:
-    return PARKED + place.encode() + b"\0"
+def parked_prefix(cap: str) -> bytes:
+    return PARKED + cap.encode() + b"\0"
 
 
 def of_kind(prefix: bytes, kind: Kind) -> bytes:
@@ -57,8 +57,8 @@ def timed(due_at: float) -> bytes:
     return TIMED + number(int(due_at * 1000) + 1)
 
 
-def due_time(slot: bytes) -> float:
-    return int.from_bytes(slot[1:9]) / 1000
+def due_time(schedule_key: bytes) -> float:
+    return int.from_bytes(schedule_key[1:9]) / 1000
 
 
 def block_key(key: str) -> bytes:
@@ -69,7 +69,7 @@ def seed_key(site: str, url: str) -> bytes:
     return hash_of(site) + hash_of(url)
 
 
-class Shelf(Protocol):
+class KeyValueTable(Protocol):
     """A table of plain keys and values."""
 
     def expect(self, keys: Iterable[bytes]) -> None:
@@ -85,10 +85,10 @@ class Shelf(Protocol):
 
 
 class Tables(ABC):
-    further_seeds: Shelf  # site hash, URL hash: position, a Seed after the site's first
-    seed_domains: Shelf  # of seeds whose site is not the domain itself
-    subdomains: Shelf  # domain hash, and perhaps that of a linking domain: a count
-    blocks: Shelf
+    further_seeds: KeyValueTable  # site hash, URL hash: position, a Seed after the site's first
+    seed_domains: KeyValueTable  # of seeds whose site is not the domain itself
+    subdomains: KeyValueTable  # domain hash, and perhaps that of a linking domain: a count
+    blocks: KeyValueTable
 
     def __init__(self, meta: Meta, machine: int = 0) -> None:
         self.meta, self.machine = meta, machine
@@ -131,10 +131,10 @@ class Tables(ABC):
         """Its slot and row."""
 
     @abstractmethod
-    def _store(self, site: Site, old_slot: bytes) -> None: ...
+    def _store(self, site: Site, old_key: bytes) -> None: ...
 
     @abstractmethod
-    def _store_new(self, name: str, slot: bytes, row: bytes) -> bool: ...
+    def _store_new(self, name: str, schedule_key: bytes, row: bytes) -> bool: ...
 
     @abstractmethod
     def _has_seed_in(self, domain: str) -> bool: ...
@@ -187,16 +187,16 @@ class Tables(ABC):
     def update(self, site: Site) -> None:
         """Saves a site whose rank, scope or due time may have changed. A held one stays held."""
         site.blocked_by = self.block_on(site)
-        if site.slot.startswith(HELD):
+        if site.schedule_key.startswith(HELD):
             self.hold(site)
-        elif site.slot.startswith(PARKED) and site.in_scope and not site.blocked_by:
-            self.line_up(site, site.slot[: site.slot.index(0) + 1])
+        elif site.schedule_key.startswith(PARKED) and site.in_scope and not site.blocked_by:
+            self.line_up(site, site.schedule_key[: site.schedule_key.index(0) + 1])
         else:
             self.schedule(site)
 
-    def insert(self, name: str, slot: bytes, row: bytes) -> bool:
+    def insert(self, name: str, schedule_key: bytes, row: bytes) -> bool:
         """A waiting seed, from its row. False if it is known."""
-        if is_new := self._store_new(name, slot, row):
+        if is_new := self._store_new(name, schedule_key, row):
             self.meta.counts["waiting"] = self.meta.counts.get("waiting", 0) + 1
         return is_new
 
@@ -252,10 +252,10 @@ class Tables(ABC):
         return site.domain in self.opened_domains or self._has_seed_in(site.domain)
 
     def _save(self, site: Site, position: bytes) -> None:
-        old_slot, site.slot = site.slot, position + site.order.to_bytes(rows.ORDER_BYTES)
+        old_key, site.schedule_key = site.schedule_key, position + site.order.to_bytes(rows.ORDER_BYTES)
         counts = self.meta.counts
         if old_state := self._counted_as.get(site.name):
             counts[old_state] = counts.get(old_state, 0) - 1
         counts[site.state] = counts.get(site.state, 0) + 1
         self._counted_as[site.name] = site.state
-        self._store(site, old_slot)
+        self._store(site, old_key)

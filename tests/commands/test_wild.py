@@ -67,12 +67,12 @@ def test_cookies_outlive_a_turn_but_not_their_limit_and_go_to_no_other_site(web,
 
 
 def test_a_loop_that_sets_cookies_ends(web, sitewalk):
-    def bounce(target):
+    def hop(target):
         return lambda hit: with_cookie(redirect(target, 302), f"c{len(site.hits)}=1")
 
     site = web.add(
         "a.example",
-        routes({"/": page("/a", "/self"), "/a": bounce("/b"), "/b": bounce("/a"), "/self": bounce("/self")}),
+        routes({"/": page("/a", "/self"), "/a": hop("/b"), "/b": hop("/a"), "/self": hop("/self")}),
     )
     sitewalk.crawl(site)
     assert max(Counter(hit.target for hit in site.hits).values()) <= 3

@@ -18,7 +18,7 @@ import zstandard
 
 from bench.measure import SITEWALK
 from crawler import CrawlError, open_crawl
-from crawler.errors import Refusal
+from crawler.errors import CommandError
 from crawler.json_lines import json_line
 from storage.pages import bodies
 from tests.fixtures import NOON, ROOT, answer, export, stock
@@ -91,7 +91,7 @@ def test_python_has_the_same_filters(crawl):
 )
 def test_what_cannot_work_is_refused_and_leaves_nothing(crawl, tmp_path, monkeypatch, flags, status, words):
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(Refusal, match=words) as refusal:
+    with pytest.raises(CommandError, match=words) as refusal:
         export(crawl, *flags.format(crawl=crawl).split())
     assert refusal.value.exit_status == status and not os.listdir()
 
@@ -102,7 +102,7 @@ def test_a_cursor_from_before_unique_holds_and_keeps_to_its_filters(crawl, tmp_p
         json.dumps(json.loads(cursor.read_text()) | {"of": {"site": None, "all": False, "purpose": None}})
     )
     assert export(crawl, "--changes", cursor).stdout == ""
-    with pytest.raises(Refusal, match="made with no filter"):
+    with pytest.raises(CommandError, match="made with no filter"):
         export(crawl, "--changes", cursor, "--unique")
 
 
@@ -146,7 +146,7 @@ def test_streams_are_written_in_place(crawl, tmp_path):
 
 def test_warc_does_not_go_to_a_terminal(crawl):
     ours, theirs = pty.openpty()
-    with open(ours), open(theirs), pytest.raises(Refusal, match="terminal"):
+    with open(ours), open(theirs), pytest.raises(CommandError, match="terminal"):
         export(crawl, "--format", "warc", "-o", os.ttyname(theirs))
 
 
@@ -209,7 +209,7 @@ def test_a_damaged_body_costs_only_its_page_and_is_never_silent(tmp_path):
         whole.extend(opened.pages())
     assert len(whole) == 4
 
-    stock(crawl, replace(answer("spoilt", "right"), mends_body=True))
+    stock(crawl, replace(answer("spoilt", "right"), repairs_body=True))
     assert "spoilt" in paths(export(crawl, "--changes", tmp_path / "cursor").stdout)
 
 

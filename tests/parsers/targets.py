@@ -15,8 +15,8 @@ from crawler.settings.model import Settings
 from crawler.web import directives, headers, patterns, robots, seeds, sitemaps, url_noise, urls
 from dnscache import wire
 from storage.db.encoding import pack
-from storage.frontier.records import Entry
-from storage.frontier.site_state import Memory
+from storage.frontier.records import QueueEntry
+from storage.frontier.site_state import VisitState
 from storage.pages.bodies import Undecodable
 
 URL = "http://a.example/dir/page?q=1"
@@ -42,10 +42,12 @@ def read_response(content):
     with suppress(Undecodable):
         reaped = harvest(URL, response, SETTINGS, [], None)
         assert_fetchable([*reaped.links.urls, *filter(None, [reaped.leads_to])])
-        links = [Entry(url) for url in reaped.links.urls]
-        assert len(Traps(Memory(1), {}).weigh(Entry(URL, depth=len(content) % 40), reaped.utf8, links)) == len(links)
-        if reaped.arrival:
-            assert pack(reaped.arrival.page) and len(reaped.arrival.page.directives) <= directives.MAX_DIRECTIVES
+        links = [QueueEntry(url) for url in reaped.links.urls]
+        assert len(Traps(VisitState(1), {}).weigh(QueueEntry(URL, depth=len(content) % 40), reaped.utf8, links)) == len(
+            links
+        )
+        if reaped.put_page:
+            assert pack(reaped.put_page.page) and len(reaped.put_page.page.directives) <= directives.MAX_DIRECTIVES
 
 
 def read_links(content):
@@ -69,11 +71,11 @@ def read_sitemap(content):
 
 def read_url(content):
     if url := urls.Base(URL).resolve(content.decode(errors="replace")):
-        plain = url_noise.undecorated(url)
+        plain = url_noise.without_noise(url)
         assert_fetchable([url, plain])
         assert urls.origin_of(plain) == urls.origin_of(url) and len(plain) <= len(url)
         assert patterns.pattern_of(url).name and not patterns.narrowing(url)(url) and not patterns.regrows(url, [url])
-        Traps(Memory(1), {}).weigh(Entry(url, depth=99), content, [Entry(plain)])
+        Traps(VisitState(1), {}).weigh(QueueEntry(url, depth=99), content, [QueueEntry(plain)])
 
 
 def read_dns(content):

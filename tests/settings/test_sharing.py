@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawler.settings.model import Settings
-from crawler.settings.sharing import objection, shared_part
+from crawler.settings.sharing import conflict, shared_part
 from crawler.settings.sources import choose
 
 NARROW_TO_WIDE = {
@@ -55,7 +55,7 @@ def test_only_wider_settings_are_refused_and_the_flags_that_are_named_cure_it(da
     crawl_flags, own_flags = ({name: CHOICES[name][step] for name, step in it.items()} for it in (crawl, own))
     shared = json.loads(json.dumps(shared_part(settings_of(crawl_flags))))
 
-    sentence = objection(settings_of(own_flags), shared)
+    sentence = conflict(settings_of(own_flags), shared)
     cure = flags_in(re.search("; give (.*) as it has", sentence)[1]) if sentence else {}
     assert cure.keys() == {it for it in own if own[it] > crawl[it] or (it in THE_SAME and own[it] != crawl[it])}
-    assert objection(settings_of(own_flags | cure), shared) is None
+    assert conflict(settings_of(own_flags | cure), shared) is None

@@ -4,20 +4,20 @@ import heapq
 from dataclasses import dataclass
 from itertools import count
 
-from crawler.page.response import Failure, Response, Trouble
+from crawler.page.response import ErrorKind, Failure, Response
 from crawler.rules.address_guard import Guard
 from crawler.supervisor.connectivity import Connectivity
-from crawler.supervisor.resolver import Lookahead
+from crawler.supervisor.resolver import Resolver
 from crawler.supervisor.scheduler import Scheduler
-from crawler.supervisor.summary import Results
+from crawler.supervisor.summary import Summary
 from crawler.visit.gate import NEVER
-from crawler.visit.visit import Surroundings, Visit
+from crawler.visit.visit import Visit, WorkerContext
 from crawler.web.urls import target_of
 from crawler.worker.committer import COMMIT_SECONDS
-from crawler.worker.messages import Doubt
-from crawler.worker.pending_failures import is_doubtful
+from crawler.worker.messages import PendingFailure
+from crawler.worker.pending_failures import may_be_our_fault
 from storage.db.keys import shard_of
-from storage.frontier.session import Ledger
+from storage.frontier.session import SiteSession
 from tests.visit.driver import respond
 
 TICK_SECONDS = 0.5
@@ -39,9 +39,9 @@ class SimulatedCrawl:
     def restart(self):
         """As after kill -9 of everything: all that was not committed is lost."""
         self.world.collect(self.now)
-        lookahead = Lookahead(self.world, self._guard, 1000)
-        self._connectivity = Connectivity(lookahead.outage, self.world.route_to)
-        self._scheduler = Scheduler(self.settings, self.queue, self.pages, lookahead, Results(), self.now)
+        resolver = Resolver(self.world, self._guard, 1000)
+        self._connectivity = Connectivity(resolver.outage, self.world.route_to)
+        self._scheduler = Scheduler(self.settings, self.queue, self.pages, resolver, Summary(), self.now)
         self._new_worker()
 
     def kill_worker(self):
@@ -64,8 +64,8 @@ class SimulatedCrawl:
             self.now = min(end, self._next_moment())
 
     def _new_worker(self):
-        self._around = Surroundings(self.settings, self._guard, self.pages.state)
-        self._jobs, self._answers, self._doubts, self._has_committed = {}, [], [], True
+        self._context = WorkerContext(self.settings, self._guard, self.pages.state)
+        self._jobs, self._answers, self._pending_failures, self._has_committed = {}, [], [], True
 
     def _supervise(self):
         scheduler = self._scheduler
@@ -74,29 +74,29 @@ class SimulatedCrawl:
         scheduler.save(self.now)
         scheduler.renew(self.now)
         scheduler.look_ahead(self.now, is_offline=self._connectivity.is_offline)
-        self.failed |= scheduler.results.first_failed.keys()
-        scheduler.results.first_failed.clear()
+        self.failed |= scheduler.summary.first_failed.keys()
+        scheduler.summary.first_failed.clear()
         for assignment in scheduler.assign(self.settings.slots - len(self._jobs), self.now):
             site = assignment.site
-            ledger = Ledger(self.pages.shard(shard_of(site.name)), site.name, site.visit)
-            self._jobs[site.name] = Job(Visit(assignment, ledger, self._around, self.now))
+            session = SiteSession(self.pages.shard(shard_of(site.name)), site.name, site.visit)
+            self._jobs[site.name] = Job(Visit(assignment, session, self._context, self.now))
 
     def _deliver(self):
         while self._answers and self._answers[0][0] <= self.now:
             _, _, job, request, response, sent_at = heapq.heappop(self._answers)
-            if is_doubtful(response):
-                doubt = Doubt(0, request.origin.host, request.addresses, sent_at, self.now)
-                self._doubts.append((doubt, job, request, response))
+            if may_be_our_fault(response):
+                failure = PendingFailure(0, request.origin.host, request.addresses, sent_at, self.now)
+                self._pending_failures.append((failure, job, request, response))
             elif target_of(request.url) == self.world.places[request.origin.host].poison:
                 self.kill_worker()
             else:
                 self._connectivity.heard_from(response.address, self.now)
                 self._finish(job, request, response)
-        for held in list(self._doubts):
-            doubt, job, request, response = held
-            if (is_ours := self._connectivity.is_our_fault(doubt, self.now)) is not None:
-                self._doubts.remove(held)
-                self._finish(job, request, Response(failure=Failure(Trouble.OFFLINE, "")) if is_ours else response)
+        for held in list(self._pending_failures):
+            failure, job, request, response = held
+            if (is_ours := self._connectivity.is_our_fault(failure, self.now)) is not None:
+                self._pending_failures.remove(held)
+                self._finish(job, request, Response(failure=Failure(ErrorKind.OFFLINE, "")) if is_ours else response)
 
     def _finish(self, job, request, response):
         job.visit.finished(request, response, self.now)
@@ -117,8 +117,8 @@ class SimulatedCrawl:
         report = visit.is_over and visit.report(self.now)
         if report or visit.must_commit or self.now >= job.commit_at:
             index = shard_of(visit.site)
-            self._has_committed |= bool(visit.ledger.batch.found)
-            self.pages.shard(index).commit([visit.ledger.batch], self._scheduler.drained[index])
+            self._has_committed |= bool(visit.session.batch.found)
+            self.pages.shard(index).commit([visit.session.batch], self._scheduler.drained[index])
             visit.must_commit, job.commit_at = False, NEVER
             self.put_aside.update(visit.put_aside)
         if report:
@@ -129,7 +129,11 @@ class SimulatedCrawl:
         moments = [moment for job in self._jobs.values() for moment in (job.visit.wake_at, job.commit_at)]
         moments += [answer[0] for answer in self._answers[:1]]
         has_free_slot = len(self._jobs) < self.settings.slots
-        if self._doubts or self._has_committed or (has_free_slot and not self._scheduler.lobby.is_empty):
+        if (
+            self._pending_failures
+            or self._has_committed
+            or (has_free_slot and not self._scheduler.ready_sites.is_empty)
+        ):
             moments.append(self.now + TICK_SECONDS)
         if has_free_slot and (due := self.queue.next_due()) is not None:
             moments.append(max(due + 0.001, self.now + TICK_SECONDS))

@@ -15,13 +15,13 @@ from crawler.export.selection import Selection
 from crawler.settings.model import Settings
 from crawler.supervisor.revisit import MAX_DOUBLINGS
 from crawler.web.domains import registered_domain
-from storage.check.shard import ShardAudit
-from storage.check.site_queue import QueueAudit
+from storage.check.shard import ShardCheck
+from storage.check.site_queue import SiteQueueCheck
 from storage.db.keys import SHARDS
 from storage.shards.damage import Damage
 from storage.sites.intake import Seeding
 from storage.sites.lmdb.queue import LocalSiteQueue
-from storage.sites.queue_settings import Terms
+from storage.sites.queue_settings import QueueSettings
 from storage.sites.records import HEAD_START_SECONDS, SEED_PRIORITY, NewSeed, Seed
 from tests.simulation.crawl import SimulatedCrawl
 from tests.simulation.world import DAY, Place, World
@@ -126,9 +126,9 @@ def assert_polite(world, settings):
 
 def assert_whole(queue, store):
     faults = []
-    QueueAudit(queue, faults.append).run()
+    SiteQueueCheck(queue, faults.append).run()
     for index, shard in enumerate(store.all_shards()):
-        ShardAudit(shard, index, faults.append).run()
+        ShardCheck(shard, index, faults.append).run()
     assert faults == []
 
 
@@ -169,7 +169,7 @@ def test_a_month_of_changes_outages_and_crashes(queue, store, seed):
     waits = [b - a for a, b in pairwise(world.lookups["dead.example"]) if b - a > 300]
     assert len(waits) >= 5 and all(b > 2 * a for a, b in pairwise(waits))
 
-    queue.adopt(Terms("web", settings.pages_per_visit, settings.max_subdomains, recrawl=True))
+    queue.adopt(QueueSettings("web", settings.pages_per_visit, settings.max_subdomains, recrawl=True))
     crawl.run_until(END + 3 * 3600)
     feed_the_index()
     assert index == {

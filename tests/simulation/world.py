@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from bench.web.http import Reply
-from crawler.page.response import Failure, Trouble
+from crawler.page.response import ErrorKind, Failure
 from dnscache.answer import Answer
 from tests.answers import html, plain
 
@@ -106,5 +106,5 @@ class World:
 
     def answer(self, hit):
         if self.outage in ("routes", "silence"):
-            return Failure(Trouble.CONNECT if self.outage == "routes" else Trouble.TIMEOUT, "no answer")
+            return Failure(ErrorKind.CONNECT if self.outage == "routes" else ErrorKind.TIMEOUT, "no answer")
         return self.places[hit.host].answer(hit)

@@ -6,8 +6,8 @@ from crawler.status.advice import advice
 from crawler.status.dashboard import BARS, Dashboard
 from crawler.status.metrics import LIMITS
 from crawler.status.snapshot import status_of
-from crawler.supervisor.rates import Gauges
-from crawler.worker.messages import Pulse
+from crawler.supervisor.rates import Meter
+from crawler.worker.messages import WorkerStats
 from storage.live import Live, Process
 from storage.sites.lmdb.queue import LocalSiteQueue
 
@@ -55,12 +55,12 @@ def test_a_crawl_whose_workers_have_left_is_not_said_to_be_starting():
 
 
 def test_the_history_and_the_growth_of_the_disk_follow_the_crawl(store):
-    gauges, live, file = Gauges(0), Live(), store.directory.path / "grows"
+    meter, live, file = Meter(0), Live(), store.directory.path / "grows"
     file.parent.mkdir()
     for second in range(1, 301):
-        gauges.add(1, Pulse(pages=3 if second < 250 else 9))
+        meter.add(1, WorkerStats(pages=3 if second < 250 else 9))
         with file.open("ab") as stream:
             stream.write(b"x" * 4096)
-        gauges.fill_in(live, gauges.rates(second), store.directory)
+        meter.fill_in(live, meter.rates(second), store.directory)
     assert (len(live.history), live.history[0], live.history[-1]) == (90, 3, 9)
     assert live.disk_growth == pytest.approx(4096, rel=0.1)

@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from storage.check.shard import ShardAudit
-from storage.check.site_queue import QueueAudit
+from storage.check.shard import ShardCheck
+from storage.check.site_queue import SiteQueueCheck
 from storage.db.keys import shard_of
 from storage.sites.intake import Seeding
 from storage.sites.lmdb.queue import LocalSiteQueue
@@ -39,7 +39,7 @@ def test_a_shard(store, table, replacement):
     driver.visit()
     shard = store.shard(index := shard_of(driver.site.name))
     counts = faults_without_each_record(
-        shard.environment, table, replacement, lambda report: ShardAudit(shard, index, report)
+        shard.environment, table, replacement, lambda report: ShardCheck(shard, index, report)
     )
     assert counts and all(counts)
 
@@ -50,6 +50,6 @@ def test_the_site_queue(tmp_path, table, replacement):
     with closing(LocalSiteQueue(tmp_path, writable=True)) as queue:
         queue.add_seeds([seed("a.org"), seed("b.org")], Seeding())
         counts = faults_without_each_record(
-            queue.environment, table, replacement, lambda report: QueueAudit(queue, report)
+            queue.environment, table, replacement, lambda report: SiteQueueCheck(queue, report)
         )
     assert counts and all(counts)

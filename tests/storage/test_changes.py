@@ -6,13 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawler.export.selection import Selection
-from storage.check.shard import ShardAudit
+from storage.check.shard import ShardCheck
 from storage.db import environment
 from storage.db.keys import hash_of, shard_of
-from storage.frontier.session import Ledger
+from storage.frontier.session import SiteSession
 from storage.pages import bodies
 from storage.pages.records import Page
-from storage.pages.revisions import Arrival, NewSignals, Removal
+from storage.pages.revisions import NewSignals, PutPage, Removal
 from storage.shards.changes import Deletion, Span
 from storage.shards.damage import Damage
 
@@ -20,14 +20,14 @@ _site_numbers = itertools.count()
 URLS = st.sampled_from(["http://a/1", "http://a/2", "http://a/3"])
 
 
-def arrival(url, content, status, directives):
+def put_page(url, content, status, directives):
     page = Page(url, status, "text/html", "", [], 1, 1, bodies.digest_of(content), directives=directives)
-    return Arrival(page, bodies.compress(content))
+    return PutPage(page, bodies.compress(content))
 
 
 REVISIONS = (
     st.builds(
-        arrival,
+        put_page,
         URLS,
         st.sampled_from([b"x", b"y"]),
         st.sampled_from([200, 200, 404]),
@@ -49,20 +49,20 @@ class Indexer:
         self.index, self.cursor = {}, self.shard.sequence()
 
     def revise(self, revisions):
-        ledger = Ledger(self.shard, self.site, 1)
+        session = SiteSession(self.shard, self.site, 1)
         for revision in revisions:
-            ledger.revise(revision)
-        self.shard.commit([ledger.batch])
+            session.revise(revision)
+        self.shard.commit([session.batch])
 
     def read(self, meanwhile=(), is_killed=False):
         until, told, meanwhile = self.shard.sequence(), [], iter(meanwhile)
-        span, damage = Span(self.shard, self.cursor, until, self.selection.objection, self.selection.unique), Damage()
+        span, damage = Span(self.shard, self.cursor, until, self.selection.exclusion, self.selection.unique), Damage()
         for change in span.changes(hash_of(self.site), damage):
             if isinstance(change, Deletion):
                 self.index.pop(change.url, None)
                 told.append((change.url, "deleted", change.reason))
             else:
-                self.index[change.stored.page.url] = change.stored.content, change.stored.page.wishes
+                self.index[change.stored.page.url] = change.stored.content, change.stored.page.directives
                 told.append((change.stored.page.url, change.change))
             self.revise(itertools.islice(meanwhile, 1))
         damage.report()
@@ -71,10 +71,10 @@ class Indexer:
 
     def export(self, unique):
         pages = self.store.scan(self.site, self.selection.admits, unique=unique)
-        return {stored.page.url: (stored.content, stored.page.wishes) for stored in pages}
+        return {stored.page.url: (stored.content, stored.page.directives) for stored in pages}
 
     def faults(self):
-        ShardAudit(self.shard, shard_of(self.site), (faults := []).append).run()
+        ShardCheck(self.shard, shard_of(self.site), (faults := []).append).run()
         return faults
 
 
@@ -93,8 +93,8 @@ def test_replaying_the_changes_gives_the_export(store, monkeypatch, rounds, sele
 
 TWINS = st.sampled_from("abcde")
 TWIN_REVISIONS = st.one_of(
-    st.builds(arrival, TWINS, st.just(b"x"), st.just(200), st.sampled_from([[], ["noindex"]])),
-    st.builds(arrival, TWINS, st.sampled_from([b"x", b"y"]), st.sampled_from([200, 200, 404]), st.just([])),
+    st.builds(put_page, TWINS, st.just(b"x"), st.just(200), st.sampled_from([[], ["noindex"]])),
+    st.builds(put_page, TWINS, st.sampled_from([b"x", b"y"]), st.sampled_from([200, 200, 404]), st.just([])),
     st.builds(NewSignals, TWINS, st.sampled_from([[], ["ai-train=no"]])),
     st.builds(Removal, TWINS, st.just("blocked")),
 )
@@ -108,7 +108,7 @@ TWIN_ROUNDS = st.lists(
 def test_replaying_the_changes_gives_the_export_without_duplicates(store, monkeypatch, hidden, rounds, all, purpose):
     monkeypatch.setattr(environment, "SCAN_BATCH", 1)
     indexer = Indexer(store, Selection(all=all, purpose=purpose, unique=True))
-    indexer.revise([arrival(url, b"x", 200, ["noindex"] * it) for url, it in zip("abcd", hidden, strict=True)])
+    indexer.revise([put_page(url, b"x", 200, ["noindex"] * it) for url, it in zip("abcd", hidden, strict=True)])
     for before, meanwhile, is_killed in [*rounds, ([], [], False)]:
         indexer.revise(before)
         urls = [url for url, *_ in indexer.read(meanwhile, is_killed)]
@@ -117,7 +117,7 @@ def test_replaying_the_changes_gives_the_export_without_duplicates(store, monkey
     assert indexer.read() == []
 
     admitted = sorted(
-        (it.page for it in store.scan(indexer.site, indexer.selection.admits)), key=lambda it: -it.sharing_since
+        (it.page for it in store.scan(indexer.site, indexer.selection.admits)), key=lambda it: -it.body_since
     )
     firsts = {page.digest if page.is_good else page.url: page.url for page in admitted}
     assert set(indexer.index) == set(firsts.values())
@@ -126,14 +126,14 @@ def test_replaying_the_changes_gives_the_export_without_duplicates(store, monkey
 def test_a_duplicate_takes_the_place_of_the_first_holder_and_gives_it_back(store):
     indexer = Indexer(store, Selection(unique=True))
     for revision, *told in [
-        (arrival("a", b"x", 200, []), ("a", "new")),
-        (arrival("b", b"x", 200, ["noindex"]),),
-        (arrival("c", b"x", 200, []),),
-        (arrival("d", b"x", 200, []),),
-        (arrival("a", b"y", 200, []), ("c", "new"), ("a", "changed")),
-        (arrival("b", b"x", 200, []), ("c", "deleted", "duplicate"), ("b", "new")),
+        (put_page("a", b"x", 200, []), ("a", "new")),
+        (put_page("b", b"x", 200, ["noindex"]),),
+        (put_page("c", b"x", 200, []),),
+        (put_page("d", b"x", 200, []),),
+        (put_page("a", b"y", 200, []), ("c", "new"), ("a", "changed")),
+        (put_page("b", b"x", 200, []), ("c", "deleted", "duplicate"), ("b", "new")),
         (Removal("b", "blocked"), ("b", "deleted", "blocked"), ("c", "new")),
-        (arrival("a", b"x", 200, []), ("a", "deleted", "duplicate")),
+        (put_page("a", b"x", 200, []), ("a", "deleted", "duplicate")),
     ]:
         indexer.revise([revision])
         assert indexer.read() == told
@@ -142,7 +142,7 @@ def test_a_duplicate_takes_the_place_of_the_first_holder_and_gives_it_back(store
 
 def test_a_feed_with_duplicates_does_not_tell_of_a_twin_that_stays(store):
     indexer = Indexer(store, Selection())
-    indexer.revise([arrival(url, b"x", 200, []) for url in "ab"])
+    indexer.revise([put_page(url, b"x", 200, []) for url in "ab"])
     indexer.read()
     indexer.revise([Removal("a", "blocked")])
     assert indexer.read() == [("a", "deleted", "blocked")]
@@ -151,16 +151,16 @@ def test_a_feed_with_duplicates_does_not_tell_of_a_twin_that_stays(store):
 def test_each_change_has_its_name_and_reason(store):
     indexer, url = Indexer(store, Selection(purpose="ai")), "http://a/1"
     for revision, *told in [
-        (arrival(url, b"missing", 404, []),),
-        (arrival(url, b"x", 200, []), "new"),
-        (arrival(url, b"x", 200, []),),
-        (arrival(url, b"y", 200, []), "changed"),
+        (put_page(url, b"missing", 404, []),),
+        (put_page(url, b"x", 200, []), "new"),
+        (put_page(url, b"x", 200, []),),
+        (put_page(url, b"y", 200, []), "changed"),
         (NewSignals(url, ["ai-train=no"]), "deleted", "ai-train=no"),
-        (arrival(url, b"y", 200, []), "new"),
+        (put_page(url, b"y", 200, []), "new"),
         (Removal(url, "robots.txt"), "deleted", "robots.txt"),
-        (arrival(url, b"y", 200, ["noindex"]),),
-        (arrival(url, b"y", 200, []), "new"),
-        (arrival(url, b"", 410, []), "deleted", "http 410"),
+        (put_page(url, b"y", 200, ["noindex"]),),
+        (put_page(url, b"y", 200, []), "new"),
+        (put_page(url, b"", 410, []), "deleted", "http 410"),
     ]:
         indexer.revise([revision])
         assert indexer.read() == ([(url, *told)] if told else [])
@@ -170,6 +170,6 @@ def test_each_change_has_its_name_and_reason(store):
 def test_a_page_that_changes_during_an_export_is_still_new_once(store, monkeypatch):
     monkeypatch.setattr(environment, "SCAN_BATCH", 1)
     indexer = Indexer(store, Selection())
-    indexer.revise([arrival(url, b"x", 200, []) for url in "ab"])
-    assert indexer.read([arrival(url, b"y", 200, []) for url in "ba"]) == [("a", "new"), ("b", "new")]
+    indexer.revise([put_page(url, b"x", 200, []) for url in "ab"])
+    assert indexer.read([put_page(url, b"y", 200, []) for url in "ba"]) == [("a", "new"), ("b", "new")]
     assert indexer.read() == [("b", "changed"), ("a", "changed")]

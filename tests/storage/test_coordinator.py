@@ -20,16 +20,16 @@ from storage.sites.postgres import machines
 from storage.sites.postgres.address import parse_address
 from storage.sites.postgres.queue import SharedSiteQueue
 from storage.sites.postgres.records import Report
-from storage.sites.queue_settings import Terms
+from storage.sites.queue_settings import QueueSettings
 from storage.sites.records import Block, History, SitePace
-from tests.sharing import database, enrolled, holder, identity, sql
+from tests.sharing import database, enrolled, identity, leased_queue, sql
 from tests.storage.test_site_queue import DRAINED, claim, link, seed, visit
 
 
 @pytest.fixture
 def machine(coordinator):
     with ExitStack() as cleanup:
-        yield lambda name, **traits: cleanup.enter_context(closing(holder(coordinator, name, **traits)))
+        yield lambda name, **traits: cleanup.enter_context(closing(leased_queue(coordinator, name, **traits)))
 
 
 def beat(queue):
@@ -45,7 +45,7 @@ def let_pass(coordinator, seconds, *living):
 
 def test_machines_that_start_at_once_make_one_schema_and_share_the_work(coordinator):
     def work(name):
-        with closing(holder(coordinator, name)) as queue:
+        with closing(leased_queue(coordinator, name)) as queue:
             queue.credit([link(f"s{number}.org", f"{name}.org") for number in range(300)], DRAINED)
             taken = []
             while names := claim(queue, most=7):
@@ -70,17 +70,17 @@ def test_a_claim_passes_over_the_rows_that_another_has_locked(coordinator, machi
 def test_a_silent_machine_loses_its_sites_after_its_lease_and_is_fenced(coordinator, machine):
     a, b = machine("a"), machine("b")
     a.add_seeds([seed("x.org")], Seeding())
-    assert a.take_seats({name: {"192.0.2.1": 1} for name in claim(a)}) == {}
+    assert a.reserve_caps({name: {"192.0.2.1": 1} for name in claim(a)}) == {}
     ((site, _),) = a.begin(["x.org"], 1)
     let_pass(coordinator, 55, b)
     b.renew(56)
-    assert claim(b) == [] and b.places_with_room({"192.0.2.1": 1}) == []
+    assert claim(b) == [] and b.caps_with_room({"192.0.2.1": 1}) == []
 
     let_pass(coordinator, 10, b)
     b.renew(66)
     ((taken, _),) = b.begin(claim(b), 66)
     assert (taken.machine, taken.visit, taken.history.interrupted_at) == (b.machine, 66, 66)
-    assert b.places_with_room({"192.0.2.1": 1}) == ["192.0.2.1"]
+    assert b.caps_with_room({"192.0.2.1": 1}) == ["192.0.2.1"]
     for write in (lambda: a.release([site], Counters()), lambda: claim(a), lambda: beat(a)):
         with pytest.raises(LeaseLost):
             write()
@@ -118,19 +118,19 @@ def test_seats_hold_the_caps_across_machines_and_rest(coordinator, machine):
     a.add_seeds([seed(f"{name}.org") for name in "wxyz"], Seeding())
     w, _ = a.claim(2, 0, {})
     for _ in range(2):  # as after a commit that went unheard
-        assert a.take_seats({"w.org": {"address": 2}}) == {}
-    wishes = {"y.org": {"address": 2}, "z.org": {"domain": 1, "address": 2}}
-    assert b.take_seats(wishes) == {"z.org": "address"}
+        assert a.reserve_caps({"w.org": {"address": 2}}) == {}
+    wanted = {"y.org": {"address": 2}, "z.org": {"domain": 1, "address": 2}}
+    assert b.reserve_caps(wanted) == {"z.org": "address"}
     a.release([w], Counters())
-    assert b.places_with_room({"address": 2, "domain": 1}) == ["domain"]
+    assert b.caps_with_room({"address": 2, "domain": 1}) == ["domain"]
     sql(coordinator, "UPDATE seats SET free_at = free_at - interval '1001 s'")
-    assert b.take_seats({"z.org": wishes["z.org"]}) == {}
+    assert b.reserve_caps({"z.org": wanted["z.org"]}) == {}
 
 
 def test_machines_that_race_for_seats_never_overfill_a_place(machine):
     def take(queue):
-        wishes = [{f"{queue.machine} {place}": {f"place {place}": 2}} for place in range(40)]
-        return [place for wish in wishes if not queue.take_seats(wish) for place in next(iter(wish.values()))]
+        wanted = [{f"{queue.machine} {place}": {f"place {place}": 2}} for place in range(40)]
+        return [place for wish in wanted if not queue.reserve_caps(wish) for place in next(iter(wish.values()))]
 
     with ThreadPoolExecutor(4) as pool:
         seated = Counter(place for places in pool.map(take, [machine(name) for name in "abcd"]) for place in places)
@@ -177,7 +177,7 @@ def test_a_copy_of_a_running_machine_is_refused(coordinator, machine):
 
         def enrol_copy():
             copy = identity("a")._replace(whereabouts="elsewhere")
-            joiner.enrol(copy, lambda shared: shared, Terms("web", 0, 1000))
+            joiner.enrol(copy, lambda shared: shared, QueueSettings("web", 0, 1000))
 
         with pytest.raises(StorageError, match="copy of this directory"):
             enrol_copy()
@@ -208,7 +208,7 @@ def test_joining_merges_two_queues_and_may_be_done_again(coordinator, tmp_path, 
             local.claim(1, 0, {})  # as a killed crawl leaves it
             for _ in range(2):
                 it.bring_along(local, store, lambda: 5)
-    with closing(holder(coordinator, "b")) as queue:
+    with closing(leased_queue(coordinator, "b")) as queue:
         assert queue.drained() == [7] * 16 and queue.get("found.org").linked_from == 2
         assert claim(queue) == ["both.org", "z.org", "a.org", "b.org", "found.org"]
         assert [[it.url for it in queue.seeds(queue.get(name))] for name in ("both.org", "b.org")] == [
@@ -235,16 +235,16 @@ def test_both_queues_answer_any_story_alike(tmp_path, machine, story):
                     changed = queue.credit([link(name(), name(), f"/{now}") for _ in range(5)], DRAINED)
                     answers.append([site.name for site in changed])
                 case 2:
-                    queue.adopt(Terms(chance.choice(["web", "domain", "seeds"]), 10, 1, chance.random() < 0.3))
+                    queue.adopt(QueueSettings(chance.choice(["web", "domain", "seeds"]), 10, 1, chance.random() < 0.3))
                 case 3:
                     change, block = chance.choice([queue.block, queue.unblock, queue.unblock]), name()
                     answers.append(change([Block(block, "site", block)]))
                 case 4 if held:
                     queue.park([(held.popitem()[0], chance.choice("pq"))])
                 case 5:
-                    recalled = queue.recall({"p": 1, "q": 2})
-                    held |= {site.name: site for sites in recalled.values() for site in sites or ()}
-                    answers.append(queue.parked_places())
+                    unparked = queue.unpark({"p": 1, "q": 2})
+                    held |= {site.name: site for sites in unparked.values() for site in sites or ()}
+                    answers.append(queue.parked_caps())
                 case 6 if held:
                     visit(queue, held.popitem()[0], due_at=now + 9, revisit_at=chance.choice([None, now + 9]))
                 case _:

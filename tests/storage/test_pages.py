@@ -13,23 +13,23 @@ from storage.db.encoding import pack, unpack
 from storage.db.keys import hash_of, shard_of
 from storage.directory import FORMAT_VERSION, CrawlDirectory
 from storage.errors import StorageError
-from storage.frontier.records import Entry
-from storage.frontier.session import Ledger
+from storage.frontier.records import QueueEntry
+from storage.frontier.session import SiteSession
 from storage.pages import bodies
 from storage.pages.records import Page
-from storage.pages.revisions import Arrival
+from storage.pages.revisions import PutPage
 from storage.shards.store import PageStore
-from storage.shards.tables import sharer_key
+from storage.shards.tables import body_ref_key
 
 SITE = "a.example"
 
 
 def put(store, path, content, status=200, at=1, stored_content=None, **traits):
     shard = store.shard(shard_of(SITE))
-    ledger = Ledger(shard, SITE, visit=1)
+    session = SiteSession(shard, SITE, visit=1)
     page = Page(f"http://{SITE}{path}", status, "text/html", "192.0.2.1", [], at, at, bodies.digest_of(content))
-    ledger.revise(Arrival(page, bodies.compress(stored_content or content), **traits))
-    shard.commit([ledger.batch])
+    session.revise(PutPage(page, bodies.compress(stored_content or content), **traits))
+    shard.commit([session.batch])
 
 
 def get(store, path):
@@ -41,7 +41,7 @@ def test_a_page_that_lost_its_row_of_sharers_is_no_duplicate_of_another_body(sto
         put(store, path, path.encode())
     page = min((get(store, it).page for it in ("/1", "/2")), key=lambda it: it.digest)
     shard = store.shard(shard_of(SITE))
-    shard.environment.write(lambda it: it.delete(sharer_key(hash_of(SITE), page), db=shard.tables.sharers))
+    shard.environment.write(lambda it: it.delete(body_ref_key(hash_of(SITE), page), db=shard.tables.body_refs))
     assert store.get(SITE, page.url).duplicate_of is None
 
 
@@ -73,7 +73,7 @@ def test_a_recheck_keeps_the_time_of_an_unchanged_body(store):
 
 def test_a_passing_error_spares_the_good_page(store):
     put(store, "/", b"good")
-    put(store, "/", b"busy", 503, spares_good_page=True)
+    put(store, "/", b"busy", 503, keeps_good_page=True)
     assert get(store, "/").content == b"good"
 
 
@@ -102,7 +102,7 @@ def test_the_map_grows_and_another_process_follows(tmp_path, monkeypatch):
 
 
 def test_a_record_from_before_a_field_was_added_still_reads():
-    assert unpack(Entry, pack(["http://a.example/", 3])) == Entry("http://a.example/", 3)
+    assert unpack(QueueEntry, pack(["http://a.example/", 3])) == QueueEntry("http://a.example/", 3)
 
 
 def test_a_newer_format_is_refused(tmp_path):

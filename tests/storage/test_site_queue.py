@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from storage.counters import Counters
-from storage.frontier.records import Found
+from storage.frontier.records import FoundLinks
 from storage.sites import bulk, queue_settings, rows
 from storage.sites.intake import MAX_ENTRY_URLS, SUBDOMAINS_PER_LINKER, Seeding
 from storage.sites.lmdb.queue import LocalSiteQueue
-from storage.sites.queue_settings import Terms
-from storage.sites.records import Block, History, Needs, NewSeed, Seed, Site
-from tests.sharing import holder
+from storage.sites.queue_settings import QueueSettings
+from storage.sites.records import Block, ExtraHosts, History, NewSeed, Seed, Site
+from tests.sharing import leased_queue
 
 DRAINED = [0] * 16
 
@@ -22,7 +22,11 @@ DRAINED = [0] * 16
 @pytest.fixture(params=["lmdb", "postgresql"])
 def queue(request, tmp_path):
     is_local = request.param == "lmdb"
-    queue = LocalSiteQueue(tmp_path, writable=True) if is_local else holder(request.getfixturevalue("coordinator"), "a")
+    queue = (
+        LocalSiteQueue(tmp_path, writable=True)
+        if is_local
+        else leased_queue(request.getfixturevalue("coordinator"), "a")
+    )
     yield queue
     assert +Counter(queue.counts()) == Counter(site.state for site in queue)
     queue.close()
@@ -37,7 +41,7 @@ def seed(name, path="/"):
 
 
 def link(name, source, path="/"):
-    return Found(name, domain_of(name), [name], [f"http://{name}{path}"], source)
+    return FoundLinks(name, domain_of(name), [name], [f"http://{name}{path}"], source)
 
 
 def claim(queue, now=0, most=100):
@@ -98,11 +102,11 @@ def test_only_a_new_seed_url_wakes_a_site_even_during_its_visit(queue):
 
 
 def test_reach(queue):
-    queue.adopt(Terms("seeds", 10, 1000))
+    queue.adopt(QueueSettings("seeds", 10, 1000))
     queue.add_seeds([seed("a.org")], Seeding())
     queue.credit([link(name, "a.org") for name in ("blog.a.org", "blog.b.org", "c.org")], DRAINED)
     assert claim(queue) == ["a.org"]
-    queue.adopt(Terms("domain", 10, 1000))
+    queue.adopt(QueueSettings("domain", 10, 1000))
     assert claim(queue) == ["blog.a.org"]
     queue.add_seeds([seed("b.org")], Seeding())
     assert claim(queue) == ["b.org", "blog.b.org"]
@@ -112,9 +116,9 @@ def test_reach(queue):
 def test_parked_sites_come_back_only_for_their_place(queue):
     queue.add_seeds([seed(f"s{number}.org") for number in range(4)], Seeding())
     queue.park(list(zip(claim(queue), ["192.0.2.1", "192.0.2.10"] * 2, strict=True)))
-    assert claim(queue) == [] and queue.parked_places() == ["192.0.2.1", "192.0.2.10"]
-    assert [site.name for site in queue.recall({"192.0.2.1": 5})["192.0.2.1"]] == ["s0.org", "s2.org"]
-    assert queue.parked_places() == ["192.0.2.10"]
+    assert claim(queue) == [] and queue.parked_caps() == ["192.0.2.1", "192.0.2.10"]
+    assert [site.name for site in queue.unpark({"192.0.2.1": 5})["192.0.2.1"]] == ["s0.org", "s2.org"]
+    assert queue.parked_caps() == ["192.0.2.10"]
 
 
 def test_recovery_frees_held_sites(queue):
@@ -125,13 +129,13 @@ def test_recovery_frees_held_sites(queue):
 
 
 def test_a_higher_budget_wakes_only_unfinished_sites(queue):
-    queue.adopt(Terms("web", 10, 1000))
+    queue.adopt(QueueSettings("web", 10, 1000))
     queue.add_seeds([seed("big.org"), seed("small.org")], Seeding())
     for name in claim(queue):
         visit(queue, name, state="done", due_at=100, revisit_at=100, requests=10, unfinished=name == "big.org")
-    queue.adopt(Terms("web", 10, 1000))
+    queue.adopt(QueueSettings("web", 10, 1000))
     assert claim(queue) == []
-    queue.adopt(Terms("web", 11, 1000))
+    queue.adopt(QueueSettings("web", 11, 1000))
     assert claim(queue) == ["big.org"]
 
 
@@ -144,7 +148,7 @@ HISTORIES = st.builds(
     due_at=TIMES,
     revisit_at=TIMES | st.none(),
     last_error=TEXTS | st.none(),
-    needs=st.builds(Needs, NAMES | st.none()),
+    extra_hosts=st.builds(ExtraHosts, NAMES | st.none()),
 )
 
 
@@ -163,7 +167,7 @@ HISTORIES = st.builds(
     )
 )
 def test_a_site_reads_back_from_its_row(site):
-    assert rows.site_from(site.name, rows.with_slot(b"", rows.row_of(site))) == site
+    assert rows.site_from(site.name, rows.with_schedule_key(b"", rows.row_of(site))) == site
 
 
 @given(st.builds(NewSeed, NAMES, NAMES, NAMES, SEEDS, st.lists(st.just(80), max_size=1)))
@@ -199,7 +203,7 @@ def test_a_full_lobby_takes_only_higher_priorities(queue):
 
 
 def test_a_subdomain_farm_neither_floods_nor_lifts(queue):
-    queue.adopt(Terms("web", 10, max_subdomains=50))
+    queue.adopt(QueueSettings("web", 10, max_subdomains=50))
     queue.credit([link(f"u{number}.farm.org", "farm.org") for number in range(500)], DRAINED)
     assert sum(queue.counts().values()) == 50 and queue.counters().skipped == {"too many subdomains": 450}
     queue.credit([link(f"v{number}.farm.org", "friend.org") for number in range(500)], DRAINED)
@@ -215,7 +219,7 @@ def test_new_terms_hold_for_a_site_that_their_review_has_yet_to_reach(queue, mon
     for name in claim(queue):
         visit(queue, name, state="done", due_at=100, revisit_at=100)
     queue.credit([link("z.org", "s0.org")], DRAINED)
-    queue.adopt(Terms("seeds", 10, 1000, recrawl=True))
+    queue.adopt(QueueSettings("seeds", 10, 1000, recrawl=True))
     steps = []
     while queue.next_due() == 0:
         steps.append(claim(queue))
@@ -275,7 +279,7 @@ def test_a_recrawl_reaches_a_site_that_is_held(queue, is_begun):
     if is_begun:
         ((site, _),) = queue.begin([site.name], now=2)
         site.history = History("done", due_at=1000, revisit_at=1000, last_visit=1)
-    queue.adopt(Terms("web", 10, 1000, recrawl=True))
+    queue.adopt(QueueSettings("web", 10, 1000, recrawl=True))
     queue.release([site], Counters())
     assert claim(queue, now=3) == [site.name]
     assert queue.begin([site.name], now=3)[0][0].visit > site.visit

@@ -3,8 +3,8 @@ import itertools
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from storage.frontier.records import Entry
-from storage.frontier.session import Ledger
+from storage.frontier.records import QueueEntry
+from storage.frontier.session import SiteSession
 
 _site_numbers = itertools.count()
 STEPS = st.lists(
@@ -19,43 +19,43 @@ STEPS = st.lists(
 @given(STEPS)
 def test_urls_come_shallow_first_then_in_order_whatever_is_in_memory(store, steps):
     shard, site, serial = store.shard(0), f"s{next(_site_numbers)}", itertools.count()
-    ledger, waiting, taken = Ledger(shard, site, 1), [], []
+    session, waiting, taken = SiteSession(shard, site, 1), [], []
     for step, depth, count in [*steps, ("reopen", 0, 1), ("fetch", 0, 10_000)]:
         if step == "add":
             for number in itertools.islice(serial, count):
-                ledger.enqueue(Entry(str(number), depth))
+                session.enqueue(QueueEntry(str(number), depth))
                 waiting.append((depth, number))
             waiting.sort()
         elif step in ("fetch", "take"):
             for expected in waiting[:count]:
-                queued = ledger.fresh.take()
+                queued = session.new_urls.take()
                 assert (queued.entry.depth, int(queued.entry.url)) == expected
                 if step == "fetch":
-                    ledger.mark_fetched(queued)
+                    session.mark_fetched(queued)
                 else:
                     taken.append(expected)
             del waiting[:count]
         else:
-            shard.commit([ledger.batch])
+            shard.commit([session.batch])
             if step == "reopen":  # what was taken and never finished is there again
-                ledger, waiting, taken = Ledger(shard, site, 1), sorted(waiting + taken), []
-        assert ledger.state.queued == len(waiting) + len(taken)
-    assert ledger.fresh.take() is None
+                session, waiting, taken = SiteSession(shard, site, 1), sorted(waiting + taken), []
+        assert session.state.queued == len(waiting) + len(taken)
+    assert session.new_urls.take() is None
 
 
 def test_fetched_urls_are_rechecked_in_a_later_visit_oldest_first(store):
     shard = store.shard(0)
-    ledger = Ledger(shard, "a.example", 1)
+    session = SiteSession(shard, "a.example", 1)
     for url in "abc":
-        ledger.enqueue(Entry(url))
-        ledger.mark_fetched(ledger.fresh.take())
-    assert ledger.rechecks.take() is None
-    shard.commit([ledger.batch])
+        session.enqueue(QueueEntry(url))
+        session.mark_fetched(session.new_urls.take())
+    assert session.rechecks.take() is None
+    shard.commit([session.batch])
 
-    ledger = Ledger(shard, "a.example", 2)
-    ledger.mark_fetched(ledger.rechecks.take())
-    shard.commit([ledger.batch])
+    session = SiteSession(shard, "a.example", 2)
+    session.mark_fetched(session.rechecks.take())
+    shard.commit([session.batch])
 
-    ledger = Ledger(shard, "a.example", 3)
-    assert [queued.entry.url for queued in iter(ledger.rechecks.take, None)] == ["b", "c", "a"]
-    assert ledger.has_seen("a") and not ledger.has_seen("d")
+    session = SiteSession(shard, "a.example", 3)
+    assert [queued.entry.url for queued in iter(session.rechecks.take, None)] == ["b", "c", "a"]
+    assert session.has_seen("a") and not session.has_seen("d")

@@ -10,87 +10,89 @@ from crawler.settings.model import Settings
 from crawler.supervisor import revisit
 from crawler.supervisor.bottleneck import Load, limited_by
 from crawler.supervisor.connectivity import Connectivity
-from crawler.supervisor.dns_outage import OutageWatch
-from crawler.supervisor.ready_sites import Lobby
+from crawler.supervisor.dns_outage import DnsOutage
+from crawler.supervisor.ready_sites import ReadySites
 from crawler.visit.turn import TurnReport
-from crawler.worker.messages import Doubt
+from crawler.worker.messages import PendingFailure
 from dnscache.answer import Answer
-from storage.frontier.site_state import Tally
-from storage.sites.records import History, Needs, Site, Turns
+from storage.frontier.site_state import VisitStats
+from storage.sites.records import ExtraHosts, History, RoundRobin, Site
 
 
-def enter(lobby, number, addresses, domain=None):
+def enter(ready_sites, number, addresses, domain=None):
     site = Site(f"s{number}", domain or f"d{number}", number)
-    if lobby.arrive(site):
-        lobby.resolved(site.name, [Pin(site.name, list(addresses), 0)], 0)
+    if ready_sites.arrive(site):
+        ready_sites.resolved(site.name, [Pin(site.name, list(addresses), 0)], 0)
 
 
 @given(st.lists(st.tuples(st.sets(st.sampled_from("123"), min_size=1), st.sampled_from("abc"), st.integers(0, 3))))
 def test_no_place_is_overfull_and_every_site_gets_its_turn(sites):
-    lobby = Lobby(Settings(delay=2))
+    ready_sites = ReadySites(Settings(delay=2))
     for number, (addresses, domain, _) in enumerate(sites):
-        enter(lobby, number, [f"192.0.2.{last}" for last in addresses], domain)
-    parked, stays = lobby.take_overflow(), []
+        enter(ready_sites, number, [f"192.0.2.{last}" for last in addresses], domain)
+    parked, stays = ready_sites.take_overflow(), []
     for now in range(6 * len(sites)):
-        for guest in lobby.admit(3, now):
-            stays.append((guest, now + sites[guest.site.order][2]))
-        for guest, until in stays:
+        for ready in ready_sites.admit(3, now):
+            stays.append((ready, now + sites[ready.site.order][2]))
+        for ready, until in stays:
             if until == now:
-                lobby.departed(guest, now)
-        held_or_resting = Counter(place for guest, until in stays if now < until + 2 for place in guest.places)
+                ready_sites.departed(ready, now)
+        held_or_resting = Counter(cap for ready, until in stays if now < until + 2 for cap in ready.caps)
         assert max(held_or_resting.values(), default=0) <= 2
     assert len(stays) + len(parked) == len(sites)
 
 
 def test_a_crowded_address_is_parked_and_hides_no_other_site():
-    lobby = Lobby(Settings())
+    ready_sites = ReadySites(Settings())
     for number in range(1000):
-        enter(lobby, number, [f"2001:db8::{number:x}"])
-    enter(lobby, 1000, ["192.0.2.1"])
-    assert [guest.site.name for guest in lobby.admit(16, 0)] == ["s0", "s1", "s1000"]
-    assert len(lobby.take_overflow()) == 984
-    assert lobby.hungry_places(100) == {}
-    lobby.remove_all()
-    assert lobby.hungry_places(100) == {"2001:db8::/64": 16}
+        enter(ready_sites, number, [f"2001:db8::{number:x}"])
+    enter(ready_sites, 1000, ["192.0.2.1"])
+    assert [ready.site.name for ready in ready_sites.admit(16, 0)] == ["s0", "s1", "s1000"]
+    assert len(ready_sites.take_overflow()) == 984
+    assert ready_sites.caps_to_refill(100) == {}
+    ready_sites.remove_all()
+    assert ready_sites.caps_to_refill(100) == {"2001:db8::/64": 16}
 
 
 def test_a_place_that_empties_and_overflows_in_one_step_is_not_forgotten():
-    lobby = Lobby(Settings())
-    lobby.parked(["domain farm"])
-    enter(lobby, 0, ["192.0.2.1"], "farm")  # and may not pass those that are parked
-    lobby.emptied("domain farm")
-    assert lobby.take_overflow() == [("s0", "domain farm")]
-    lobby.remove_all()
-    assert "domain farm" in lobby.hungry_places(100)
+    ready_sites = ReadySites(Settings())
+    ready_sites.parked(["domain farm"])
+    enter(ready_sites, 0, ["192.0.2.1"], "farm")  # and may not pass those that are parked
+    ready_sites.emptied("domain farm")
+    assert ready_sites.take_overflow() == [("s0", "domain farm")]
+    ready_sites.remove_all()
+    assert "domain farm" in ready_sites.caps_to_refill(100)
 
 
 def test_a_waiting_site_that_gains_links_moves_up():
-    lobby = Lobby(Settings())
+    ready_sites = ReadySites(Settings())
     for number in range(2):
-        enter(lobby, number, [f"192.0.2.{number}"])
-    lobby.update(Site("s1", "d1", 1, linkers=b"1234"))
-    assert [guest.site.name for guest in lobby.admit(5, 0)] == ["s1", "s0"]
+        enter(ready_sites, number, [f"192.0.2.{number}"])
+    ready_sites.update(Site("s1", "d1", 1, linkers=b"1234"))
+    assert [ready.site.name for ready in ready_sites.admit(5, 0)] == ["s1", "s0"]
 
 
 @pytest.mark.parametrize(
-    ("ending", "tally", "state", "due_at"),
+    ("ending", "stats", "state", "due_at"),
     [
-        ("finished", Tally(answered=1, last_error="HTTP 404"), "done", 9000),
-        ("finished", Tally(last_error="HTTP 404"), "failed", 600),
-        ("failing", Tally(answered=1, last_error="HTTP 503"), "waiting", 600),
-        ("failing", Tally(last_error="HTTP 503"), "failed", 600),
-        ("postponed", Tally(answered=1, last_error="HTTP 503"), "waiting", 600),
-        ("paused", Tally(), "waiting", 30),
+        ("finished", VisitStats(answered=1, last_error="HTTP 404"), "done", 9000),
+        ("finished", VisitStats(last_error="HTTP 404"), "failed", 600),
+        ("failing", VisitStats(answered=1, last_error="HTTP 503"), "waiting", 600),
+        ("failing", VisitStats(last_error="HTTP 503"), "failed", 600),
+        ("postponed", VisitStats(answered=1, last_error="HTTP 503"), "waiting", 600),
+        ("paused", VisitStats(), "waiting", 30),
     ],
 )
-def test_after_a_turn(ending, tally, state, due_at):
-    history = revisit.after_turn(History(revisit_at=None), TurnReport("a", ending, tally, 30, Needs()), 9000, now=0)
+def test_after_a_turn(ending, stats, state, due_at):
+    history = revisit.after_turn(
+        History(revisit_at=None), TurnReport("a", ending, stats, 30, ExtraHosts()), 9000, now=0
+    )
     assert (history.state, history.due_at) == (state, due_at)
 
 
 @pytest.mark.parametrize(("ending", "state", "due_at"), [("postponed", "done", 90_000), ("failing", "waiting", 21_600)])
 def test_a_visit_is_not_put_off_for_ever(ending, state, due_at):
-    report = TurnReport("a", ending, Tally(answered=1, last_error="HTTP 503"), 0, Needs())
+    report = TurnReport("a", ending, VisitStats(answered=1, last_error="HTTP 503"), 0, ExtraHosts())
     history = revisit.after_turn(History(failures=3), report, 90_000, now=0)
     assert (history.state, history.due_at) == (state, due_at)
 
@@ -113,8 +115,8 @@ def test_a_site_that_keeps_killing_workers_is_put_aside():
 
 @pytest.mark.parametrize("probe_fails", [True, False])
 def test_dns_is_down_only_if_it_cannot_deny_an_unknown_name(probe_fails):
-    watch = OutageWatch(lambda: "probe")
-    watch.doubt("a.example", 0)
+    watch = DnsOutage(lambda: "probe")
+    watch.note_failure("a.example", 0)
     assert not watch.knows_about(0)
     for host in watch.probes_to_send(0):
         watch.answered(Answer(host, failed=probe_fails))
@@ -128,7 +130,7 @@ def test_dns_is_down_only_if_it_cannot_deny_an_unknown_name(probe_fails):
         ({}, "sites"),
         ({"pacing": 1}, "politeness"),
         ({"fetching": 1}, "network"),
-        ({"fetching": 1, "blocked": 9}, "politeness"),
+        ({"fetching": 1, "capped": 9}, "politeness"),
         ({"resolving": 5}, "dns"),
         ({"free_slots": 0, "ready": 1, "pacing": 9}, "workers"),
         ({"free_slots": 0, "ready": 1, "cpu_share": 1}, "cpu"),
@@ -141,7 +143,7 @@ def test_limited_by(changes, limit):
 
 
 def test_a_kind_of_visit_with_a_low_priority_still_gets_turns():
-    turns, waiting, taken = Turns(), {"first": 0, "revisit": 100}, []
+    turns, waiting, taken = RoundRobin(), {"first": 0, "revisit": 100}, []
     for _ in range(10):
         turns.took(kind := turns.choose(waiting), waiting)
         taken.append(kind)
@@ -149,12 +151,12 @@ def test_a_kind_of_visit_with_a_low_priority_still_gets_turns():
 
 
 def test_a_lobby_full_of_one_kind_has_room_for_the_others_and_lets_stale_addresses_go():
-    lobby = Lobby(Settings())
+    ready_sites = ReadySites(Settings())
     for number in range(16):
-        assert lobby.floors() == {}
-        enter(lobby, number, [f"192.0.2.{number}"])
-    assert lobby.floors() == {"first": 0} and lobby.remove_stale(3600) == []
-    assert len(lobby.remove_stale(3601)) == 16 and lobby.is_empty and lobby.admit(1, 3601) == []
+        assert ready_sites.floors() == {}
+        enter(ready_sites, number, [f"192.0.2.{number}"])
+    assert ready_sites.floors() == {"first": 0} and ready_sites.remove_stale(3600) == []
+    assert len(ready_sites.remove_stale(3601)) == 16 and ready_sites.is_empty and ready_sites.admit(1, 3601) == []
 
 
 @pytest.mark.parametrize(
@@ -170,19 +172,22 @@ def test_a_lobby_full_of_one_kind_has_room_for_the_others_and_lets_stale_address
     ],
 )
 def test_who_is_to_blame_for_a_failed_connection(routes, witnesses, host, probe_fails, is_ours):
-    watch = OutageWatch(lambda: "probe")
-    connectivity, doubt = Connectivity(watch, lambda address: routes.get(address, "open")), Doubt(0, host, ["a"], 5, 6)
+    watch = DnsOutage(lambda: "probe")
+    connectivity, failure = (
+        Connectivity(watch, lambda address: routes.get(address, "open")),
+        PendingFailure(0, host, ["a"], 5, 6),
+    )
     for witness in witnesses:
         connectivity.heard_from(witness, 1)
-    connectivity.is_our_fault(doubt, 6)
+    connectivity.is_our_fault(failure, 6)
     for probe in watch.probes_to_send(6):
         watch.answered(Answer(probe, failed=probe_fails))
-    assert connectivity.is_our_fault(doubt, 7) is connectivity.is_offline is is_ours
+    assert connectivity.is_our_fault(failure, 7) is connectivity.is_offline is is_ours
     connectivity.heard_from("b", 20)
     assert not connectivity.is_offline
     connectivity.heard_from("b", 60)
-    assert connectivity.is_our_fault(Doubt(2, host, ["a"], 10, 40), 60) is is_ours
-    assert connectivity.is_our_fault(Doubt(3, host, ["a"], 21, 51), 60) is False
+    assert connectivity.is_our_fault(PendingFailure(2, host, ["a"], 10, 40), 60) is is_ours
+    assert connectivity.is_our_fault(PendingFailure(3, host, ["a"], 21, 51), 60) is False
 
 
 def test_the_disk_runs_out_sooner_the_faster_it_fills():
@@ -192,11 +197,11 @@ def test_the_disk_runs_out_sooner_the_faster_it_fills():
 
 
 def test_a_run_of_dead_sites_neither_floods_dns_nor_waits_for_a_probe_each():
-    watch, probes, now = OutageWatch(lambda: "probe"), 0, 0
+    watch, probes, now = DnsOutage(lambda: "probe"), 0, 0
     connectivity = Connectivity(watch, lambda _: "open")
     for case in range(1000):
-        doubt = Doubt(case, "a.example", ["a"], now, now := now + 0.01)
-        while connectivity.is_our_fault(doubt, now) is None:
+        failure = PendingFailure(case, "a.example", ["a"], now, now := now + 0.01)
+        while connectivity.is_our_fault(failure, now) is None:
             for probe in watch.probes_to_send(now := now + 0.01):
                 watch.answered(Answer(probe))
                 probes += probe.endswith(".com")

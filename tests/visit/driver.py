@@ -10,13 +10,13 @@ from crawler.rules.address_guard import Guard
 from crawler.settings.model import Settings
 from crawler.visit.gate import NEVER
 from crawler.visit.turn import Assignment
-from crawler.visit.visit import Surroundings, Visit
+from crawler.visit.visit import Visit, WorkerContext
 from crawler.web import headers
 from crawler.web.urls import is_address, target_of
 from crawler.worker.transfer import WITHDRAWN
 from dnscache.answer import Answer
 from storage.db.keys import shard_of
-from storage.frontier.session import Ledger
+from storage.frontier.session import SiteSession
 from storage.sites.records import Seed, Site
 
 ADDRESS = "203.0.113.1"
@@ -42,7 +42,7 @@ class Driver:
         self.store, self.answer, self.settings = store, answer, Settings(**settings)
         self.now, self.sent, self.coming = 1000.0, [], ""
         self.dns = {name: ADDRESS, f"www.{name}": ADDRESS}
-        self.lobby_seconds, self.blocks = 0, []
+        self.waiting_seconds, self.blocks = 0, []
         self.connect_seconds = self.answer_seconds = lambda: 0.01
 
     @property
@@ -60,12 +60,12 @@ class Driver:
 
     def turn(self, contended=False):
         shard = self.store.shard(shard_of(self.site.name))
-        ledger = Ledger(shard, self.site.name, self.site.visit)
+        session = SiteSession(shard, self.site.name, self.site.visit)
         guard = Guard(["203.0.113.0/24"], [])
-        hosts = self.site.hosts + self.site.history.needs.hosts
-        pins = [guard.pin(self._look_up(host), self.site, self.now - self.lobby_seconds) for host in hosts]
+        hosts = self.site.hosts + self.site.history.extra_hosts.hosts
+        pins = [guard.pin(self._look_up(host), self.site, self.now - self.waiting_seconds) for host in hosts]
         assignment = Assignment(self.site, self.seeds, pins, self.blocks)
-        visit = Visit(assignment, ledger, Surroundings(self.settings, guard, self.store.state), self.now)
+        visit = Visit(assignment, session, WorkerContext(self.settings, guard, self.store.state), self.now)
         events, order = [], itertools.count()
         while True:
             if request := visit.next_request(self.now, contended):
@@ -86,10 +86,10 @@ class Driver:
                     self.sent.append(Sent(self.now, request.url, self.now + self.answer_seconds()))
                     heapq.heappush(events, (self.sent[-1].answered_at, next(order), request, self._respond(request)))
         report = visit.report(self.now)
-        shard.commit([ledger.batch])
+        shard.commit([session.batch])
         for site, pace in visit.paces.borrowed.items():
-            self.store.put_off(site, pace.ready_at)
-        self.site.history.needs = report.needs
+            self.store.delay_site(site, pace.ready_at)
+        self.site.history.extra_hosts = report.extra_hosts
         return report
 
     def _look_up(self, host):

@@ -6,15 +6,15 @@ from hypothesis import strategies as st
 
 from bench.web.http import Reply
 from crawler.page.recheck import MAX_MISSES
-from crawler.page.response import Failure, Trouble
+from crawler.page.response import ErrorKind, Failure
 from crawler.supervisor import revisit
 from crawler.visit.turn import TurnReport
 from crawler.web import headers
 from storage.db.encoding import pack
 from storage.db.keys import hash_of, shard_of
-from storage.frontier.site_state import Tally
+from storage.frontier.site_state import VisitStats
 from storage.pages.records import Body
-from storage.sites.records import History, Needs
+from storage.sites.records import ExtraHosts, History
 from tests.answers import html, page, plain, redirect, routes, tree
 from tests.visit.driver import Driver
 
@@ -45,7 +45,7 @@ def test_a_304_confirms_the_page_and_updates_only_headers_that_are_not_about_its
     after = driver.page("/")
     assert (after.content, after.page.status, after.page.content_type) == (before.content, 200, HTML["Content-Type"])
     assert after.page.fetched_at == before.page.fetched_at < after.page.checked_at
-    assert after.page.directives == ["noindex"] and (report.tally.compared, report.tally.changed) == (1, 0)
+    assert after.page.directives == ["noindex"] and (report.stats.compared, report.stats.changed) == (1, 0)
 
 
 @given(st.text(st.characters(max_codepoint=255)))
@@ -74,7 +74,7 @@ def test_links_that_robots_txt_now_allows_are_found_behind_a_304(store):
         (Reply(b"", 304), 200),
         (Reply(b"", 429), 200),
         (Reply(b"", 500), 200),
-        (Failure(Trouble.TIMEOUT, "silence"), 200),
+        (Failure(ErrorKind.TIMEOUT, "silence"), 200),
     ],
 )
 def test_what_becomes_of_a_stored_page(store, answer, status):
@@ -129,11 +129,11 @@ def test_new_rules_reach_pages_that_the_visit_does_not_recheck(store):
     rules[0] = plain("User-agent: *\nDisallow: /3\nContent-Signal: /2 ai-train=no")
     visit_again(driver)
     assert store.counters().pages == 400 - 111 and driver.page("/399") is None
-    assert (driver.page("/299").page.wishes, driver.page("/199").page.wishes) == (["ai-train=no"], [])
+    assert (driver.page("/299").page.all_directives, driver.page("/199").page.all_directives) == (["ai-train=no"], [])
 
     rules[0] = None
     visit_again(driver)
-    assert driver.page("/299").page.wishes == []
+    assert driver.page("/299").page.all_directives == []
 
 
 def sitemap_site(lastmods):
@@ -174,9 +174,9 @@ def test_a_sitemap_that_calls_every_page_new_starves_none(store):
 def test_only_new_text_and_new_pages_count_as_change(store, second, changed):
     table = {"/": Reply(b'<p data-token="1">one')}
     driver = Driver(store, routes(table))
-    assert driver.visit().tally.compared == 0
+    assert driver.visit().stats.compared == 0
     table["/"] = Reply(second.encode())
-    assert visit_again(driver).tally.changed == changed
+    assert visit_again(driver).stats.changed == changed
 
 
 @pytest.mark.parametrize(
@@ -189,5 +189,8 @@ def test_only_new_text_and_new_pages_count_as_change(store, second, changed):
     ],
 )
 def test_the_interval_follows_the_changes(changed, ending, intervals):
-    history, report = History(), TurnReport("a", ending, Tally(answered=1, compared=100, changed=changed), 0, Needs())
+    history, report = (
+        History(),
+        TurnReport("a", ending, VisitStats(answered=1, compared=100, changed=changed), 0, ExtraHosts()),
+    )
     assert [(history := revisit.after_turn(history, report, 8, now=0)).due_at for _ in range(4)] == intervals

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.web.http import Reply
-from crawler.page.response import Failure, Trouble
+from crawler.page.response import ErrorKind, Failure
 from crawler.visit.throttle import MAX_WAIT_SECONDS
 from tests.answers import gaps, most_at_once, page, plain, redirect, routes, tree
 from tests.visit.driver import Driver
@@ -16,7 +16,7 @@ ASKS_FOR_PAUSE = [Reply(b"", 429, {"Retry-After": str(PAUSE)}), Reply(b"", 503, 
 MISHAPS = [
     *[None] * 4,
     *ASKS_FOR_PAUSE,
-    *(Failure(kind, "") for kind in (Trouble.TIMEOUT, Trouble.CONNECT, Trouble.BROKEN_CONNECTION)),
+    *(Failure(kind, "") for kind in (ErrorKind.TIMEOUT, ErrorKind.CONNECT, ErrorKind.BROKEN_CONNECTION)),
     *(Reply(b"", 500), Reply(b"", 403), redirect("/3"), redirect("/robots.txt")),
 ]
 

@@ -3,14 +3,14 @@ import itertools
 import pytest
 
 from bench.web.http import Reply
-from crawler.page.response import Failure, Trouble
+from crawler.page.response import ErrorKind, Failure
 from crawler.supervisor import revisit
 from crawler.visit.redirects import MAX_REDIRECTS
 from storage.db.keys import shard_of
 from tests.answers import html, page, plain, redirect, routes, tree
 from tests.visit.driver import ADDRESS, Driver
 
-TIMEOUT = Failure(Trouble.TIMEOUT, "timed out")
+TIMEOUT = Failure(ErrorKind.TIMEOUT, "timed out")
 
 
 def test_robots_first_then_shallow_pages_each_once(store):
@@ -54,19 +54,19 @@ def test_robots_rules_hold_for_links_redirects_and_each_origin(store):
 def test_no_page_is_asked_for_while_robots_is_unavailable(store, answer):
     table = {"/robots.txt": answer}
     driver = Driver(store, routes(table))
-    assert driver.turn().tally.last_error and set(driver.targets) == {"/robots.txt"}
+    assert driver.turn().stats.last_error and set(driver.targets) == {"/robots.txt"}
     table.clear()
     driver.site.visit = 2
-    assert driver.turn().tally.answered == 1
+    assert driver.turn().stats.answered == 1
 
 
 def test_a_robots_redirect_to_another_site_borrows_its_place_and_obeys_its_pace(store):
     table = {"/robots.txt": redirect("http://cdn.example/rules"), "/rules": plain("User-agent: *\nDisallow: /x")}
     driver = Driver(store, routes(table | {"/": page("/x", "/y")}))
     driver.dns["cdn.example"] = "203.0.113.2"
-    store.put_off("cdn.example", ready_at := driver.now + 40)
-    assert (driver.turn().needs.other_site, driver.targets) == ("cdn.example", ["/robots.txt"])
-    assert (driver.turn().needs.other_site, driver.targets) == (None, ["/robots.txt", "/rules"])
+    store.delay_site("cdn.example", ready_at := driver.now + 40)
+    assert (driver.turn().extra_hosts.other_site, driver.targets) == ("cdn.example", ["/robots.txt"])
+    assert (driver.turn().extra_hosts.other_site, driver.targets) == (None, ["/robots.txt", "/rules"])
     assert driver.sent[1].at >= ready_at
     assert (driver.turn().ending, driver.targets[2:]) == ("finished", ["/", "/y"])
 
@@ -74,15 +74,15 @@ def test_a_robots_redirect_to_another_site_borrows_its_place_and_obeys_its_pace(
 def test_a_robots_redirect_to_a_private_address_is_not_followed(store):
     driver = Driver(store, routes({"/robots.txt": redirect("http://0x7f000001/robots.txt")}))
     driver.turn()
-    assert "not at a public address" in driver.turn().tally.last_error
+    assert "not at a public address" in driver.turn().stats.last_error
     assert len(driver.sent) == 1
 
 
 def test_a_host_whose_address_rotates_is_fetched_after_a_long_wait_in_the_lobby(store):
     driver = Driver(store, tree(10))
-    driver.lobby_seconds = 3000
+    driver.waiting_seconds = 3000
     driver.dns[driver.site.name] = map("203.0.113.{}".format, itertools.count()).__next__
-    assert driver.turn().tally.answered == 10
+    assert driver.turn().stats.answered == 10
 
 
 @pytest.mark.parametrize("trouble", ["robots", "dns", "pages", "connect"])
@@ -91,7 +91,7 @@ def test_an_outage_costs_no_page(store, trouble):
         if not hit.host.startswith("www."):
             return None if hit.target == "/robots.txt" else redirect(f"http://www.{hit.host}/")
         if is_down and (trouble == "robots" or hit.target not in ("/", "/robots.txt")):
-            return Failure(Trouble.CONNECT, "refused") if trouble == "connect" else Reply(b"", 503)
+            return Failure(ErrorKind.CONNECT, "refused") if trouble == "connect" else Reply(b"", 503)
         return tree(20)(hit)
 
     driver, is_down = Driver(store, answer), True
@@ -127,10 +127,10 @@ def test_a_recheck_keeps_a_page_through_an_outage_but_not_past_its_deletion(stor
 
 
 def test_a_bare_host_falls_back_to_http_without_an_error(store):
-    refused = Failure(Trouble.CONNECT, "refused")
+    refused = Failure(ErrorKind.CONNECT, "refused")
     driver = Driver(store, lambda hit: refused if "https" in hit.headers["url"] else tree(3)(hit), ["https://{}/"])
-    tally = driver.turn().tally
-    assert (tally.answered, tally.last_error) == (3, None)
+    stats = driver.turn().stats
+    assert (stats.answered, stats.last_error) == (3, None)
     driver.now, driver.sent = driver.now + 1000, []
     driver.turn()
     assert not driver.sent

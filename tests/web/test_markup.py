@@ -96,11 +96,11 @@ def test_a_page_on_which_pcre2_gives_up_is_read_all_the_same():
     assert scanned(utf8) == {("a", "before"), ("a", "after")}
 
 
-@pytest.mark.parametrize("lister", [markup._lines_of, passages._runs_of], ids=["tags", "passages"])
+@pytest.mark.parametrize("scanner", [markup._lines_of, passages._runs_of], ids=["tags", "passages"])
 @given(utf8=st.lists(st.sampled_from([*map(str.encode, PIECES), b"\xa0", b"\x85", b"\v", b"\x1c"])).map(b"".join))
-def test_both_engines_read_a_pattern_alike(lister, utf8):
-    by_re = re.sub(lister._pattern, lister._template, utf8)
-    assert lister._compiled.sub(lister._template, utf8).rstrip(b'"\0') == by_re.rstrip(b'"\0')
+def test_both_engines_read_a_pattern_alike(scanner, utf8):
+    by_re = re.sub(scanner._pattern, scanner._template, utf8)
+    assert scanner._compiled.sub(scanner._template, utf8).rstrip(b'"\0') == by_re.rstrip(b'"\0')
 
 
 def test_links_are_found_where_the_system_forbids_machine_code():

@@ -1,7 +1,7 @@
 import pytest
 
 from crawler.web.patterns import pattern_of
-from crawler.web.url_noise import undecorated
+from crawler.web.url_noise import without_noise
 
 HOME = "http://a.example"
 TOKEN = "0123456789abcdef0123"
@@ -19,7 +19,7 @@ TOKEN = "0123456789abcdef0123"
     ],
 )
 def test_session_ids_and_tracking(target, plain):
-    assert undecorated(HOME + target) == HOME + plain
+    assert without_noise(HOME + target) == HOME + plain
 
 
 @pytest.mark.parametrize(

@@ -36,14 +36,14 @@ class LocalSiteQueue(TableQueue):
     def recover(self, now: float) -> bool:
         return self._write(lambda tables: interrupt(tables, tables.sites_in([HELD]), now))
 
-    def parked_places(self) -> list[str]:
+    def parked_caps(self) -> list[str]:
         def gather(tables: LocalTables) -> list[str]:
-            places, start = [], PARKED
-            while row := next(tables.slots(PARKED, start), None):
-                place = row[0][1 : row[0].index(0)]
-                places.append(place.decode())
-                start = PARKED + place + b"\1"
-            return places
+            caps, start = [], PARKED
+            while row := next(tables.scheduled(PARKED, start), None):
+                cap = row[0][1 : row[0].index(0)]
+                caps.append(cap.decode())
+                start = PARKED + cap + b"\1"
+            return caps
 
         return self._read(gather)
 
@@ -55,9 +55,9 @@ class LocalSiteQueue(TableQueue):
 
     def next_due(self) -> float | None:
         def find(tables: LocalTables) -> float | None:
-            if any(tables.slots(READY)) or tables.meta.review_from is not None:
+            if any(tables.scheduled(READY)) or tables.meta.review_from is not None:
                 return 0
-            return next((due_time(slot) for slot, _ in tables.slots(TIMED)), None)
+            return next((due_time(schedule_key) for schedule_key, _ in tables.scheduled(TIMED)), None)
 
         return self._read(find)
 
@@ -74,7 +74,7 @@ class LocalSiteQueue(TableQueue):
     def names(self) -> Iterator[str]:
         return (name.decode() for name, _ in self.environment.scan(self.environment.tables["sites"]))
 
-    def shelf(self, table: str) -> Iterator[tuple[bytes, bytes]]:
+    def table(self, table: str) -> Iterator[tuple[bytes, bytes]]:
         return self.environment.scan(self.environment.tables[table])
 
     def meta(self) -> Meta:

@@ -13,7 +13,7 @@ TABLES = ("sites", "schedule", "seeds", "seed_domains", "subdomains", "meta")
 META = b"meta"
 
 
-class LocalShelf:
+class LocalTable:
     def __init__(self, transaction: Transaction, table: Table) -> None:
         self._transaction, self._table = transaction, table
 
@@ -40,15 +40,15 @@ class LocalTables(Tables):
         self._transaction = transaction
         self._sites = tables["sites"]  # name: slot, row
         self._schedule = tables["schedule"]  # slot: name
-        self.further_seeds = LocalShelf(transaction, tables["seeds"])
-        self.seed_domains = LocalShelf(transaction, tables["seed_domains"])
-        self.subdomains = LocalShelf(transaction, tables["subdomains"])
-        self.blocks = self._meta = LocalShelf(transaction, tables["meta"])
+        self.further_seeds = LocalTable(transaction, tables["seeds"])
+        self.seed_domains = LocalTable(transaction, tables["seed_domains"])
+        self.subdomains = LocalTable(transaction, tables["subdomains"])
+        self.blocks = self._meta = LocalTable(transaction, tables["meta"])
 
     def save_meta(self) -> None:
         self._meta.put(META, pack(self.meta))
 
-    def slots(self, prefix: bytes, start: bytes | None = None) -> Iterator[tuple[bytes, bytes]]:
+    def scheduled(self, prefix: bytes, start: bytes | None = None) -> Iterator[tuple[bytes, bytes]]:
         return under(self._transaction, self._schedule, prefix, start)
 
     def expect(self, names: Iterable[str], domains: Iterable[str] = ()) -> None:
@@ -58,13 +58,13 @@ class LocalTables(Tables):
         return [name for name, _ in islice(under(self._transaction, self._sites, b"", start), most)]
 
     def names_in(self, prefix: bytes, most: int) -> list[str]:
-        return [name.decode() for _, name in islice(self.slots(prefix), most)]
+        return [name.decode() for _, name in islice(self.scheduled(prefix), most)]
 
     def sites_in(self, prefixes: list[bytes]) -> list[Site]:
-        return [self[name.decode()] for prefix in prefixes for _, name in self.slots(prefix)]
+        return [self[name.decode()] for prefix in prefixes for _, name in self.scheduled(prefix)]
 
     def due(self, now: float, most: int) -> list[Site]:
-        due = takewhile(lambda row: row[0] < timed(now), self.slots(TIMED))
+        due = takewhile(lambda row: row[0] < timed(now), self.scheduled(TIMED))
         return [self[name.decode()] for _, name in islice(due, most)]
 
     def lines(self, looked_at: Mapping[bytes, int], most: int) -> dict[bytes, Iterator[Site]]:
@@ -75,7 +75,7 @@ class LocalTables(Tables):
         return {prefix: line(prefix) for prefix in looked_at}
 
     def is_held_by_us(self, site: Site) -> bool:
-        return site.slot.startswith(HELD)
+        return site.schedule_key.startswith(HELD)
 
     def lock_meta(self) -> bool:
         return True  # LMDB has one writer at a time
@@ -83,18 +83,18 @@ class LocalTables(Tables):
     def _stored(self, name: str) -> bytes | None:
         return self._transaction.get(name.encode(), db=self._sites)
 
-    def _store(self, site: Site, old_slot: bytes) -> None:
+    def _store(self, site: Site, old_key: bytes) -> None:
         name = site.name.encode()
-        if site.slot != old_slot:
-            if old_slot:
-                self._transaction.delete(old_slot, db=self._schedule)
-            self._transaction.put(site.slot, name, db=self._schedule)
-        self._transaction.put(name, rows.with_slot(site.slot, rows.row_of(site)), db=self._sites)
+        if site.schedule_key != old_key:
+            if old_key:
+                self._transaction.delete(old_key, db=self._schedule)
+            self._transaction.put(site.schedule_key, name, db=self._schedule)
+        self._transaction.put(name, rows.with_schedule_key(site.schedule_key, rows.row_of(site)), db=self._sites)
 
-    def _store_new(self, name: str, slot: bytes, row: bytes) -> bool:
+    def _store_new(self, name: str, schedule_key: bytes, row: bytes) -> bool:
         key = name.encode()
-        is_new = self._transaction.put(key, rows.with_slot(slot, row), overwrite=False, db=self._sites)
-        return is_new and self._transaction.put(slot, key, db=self._schedule)
+        is_new = self._transaction.put(key, rows.with_schedule_key(schedule_key, row), overwrite=False, db=self._sites)
+        return is_new and self._transaction.put(schedule_key, key, db=self._schedule)
 
     def _has_seed_in(self, domain: str) -> bool:
         if self.seed_domains.get(domain.encode()) is not None:

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from storage.sites.postgres.schema import LOCKS, SEATING, Connection
+from storage.sites.postgres.schema import LOCKS, RESERVING, Connection
 
-Caps = dict[str, int]  # by place
+Limits = dict[str, int]  # by place
 
 _TAKEN = """
 SELECT place, count(*) FROM seats WHERE place = ANY(%b) AND (free_at IS NULL OR free_at > clock_timestamp())
@@ -15,31 +15,31 @@ _GIVE_BACK = (
 )
 
 
-def take(connection: Connection, machine: int, wishes: dict[str, Caps]) -> dict[str, str]:
+def take(connection: Connection, machine: int, wanted: dict[str, Limits]) -> dict[str, str]:
     """All the seats of a site or none. Returns the sites that got none, each with a place that is full."""
-    connection.execute("SELECT pg_advisory_xact_lock(%s, %s)", [LOCKS, SEATING])
+    connection.execute("SELECT pg_advisory_xact_lock(%s, %s)", [LOCKS, RESERVING])
     # Those of an attempt whose commit came through unheard.
     connection.execute(
-        "DELETE FROM seats WHERE machine = %s AND site = ANY(%b) AND free_at IS NULL", [machine, [*wishes]]
+        "DELETE FROM seats WHERE machine = %s AND site = ANY(%b) AND free_at IS NULL", [machine, [*wanted]]
     )
-    taken = _taken(connection, list({place for caps in wishes.values() for place in caps}))
+    taken = _taken(connection, list({cap for limits in wanted.values() for cap in limits}))
     refused: dict[str, str] = {}
-    places: list[str] = []
+    caps: list[str] = []
     sites: list[str] = []
-    for site, caps in wishes.items():
-        if full := next((place for place, cap in caps.items() if taken[place] >= cap), None):
+    for site, limits in wanted.items():
+        if full := next((cap for cap, limit in limits.items() if taken[cap] >= limit), None):
             refused[site] = full
         else:
-            taken.update(list(caps))
-            places += caps
-            sites += [site] * len(caps)
-    connection.execute("INSERT INTO seats SELECT *, %s FROM unnest(%b::text[], %b::text[])", [machine, places, sites])
+            taken.update(list(limits))
+            caps += limits
+            sites += [site] * len(limits)
+    connection.execute("INSERT INTO seats SELECT *, %s FROM unnest(%b::text[], %b::text[])", [machine, caps, sites])
     return refused
 
 
-def with_room(connection: Connection, caps: Caps) -> list[str]:
-    taken = _taken(connection, list(caps))
-    return [place for place, cap in caps.items() if taken[place] < cap]
+def with_room(connection: Connection, limits: Limits) -> list[str]:
+    taken = _taken(connection, list(limits))
+    return [cap for cap, limit in limits.items() if taken[cap] < limit]
 
 
 def give_back(connection: Connection, machine: int, sites: list[str], rest: float) -> None:
@@ -54,5 +54,5 @@ def clear_rested(connection: Connection, machine: int) -> None:
     connection.execute("DELETE FROM seats WHERE machine = %s AND free_at <= clock_timestamp()", [machine])
 
 
-def _taken(connection: Connection, places: list[str]) -> Counter[str]:
-    return Counter(dict(connection.execute(_TAKEN, [places]).fetchall()))
+def _taken(connection: Connection, caps: list[str]) -> Counter[str]:
+    return Counter(dict(connection.execute(_TAKEN, [caps]).fetchall()))

@@ -19,7 +19,7 @@ from storage.sites.postgres.queue import SharedSiteQueue
 from storage.sites.postgres.schema import one
 from storage.sites.postgres.tables import SharedTables
 from storage.sites.queue import Result
-from storage.sites.records import Holdings, Site, SitePace
+from storage.sites.records import Site, SitePace, SiteTotals
 from storage.sites.tables import HELD, Tables
 
 SITES_PER_PART = 5000
@@ -31,7 +31,7 @@ class Joiner(SharedSiteQueue):
     """The shared queue while a machine starts. Once enrolled it keeps its lease alive, however long that takes."""
 
     def enrol(
-        self, identity: Identity, agree: Callable[[Settings | None], Settings], new_terms: queue_settings.Terms
+        self, identity: Identity, agree: Callable[[Settings | None], Settings], terms: queue_settings.QueueSettings
     ) -> bool:
         """True if the directory's sites have yet to be brought along.
 
@@ -44,7 +44,7 @@ class Joiner(SharedSiteQueue):
             if (settings := agree(before)) != before:
                 connection.execute("UPDATE terms SET settings = %s", [Jsonb(settings)])
             enrolled = machines.enrol(connection, identity)
-            queue_settings.adopt(tables, replace(new_terms, budget=settings["pages_per_visit"], recrawl=False))
+            queue_settings.adopt(tables, replace(terms, budget=settings["pages_per_visit"], recrawl=False))
             return enrolled
 
         self.machine, has_joined = self._write(apply, alone=True)
@@ -58,7 +58,7 @@ class Joiner(SharedSiteQueue):
         def apply(tables: Tables) -> None:
             meta = tables.meta
             queue_settings.adopt(
-                tables, queue_settings.Terms(meta.reach, meta.budget, meta.max_subdomains, recrawl=True)
+                tables, queue_settings.QueueSettings(meta.reach, meta.budget, meta.max_subdomains, recrawl=True)
             )
 
         self._write(apply, alone=True)
@@ -69,11 +69,11 @@ class Joiner(SharedSiteQueue):
         meta, ahead = local.meta(), round(self.time() - clock())
         self.block(list(local.blocks()))
         first_order = self._write(partial(Tables.next_order, count=meta.next_order + 1), alone=True)
-        for part in _parts(local.shelf("seed_domains")):
+        for part in _parts(local.table("seed_domains")):
             self._write(partial(_open_domains, domains=[key.decode() for key, _ in part]), alone=True)
-        for part in _parts(local.shelf("subdomains")):
+        for part in _parts(local.table("subdomains")):
             self._write(partial(_raise_counts, counts=part), alone=True)
-        for part in _parts(local.shelf("seeds")):
+        for part in _parts(local.table("seeds")):
             self._write(partial(_add_further_seeds, seeds=part), alone=True)
         for sites in _parts(local):
             states = {site.name: state for site in sites if site.visit and (state := pages.state(site.name))}
@@ -92,9 +92,9 @@ class Joiner(SharedSiteQueue):
 
     def _as_ours(self, site: Site, state: SiteState | None, first_order: int, ahead: int, recrawls: int) -> Site:
         """Its `recrawl` is then relative to the latest."""
-        site.order, site.history, site.slot = first_order + site.order, site.history.shifted(ahead), b""
+        site.order, site.history, site.schedule_key = first_order + site.order, site.history.shifted(ahead), b""
         site.recrawl -= recrawls
-        site.machine, site.holdings = (self.machine, held) if (held := Holdings.of(state)) else (0, None)
+        site.machine, site.totals = (self.machine, held) if (held := SiteTotals.of(state)) else (0, None)
         return site
 
     def _write(self, change: Callable[[SharedTables], Result], *, alone: bool = False) -> Result:
@@ -114,19 +114,19 @@ def _merge_all(tables: SharedTables, sites: list[Site], slowed: list[SitePace], 
             tables.open_domain(site.name, site.domain)
         queue_settings.review(tables, site)
         tables.update(site)
-    intake.admit_relatives(tables)
+    intake.admit_seed_domains(tables)
 
 
 def _merged(tables: Tables, known: Site, ours: Site) -> Site:
     """The machine that has visited it first keeps it."""
-    if ours.machine and not known.machine and not known.slot.startswith(HELD):
-        known.machine, known.holdings = ours.machine, ours.holdings
+    if ours.machine and not known.machine and not known.schedule_key.startswith(HELD):
+        known.machine, known.totals = ours.machine, ours.totals
         known.history, known.recrawl, known.visit = ours.history, ours.recrawl, ours.visit
     if ours.seed and not known.seed:
         known.seed, known.priority = ours.seed, ours.priority
     elif ours.seed and known.seed and ours.seed.url != known.seed.url:
         tables.add_further_seed(known.name, ours.seed)
-    intake.join_leads(known, ours)
+    intake.merge_links(known, ours)
     known.blocked_by = known.blocked_by or ours.blocked_by
     return known
 
@@ -134,7 +134,7 @@ def _merged(tables: Tables, known: Site, ours: Site) -> Site:
 def _open_domains(tables: Tables, domains: list[str]) -> None:
     for domain in domains:
         tables.open_domain("", domain)
-    intake.admit_relatives(tables)
+    intake.admit_seed_domains(tables)
 
 
 def _raise_counts(tables: Tables, counts: list[tuple[bytes, bytes]]) -> None:

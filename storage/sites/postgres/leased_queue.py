@@ -6,7 +6,7 @@ from dataclasses import replace
 from storage.counters import Counters
 from storage.db.keys import SHARDS
 from storage.errors import Unreachable
-from storage.frontier.records import Found
+from storage.frontier.records import FoundLinks
 from storage.sites.postgres import caps, machines, paces
 from storage.sites.postgres.database import Database
 from storage.sites.postgres.machines import Identity
@@ -18,7 +18,7 @@ from storage.sites.queue import Result, interrupt, take_back
 from storage.sites.records import Kind, Seed, Site, SitePace
 from storage.sites.tables import PARKED
 
-_PARKED_PLACES = r"""
+_PARKED_CAPS = r"""
 WITH RECURSIVE places(lane, place) AS (
     SELECT unnest(%(lanes)s::integer[]), %(start)s::bytea
     UNION ALL
@@ -31,7 +31,7 @@ SELECT DISTINCT place FROM places WHERE place > %(start)s ORDER BY place
 """
 
 
-class Holder(SharedSiteQueue):
+class LeasedQueue(SharedSiteQueue):
     """Call `recover` first. A call that raised Unreachable is to be repeated before any other.
 
     `rest` is how long a seat stays empty once it is given back.
@@ -44,7 +44,7 @@ class Holder(SharedSiteQueue):
         self.takes_only_its_own = False  # sites whose pages it has
         self._identity, self._rest = identity, rest
         self._held: set[str] = set()  # as far as the caller has heard
-        self._is_in_doubt = False  # a commit may have come through unheard
+        self._is_commit_uncertain = False  # a commit may have come through unheard
 
     def recover(self, now: float) -> bool:
         def apply(tables: SharedTables) -> tuple[int, bool]:
@@ -78,8 +78,8 @@ class Holder(SharedSiteQueue):
     def claim(self, most: int, now: float, above: Mapping[Kind, int]) -> list[Site]:
         return self._hold(super().claim(most, now + self.ahead, above))
 
-    def recall(self, wanted_by_place: dict[str, int]) -> dict[str, list[Site] | None]:
-        return {place: sites and self._hold(sites) for place, sites in super().recall(wanted_by_place).items()}
+    def unpark(self, wanted_by_cap: dict[str, int]) -> dict[str, list[Site] | None]:
+        return {cap: sites and self._hold(sites) for cap, sites in super().unpark(wanted_by_cap).items()}
 
     def begin(self, names: list[str], now: float) -> list[tuple[Site, list[Seed]]]:
         begun = super().begin(names, now + self.ahead)
@@ -95,18 +95,18 @@ class Holder(SharedSiteQueue):
             self._write(apply)
             self._held.difference_update(names)
 
-    def park(self, names_and_places: list[tuple[str, str]]) -> None:
-        super().park(names_and_places)
-        self._held.difference_update(name for name, _ in names_and_places)
+    def park(self, names_and_caps: list[tuple[str, str]]) -> None:
+        super().park(names_and_caps)
+        self._held.difference_update(name for name, _ in names_and_caps)
 
-    def parked_places(self) -> list[str]:
+    def parked_caps(self) -> list[str]:
         def gather(tables: SharedTables) -> list[str]:
             parameters = {"lanes": tables.lanes, "start": PARKED, "stop": end_of(PARKED)}
-            return [place[1:].decode() for (place,) in tables.connection.execute(_PARKED_PLACES, parameters)]
+            return [cap[1:].decode() for (cap,) in tables.connection.execute(_PARKED_CAPS, parameters)]
 
         return self._read(gather)
 
-    def credit(self, found: list[Found], drained: list[int]) -> list[Site]:
+    def credit(self, found: list[FoundLinks], drained: list[int]) -> list[Site]:
         return self._in_our_time(super().credit(found, drained))
 
     def drained(self) -> list[int]:
@@ -116,11 +116,11 @@ class Holder(SharedSiteQueue):
     def next_due(self) -> float | None:
         return (due_at := super().next_due()) and due_at - self.ahead
 
-    def take_seats(self, wishes: dict[str, caps.Caps]) -> dict[str, str]:
+    def reserve_caps(self, wanted: dict[str, caps.Limits]) -> dict[str, str]:
         """Returns the sites that got none, each with a place that is full. `release` gives them back."""
-        return self._write(lambda tables: caps.take(tables.connection, self.machine, wishes))
+        return self._write(lambda tables: caps.take(tables.connection, self.machine, wanted))
 
-    def places_with_room(self, limits: caps.Caps) -> list[str]:
+    def caps_with_room(self, limits: caps.Limits) -> list[str]:
         return self.database.run(lambda connection: caps.with_room(connection, limits), atomic=False)
 
     def tell_paces(self, told: list[SitePace], now: float) -> None:
@@ -145,8 +145,8 @@ class Holder(SharedSiteQueue):
     def _write(self, change: Callable[[SharedTables], Result], *, alone: bool = False) -> Result:
         def fenced(tables: SharedTables) -> Result:
             tables.takes_only_its_own = self.takes_only_its_own
-            machines.fence(tables.connection, self.machine, self.token, after_all_others=self._is_in_doubt)
-            for site in tables.held_by(self.machine) if self._is_in_doubt else ():
+            machines.fence(tables.connection, self.machine, self.token, after_all_others=self._is_commit_uncertain)
+            for site in tables.held_by(self.machine) if self._is_commit_uncertain else ():
                 if site.name not in self._held:
                     tables.make_ready(site)
             return change(tables)
@@ -154,7 +154,7 @@ class Holder(SharedSiteQueue):
         try:
             result = super()._write(fenced, alone=alone)
         except Unreachable:
-            self._is_in_doubt = True
+            self._is_commit_uncertain = True
             raise
-        self._is_in_doubt = False
+        self._is_commit_uncertain = False
         return result

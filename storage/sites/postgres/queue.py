@@ -39,7 +39,9 @@ class SharedSiteQueue(TableQueue):
 
     def __iter__(self) -> Iterator[Site]:
         found = self._scan("SELECT name, slot, record FROM sites WHERE name > %s ORDER BY name LIMIT %s")
-        return (rows.site_from(name, rows.with_slot(slot, record)) for name, slot, record in found)
+        return (
+            rows.site_from(name, rows.with_schedule_key(schedule_key, record)) for name, schedule_key, record in found
+        )
 
     def names(self) -> Iterator[str]:
         return (name for (name,) in self._scan("SELECT name FROM sites WHERE name > %s ORDER BY name LIMIT %s"))
@@ -109,9 +111,11 @@ class SharedSiteQueue(TableQueue):
 
 
 def _first_due(tables: SharedTables, due_now: list[bytes]) -> float | None:
-    def first_slot(prefix: bytes) -> bytes | None:
-        return next((slot for (slot,) in tables.connection.execute(_FIRST_SLOT, [prefix, end_of(prefix)])), None)
+    def first_key(prefix: bytes) -> bytes | None:
+        return next(
+            (schedule_key for (schedule_key,) in tables.connection.execute(_FIRST_SLOT, [prefix, end_of(prefix)])), None
+        )
 
-    if tables.meta.review_from is not None or any(map(first_slot, due_now)):
+    if tables.meta.review_from is not None or any(map(first_key, due_now)):
         return 0
-    return due_time(slot) if (slot := first_slot(TIMED)) else None
+    return due_time(schedule_key) if (schedule_key := first_key(TIMED)) else None

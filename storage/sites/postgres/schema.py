@@ -13,7 +13,7 @@ Connection: TypeAlias = psycopg.Connection[tuple[Any, ...]]
 
 SCHEMA_VERSION = 1
 LOCKS = int.from_bytes(b"site")  # the first number of our advisory locks, and the second:
-CREATING, SEATING = 1, 2
+CREATING, RESERVING = 1, 2
 
 _TABLES = """
 CREATE SCHEMA IF NOT EXISTS sitewalk;

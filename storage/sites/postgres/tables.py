@@ -14,7 +14,7 @@ from storage.db.encoding import pack, unpack
 from storage.sites import rows
 from storage.sites.postgres import counts, machines
 from storage.sites.postgres.schema import Connection, one
-from storage.sites.postgres.write_cache import SharedShelf, end_of
+from storage.sites.postgres.write_cache import WriteCache, end_of
 from storage.sites.records import Site, keys_over
 from storage.sites.tables import HELD, PARKED, READY, TIMED, Meta, Tables, block_key, timed
 
@@ -39,7 +39,7 @@ SET lane = excluded.lane, is_seed = excluded.is_seed, slot = excluded.slot, reco
 class Row(NamedTuple):
     lane: int
     is_seed: bool
-    slot: bytes
+    schedule_key: bytes
     record: bytes
 
 
@@ -50,9 +50,9 @@ class SharedTables(Tables):
         (self._packed_meta,) = one(connection.execute("SELECT meta FROM terms" + " FOR UPDATE" * alone, binary=True))
         super().__init__(unpack(Meta, self._packed_meta), machine)
         self.meta.drained = []  # this, the counts and `reranked` gather changes that have tables of their own
-        self._shelves = [SharedShelf(connection, name) for name in ("seeds", "seed_domains", "subdomains")]
-        self._shelves.append(SharedShelf(connection, "blocks", keeps=writes))  # or `unblock` could miss a site
-        self.further_seeds, self.seed_domains, self.subdomains, self.blocks = self._shelves
+        self._caches = [WriteCache(connection, name) for name in ("seeds", "seed_domains", "subdomains")]
+        self._caches.append(WriteCache(connection, "blocks", keeps=writes))  # or `unblock` could miss a site
+        self.further_seeds, self.seed_domains, self.subdomains, self.blocks = self._caches
         self._rows: dict[str, Row | None] = {}
         self._changed: dict[str, Row] = {}
         self._expected_domains: list[Iterable[str]] = []
@@ -60,8 +60,8 @@ class SharedTables(Tables):
 
     def save(self) -> None:
         self._flush()
-        for shelf in self._shelves:
-            shelf.flush()
+        for table in self._caches:
+            table.flush()
         meta, connection = self.meta, self.connection
         if meta.drained:
             query = (
@@ -121,7 +121,7 @@ class SharedTables(Tables):
 
     def is_held_by_us(self, site: Site) -> bool:
         row = self._rows[site.name]
-        return bool(row and row.slot.startswith(HELD) and row.lane == self.machine)
+        return bool(row and row.schedule_key.startswith(HELD) and row.lane == self.machine)
 
     def lock_meta(self) -> bool:
         query = "SELECT FROM terms WHERE meta = %s FOR UPDATE SKIP LOCKED"
@@ -130,17 +130,19 @@ class SharedTables(Tables):
     def _stored(self, name: str) -> bytes | None:
         if name not in self._rows:
             self.expect([name])
-        return rows.with_slot(row.slot, row.record) if (row := self._rows[name]) else None
+        return rows.with_schedule_key(row.schedule_key, row.record) if (row := self._rows[name]) else None
 
-    def _store(self, site: Site, old_slot: bytes) -> None:
-        old, lane = self._rows.get(site.name), site.machine if site.slot.startswith((READY, PARKED)) else 0
-        if site.slot.startswith(HELD):
-            lane = old.lane if old and old.slot.startswith(HELD) else self.machine
-        self._rows[site.name] = self._changed[site.name] = Row(lane, bool(site.seed), site.slot, rows.row_of(site))
+    def _store(self, site: Site, old_key: bytes) -> None:
+        old, lane = self._rows.get(site.name), site.machine if site.schedule_key.startswith((READY, PARKED)) else 0
+        if site.schedule_key.startswith(HELD):
+            lane = old.lane if old and old.schedule_key.startswith(HELD) else self.machine
+        self._rows[site.name] = self._changed[site.name] = Row(
+            lane, bool(site.seed), site.schedule_key, rows.row_of(site)
+        )
 
-    def _store_new(self, name: str, slot: bytes, row: bytes) -> bool:
+    def _store_new(self, name: str, schedule_key: bytes, row: bytes) -> bool:
         if is_new := self._stored(name) is None:
-            self._rows[name] = self._changed[name] = Row(0, True, slot, row)
+            self._rows[name] = self._changed[name] = Row(0, True, schedule_key, row)
         return is_new
 
     def _has_seed_in(self, domain: str) -> bool:

@@ -23,7 +23,7 @@ def end_of(prefix: bytes) -> bytes:
     return stem[:-1] + bytes([stem[-1] + 1])
 
 
-class SharedShelf:
+class WriteCache:
     """With `keeps`, a key that was read cannot be deleted before the transaction ends."""
 
     def __init__(self, connection: Connection, table: str, *, keeps: bool = False) -> None:
