@@ -22,7 +22,7 @@ def nth_address(number: int) -> str:
 
 
 class Web:
-    def __init__(self, tls: ssl.SSLContext | None = None) -> None:
+    def __init__(self, tls: ssl.SSLContext | None = None, port: int = 0) -> None:
         self.sites: dict[str, Site] = {}
         self.dns = Dns()
         self._tls = tls
@@ -32,7 +32,7 @@ class Web:
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
         # Every web takes its port on this address first, so two at once never clash on the others.
-        self.port = self._call(self._listen(str(NETWORK[1]), 0))
+        self.port = self._call(self._listen(str(NETWORK[1]), port))
         self.dns_endpoint = f"{NETWORK[1]}:{self._call(self._serve_dns())}"
 
     def __enter__(self) -> Self:

@@ -1,0 +1,41 @@
+"""A crawl directory that a release wrote opens whole, and its crawl goes on."""
+
+import json
+import subprocess
+from pathlib import Path
+
+from bench.web.hosting import Web
+from tests.answers import page
+from tests.released.archive import LARGE_PAGES, PORT, ROOT, serve
+from tests.running import Sitewalk
+
+
+def test_format_2(tmp_path):
+    subprocess.run(["tar", "-xof", Path(__file__).with_name("format-2.tar.xz"), "-C", tmp_path], check=True)
+    answers, cursor = json.loads((tmp_path / "answers.json").read_text()), tmp_path / "cursor"
+    with Web(port=PORT) as web:
+        pages, sitewalk = serve(web), Sitewalk(tmp_path / "crawl-data", web)
+        sitewalk("check")
+        assert not sitewalk.rows("export", "--changes", cursor)
+        for question, expected in answers.items():
+            rows = sitewalk.rows(*question.split())
+            for row in expected:
+                row.pop("explanation", None)  # which says how long it is until the next visit
+            assert len(rows) == len(expected) > 0, question
+            for old, new in zip(
+                *(sorted(it, key=lambda row: row.get("url", "")) for it in (expected, rows)), strict=True
+            ):
+                assert old.items() <= new.items(), question
+
+        stored = {row["url"] for row in answers["export --all"]}
+        pages["/edited"] = page(text="after")
+        try:
+            sitewalk.crawl(recrawl=True, delay=None, allow_network=None)
+        finally:
+            sitewalk.kill_all()
+        changes = {row["url"]: row["change"] for row in sitewalk.rows("export", "--changes", cursor)}
+        large = {web.url_of("large.example") + str(number or "") for number in range(LARGE_PAGES)}
+        assert 0 < len(large - stored) < LARGE_PAGES
+        assert changes == dict.fromkeys(large - stored, "new") | {ROOT + "edited": "changed", ROOT + "deleted": "new"}
+        assert not web.sites["blocked.example"].hits and "/login" not in web.sites["a.example"].page_targets
+        sitewalk("check")
