@@ -35,14 +35,14 @@ class Checked:
 
 def _check_all(directory: CrawlDirectory, report: Callable[[Path, str], None]) -> Checked:
     total, work = Checked(), partial(_check_one, directory, directory.readers_can_register())
-    with closing(run_in_pool(work, directory.environments)) as words:
-        for path, word in words:
-            if isinstance(word, Checked):
-                total.records, total.pages = total.records + word.records, total.pages + word.pages
-                total.sites += word.sites
+    with closing(run_in_pool(work, directory.environments)) as results:
+        for path, result in results:
+            if isinstance(result, Checked):
+                total.records, total.pages = total.records + result.records, total.pages + result.pages
+                total.sites += result.sites
             else:
                 total.faults += 1
-                report(path, word or _UNREADABLE)
+                report(path, result or _UNREADABLE)
     return total
 
 

@@ -114,20 +114,17 @@ def export(
 
 
 def _blocks(plan: Export, stats: ExportStats) -> Iterator[bytes]:
-    try:
-        with closing(run_in_pool(plan.read, plan.shares(cores()))) as words:
-            for _, word in words:
-                if word is None:
-                    raise CommandError(
-                        "A process of this export died; "
-                        f"see whether memory ran out, or {command_for('check', plan.path)} finds damage."
-                    )
-                if isinstance(word, ExportStats):
-                    stats.add(word)
-                else:
-                    yield word
-    except ChildProcessError as command_line:
-        raise CommandError(f"The text extractor does not start; run `{command_line}` to see why.") from None
+    with closing(run_in_pool(plan.read, plan.shares(cores()))) as results:
+        for _, result in results:
+            if result is None:
+                raise CommandError(
+                    "A process of this export died; "
+                    f"see whether memory ran out, or {command_for('check', plan.path)} finds damage."
+                )
+            if isinstance(result, ExportStats):
+                stats.add(result)
+            else:
+                yield result
 
 
 def _warc(plan: Export, stats: ExportStats, compression: Compression, filename: str | None) -> Iterator[bytes]:

@@ -1,4 +1,4 @@
-"""Reads pages' trees in a process of its own, which the kernel kills if a page takes too much.
+"""Reads pages' trees in a child process, which the kernel kills if a page takes too much.
 
 Nesting, attributes, options and reopened formatting tags each make a tree builder quadratic, and it cannot be
 interrupted. A bound on time and memory covers these, and the ways that nobody has found yet.
@@ -6,73 +6,57 @@ interrupted. A bound on time and memory covers these, and the ways that nobody h
 
 import resource
 import signal
-import subprocess
 import sys
-from contextlib import suppress
 
-import orjson
-
+from crawler.errors import CommandError
+from crawler.process import child
+from crawler.process.channel import Channel
 from crawler.web.main_text import Contents, from_tree
 
 BASE_CPU_SECONDS = 1
 CHARS_PER_CPU_SECOND = 1_000_000
 MAX_MEMORY_BYTES = 2**30
-_READY = b"ready\n"
+_READY = "ready"
 
 
-class TreeProcess:
+class ExtractorProcess:
     def __init__(self) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
+        self._child: child.Child | None = None
 
     def read(self, text: str, charset: str, url: str) -> Contents | None:
-        """None if the page was too much for it. Raises ChildProcessError."""
-        process = self._process or self._start()
-        assert process.stdin and process.stdout
-        with suppress(BrokenPipeError, orjson.JSONDecodeError):
-            process.stdin.write(orjson.dumps([text, charset, url], option=orjson.OPT_APPEND_NEWLINE))
-            process.stdin.flush()
-            contents: Contents = orjson.loads(process.stdout.readline())
+        """None if the page was too much for it."""
+        channel = (self._child or self._start()).channel
+        channel.send((text, charset, url))
+        channel.drain()
+        contents: Contents | Exception | None = channel.wait()
+        if isinstance(contents, dict):
             return contents
         self.close()
         return None
 
     def close(self) -> None:
-        process, self._process = self._process, None
-        if process:
-            with suppress(BrokenPipeError), process:
-                process.kill()
+        if self._child:
+            self._child.end(kill=True)
+        self._child = None
 
-    def _start(self) -> subprocess.Popen[bytes]:
-        # -P keeps a `crawler` folder in the working directory from being imported in our place.
-        self._process = process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            process_group=0,  # Ctrl-C is for the export, which would otherwise blame the page
-        )
-        if not (process.stdout and process.stdout.readline() == _READY):
-            raise ChildProcessError(f"{sys.executable} -m {__name__}")
-        return process
+    def _start(self) -> child.Child:
+        self._child = child.start(child.in_new_interpreter(f"{__name__}:main"))
+        if self._child.channel.wait() != _READY:
+            raise CommandError(f"The text extractor does not start; run `{sys.executable} -m {__name__}` to see why.")
+        return self._child
 
 
-def _serve() -> None:
+def main(channel: Channel) -> None:
     allowed, ceiling = resource.getrlimit(resource.RLIMIT_AS)
     if not 0 <= allowed < MAX_MEMORY_BYTES:
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, ceiling))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     signal.signal(signal.SIGPROF, signal.SIG_DFL)  # which kills
-    answers = sys.stdout.buffer
-    answers.write(_READY)
-    answers.flush()
-    for line in sys.stdin.buffer:
-        text, charset, url = orjson.loads(line)
-        signal.setitimer(signal.ITIMER_PROF, BASE_CPU_SECONDS + len(text) / CHARS_PER_CPU_SECOND)
-        contents = from_tree(text, charset, url)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the export, which would otherwise blame the page
+    channel.send(_READY)
+    while page := channel.wait():
+        signal.setitimer(signal.ITIMER_PROF, BASE_CPU_SECONDS + len(page[0]) / CHARS_PER_CPU_SECOND)
+        contents = from_tree(*page)
         signal.setitimer(signal.ITIMER_PROF, 0)
-        answers.write(orjson.dumps(contents, option=orjson.OPT_APPEND_NEWLINE))
-        answers.flush()
-
-
-if __name__ == "__main__":
-    _serve()
+        channel.send(contents)
+        channel.drain()

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from crawler.export.extractor_process import TreeProcess
+from crawler.export.extractor_process import ExtractorProcess
 from crawler.export.page import Page
 from crawler.export.records import record_without_body
 from crawler.web import charsets, headers, main_text, media
@@ -18,10 +18,10 @@ class TextRecords:
     def __init__(self) -> None:
         self.scanned = 0  # pages whose tree could not be read
         self.first_scanned = ""
-        self._trees = TreeProcess()
+        self._extractor = ExtractorProcess()
 
     def close(self) -> None:
-        self._trees.close()
+        self._extractor.close()
 
     def record_of(self, page: Page) -> dict[str, Any]:
         kind = media.media_type(page.content_type, page.body)
@@ -40,7 +40,7 @@ class TextRecords:
         return {**record_without_body(page), "charset": decoded and decoded.charset, **found}
 
     def _read(self, markup: str, charset: str, url: str) -> Contents:
-        if found := self._trees.read(markup, charset, url):
+        if found := self._extractor.read(markup, charset, url):
             return found
         self.scanned, self.first_scanned = self.scanned + 1, self.first_scanned or url
         return main_text.from_scan(markup, charset, url)

@@ -1,63 +1,73 @@
-"""Messages as msgpack frames on a socket pair. Neither end ever blocks on the other."""
+"""Messages between a process and its child, as pickles on a socket pair that no other program can reach."""
 
+import pickle
 import select
 import socket
-from typing import get_args
+from collections import deque
+from typing import Any
 
-import msgpack
-
-from crawler.worker.messages import Message
-from storage.db.encoding import build, pack
-
-_KINDS: tuple[type[Message], ...] = get_args(Message)
-_READ_BYTES = 2**16
+_READ_BYTES = 2**18
+_LENGTH_BYTES = 8
 
 
 class Channel:
+    """Only `drain` and `wait` block."""
+
     def __init__(self, connection: socket.socket) -> None:
         connection.setblocking(False)
-        self.is_open = True
-        self._socket = connection
-        self._incoming = msgpack.Unpacker(read_size=_READ_BYTES, max_buffer_size=0)
-        self._unsent = bytearray()
-
-    @property
-    def has_unsent(self) -> bool:
-        return bool(self._unsent)
+        self.socket, self.is_open = connection, True
+        self.unsent, self._unread = bytearray(), bytearray()
+        self._messages: deque[Any] = deque()
 
     def fileno(self) -> int:
-        return self._socket.fileno()
+        return self.socket.fileno()
 
     def close(self) -> None:
         self.is_open = False
-        self._socket.close()
+        self.socket.close()
 
-    def send(self, message: Message) -> None:
-        self._unsent += pack((_KINDS.index(type(message)), message))
+    def send(self, message: object) -> None:
+        frame = pickle.dumps(message)
+        self.unsent += len(frame).to_bytes(_LENGTH_BYTES)
+        self.unsent += frame
         self.flush()
 
     def flush(self) -> None:
         try:
-            while self._unsent:
-                del self._unsent[: self._socket.send(self._unsent)]
+            while self.unsent:
+                del self.unsent[: self.socket.send(self.unsent)]
         except BlockingIOError:
             pass
         except OSError:  # the other end is gone, as `receive` will find
-            self._unsent.clear()
+            self.unsent.clear()
 
-    def flush_before_exit(self, seconds: float) -> None:
-        writable = select.poll()
-        writable.register(self._socket, select.POLLOUT)
-        while self._unsent and writable.poll(seconds * 1000):
+    def drain(self, down_to: int = 0) -> None:
+        while len(self.unsent) > down_to:
+            self._wait_for(select.POLLOUT)
             self.flush()
 
-    def receive(self) -> list[Message]:
+    def receive(self) -> list[Any]:
+        """The messages that have arrived."""
+        self._read()
+        return [self._messages.popleft() for _ in range(len(self._messages))]
+
+    def wait(self) -> Any:
+        """The next message, or None once the other end is gone."""
+        while self.is_open and not self._messages:
+            self._wait_for(select.POLLIN)
+            self._read()
+        return self._messages.popleft() if self._messages else None
+
+    def _wait_for(self, event: int) -> None:
+        (poll := select.poll()).register(self.socket, event)
+        poll.poll()
+
+    def _read(self) -> None:
         try:
-            while data := self._socket.recv(_READ_BYTES):
-                self._incoming.feed(data)
-            self.is_open = False
-        except BlockingIOError:
-            pass
-        except OSError:
-            self.is_open = False
-        return [build(_KINDS[kind], values) for kind, values in self._incoming]
+            self._unread += (data := self.socket.recv(_READ_BYTES))
+            self.is_open = bool(data)
+        except OSError as error:
+            self.is_open = isinstance(error, BlockingIOError)
+        while len(self._unread) >= (end := _LENGTH_BYTES + int.from_bytes(self._unread[:_LENGTH_BYTES])):
+            self._messages.append(pickle.loads(self._unread[_LENGTH_BYTES:end]))
+            del self._unread[:end]

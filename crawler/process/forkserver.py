@@ -1,65 +1,84 @@
-"""The process that all children are forked from: `python -m crawler.process.forkserver DESCRIPTOR`.
+"""A child that forks the crawl's other children on request. `status` shows it as "template".
 
-It is a fresh interpreter that has imported what they need and opened nothing, so no LMDB or curl handle crosses a
-fork, and the children share its memory for as long as they live.
+It is a new interpreter that has imported what they need and opened nothing. So no LMDB or curl handle crosses a fork,
+and the children share its memory for as long as they live.
 """
 
 import faulthandler
 import gc
 import os
+import select
 import signal
 import socket
 import sys
 import time
-import traceback
 from contextlib import suppress
-from importlib import import_module
-from typing import NoReturn
+from functools import partial
+from pkgutil import resolve_name
+from typing import Literal
 
-import msgpack
-import pycurl
-
-from crawler.process import clock
+from crawler.process import child
 from crawler.process.channel import Channel
-from crawler.process.heap import map_large_blocks_apart
-from crawler.web.domains import suffix_list
-from crawler.worker.loop import Worker
-from crawler.worker.messages import Boot, Fatal
-from storage.db.encoding import build
-from storage.errors import DiskFull, StorageError
 
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+EXIT_SECONDS = 1
 ORPHAN_SECONDS = 4  # that children get to save their work once the supervisor is gone
-_MAX_ORDER_BYTES = 2**17
-_OBJECTS_PER_COLLECTION = 20_000  # at the usual 700, what waits for a commit is looked through again and again
+_REQUEST_BYTES = 64  # the name of a function, padded with spaces
 
 
-def main(control: socket.socket) -> None:
+class Forkserver:
+    """The parent's side. The function `name` loads what the children need, and then calls `serve`."""
+
+    def __init__(self, name: str, keep: tuple[int, ...], stderr: int) -> None:
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)  # until it has set its handlers
+        try:
+            self._child = child.start(child.in_new_interpreter(name), keep=keep, stderr=stderr)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        self.pid = self._child.pid
+
+    @property
+    def state(self) -> Literal["running", "stopped", "gone"]:
+        change = os.waitid(os.P_PID, self.pid, os.WEXITED | os.WSTOPPED | os.WNOHANG | os.WNOWAIT)
+        return "running" if change is None else "stopped" if change.si_code == os.CLD_STOPPED else "gone"
+
+    def fork(self, name: str, *sockets: socket.socket) -> Channel | None:
+        """A child that runs the function with its channel and the sockets. None if the forkserver is behind."""
+        ours, theirs = socket.socketpair()
+        with theirs, suppress(OSError):
+            descriptors = [it.fileno() for it in (theirs, *sockets)]
+            socket.send_fds(self._child.channel.socket, [name.ljust(_REQUEST_BYTES).encode()], descriptors)
+            return Channel(ours)
+        ours.close()
+        return None
+
+    def close(self, *, patience: float = EXIT_SECONDS) -> None:
+        control = self._child.channel.socket
+        control.shutdown(socket.SHUT_WR)
+        (poll := select.poll()).register(control, select.POLLHUP)
+        self._child.end(kill=not poll.poll(patience * 1000))
+
+
+def serve(channel: Channel) -> None:
     children: set[int] = set()
-    for number in signal.SIGINT, signal.SIGHUP, signal.SIGTERM:  # the supervisor decides what they mean
+    for number in STOP_SIGNALS:  # the supervisor decides what they mean
         signal.signal(number, signal.SIG_IGN)
     signal.signal(signal.SIGCHLD, lambda *_: _reap(children))
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     faulthandler.enable()  # stderr leads to crawl.log
-    map_large_blocks_apart()
-    _load_for_all()
     gc.freeze()  # a collection would write to every shared page
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
-
+    channel.socket.setblocking(True)
     while True:
-        order, descriptors, _, _ = socket.recv_fds(control, _MAX_ORDER_BYTES, 2)
-        if not order:
+        request, descriptors, _, _ = socket.recv_fds(channel.socket, _REQUEST_BYTES, 2)
+        if not request:
             break
         sockets = [socket.socket(fileno=descriptor) for descriptor in descriptors]
         try:
-            if not (pid := os.fork()):
-                control.close()
-                _become_child(order, sockets)
-            children.add(pid)
+            children.add(child.fork(partial(_run, channel, request.decode().strip(), sockets[1:]), sockets[0]))
         except OSError as error:  # the supervisor sees the channel close
             print(f"fork failed: {error.strerror}", file=sys.stderr)
         for inherited in sockets:
             inherited.close()
-
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     deadline = time.monotonic() + ORPHAN_SECONDS
     while _reap(children) and time.monotonic() < deadline:
@@ -68,12 +87,11 @@ def main(control: socket.socket) -> None:
         os.kill(pid, signal.SIGKILL)
 
 
-def _load_for_all() -> None:
-    """What each child would otherwise load at its first use, into memory of its own."""
-    suffix_list()
-    pycurl.CurlMulti().close()  # sets up OpenSSL, which reseeds after a fork
-    with suppress(ImportError):
-        import_module("lmdb._envid")  # newer versions import it as they open a store
+def _run(forkservers: Channel, name: str, sockets: list[socket.socket], own: Channel) -> None:
+    forkservers.close()
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    resolve_name(name)(own, *sockets)
 
 
 def _reap(children: set[int]) -> bool:
@@ -84,30 +102,3 @@ def _reap(children: set[int]) -> bool:
                 continue
         children.discard(pid)
     return bool(children)
-
-
-def _become_child(order: bytes, sockets: list[socket.socket]) -> NoReturn:
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    channel = Channel(sockets[0])
-    try:
-        role, values = msgpack.unpackb(order)
-        boot = build(Boot, values)
-        clock.booted_at = boot.booted_at
-        if role == "dns":
-            from crawler.supervisor.dns_process import serve_crawl  # spares the workers asyncio
-
-            serve_crawl(channel, boot, sockets[1])
-        else:
-            Worker(channel, boot).run()
-    except StorageError as error:
-        channel.send(Fatal(str(error), lacks_room=isinstance(error, DiskFull)))
-    except BaseException:
-        traceback.print_exc()
-    finally:
-        channel.flush_before_exit(1)
-        os._exit(0)
-
-
-if __name__ == "__main__":
-    main(socket.socket(fileno=int(sys.argv[1])))

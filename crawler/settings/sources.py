@@ -15,7 +15,7 @@ from crawler.settings.model import MAX_SITES_AT_ONCE, SPECS, Settings, flag_of
 Spelled = dict[str, list[str]]  # by setting: its values as they were typed. An empty list stands for "none".
 _HEADING = "# The remembered settings of this crawl. A flag or a SITEWALK_ variable overrides them.\n"
 _MAX_FILE_BYTES = 2**20
-MAX_CHARS = 50_000  # each child gets them in one message
+MAX_CHARS = 50_000
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,8 +19,8 @@ def upstreams_of(texts: list[str]) -> list[Endpoint]:
     return [parse_endpoint(text) for text in texts] or system_upstreams()
 
 
-def serve_crawl(channel: Channel, boot: Boot, udp: socket.socket) -> None:
-    async def serve() -> None:
+def main(channel: Channel, udp: socket.socket) -> None:
+    async def serve(boot: Boot) -> None:
         forwarder = Forwarder(upstreams_of(boot.settings.dns_upstream), Hosts())
         forwarder.serve_udp(udp)
         stopped = asyncio.get_running_loop().create_future()
@@ -31,13 +31,15 @@ def serve_crawl(channel: Channel, boot: Boot, udp: socket.socket) -> None:
 
         asyncio.get_running_loop().add_reader(channel, listen)
         channel.send(Hello(os.getpid()))
+        listen()  # a Stop may have come with the Boot
         while not stopped.done():
             await asyncio.wait([stopped], timeout=STATS_SECONDS)
             channel.send(WorkerStats(dns_queries=forwarder.queries, dns_hits=forwarder.hits))
             forwarder.queries = forwarder.hits = 0
             forwarder.upstreams.use(upstreams_of(boot.settings.dns_upstream))  # resolv.conf may have changed
 
-    asyncio.run(serve())
+    if boot := channel.wait():
+        asyncio.run(serve(boot))
 
 
 def serve_alone(upstreams: list[Endpoint], udp: socket.socket, tcp: socket.socket, ready: Callable[[], None]) -> None:

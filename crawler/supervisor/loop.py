@@ -12,7 +12,7 @@ from crawler.process.pool import cores
 from crawler.rules.address_guard import Guard
 from crawler.supervisor import network
 from crawler.supervisor.bottleneck import Load, limited_by
-from crawler.supervisor.children import Child, Children
+from crawler.supervisor.children import Children, CrawlChild
 from crawler.supervisor.connectivity import Connectivity
 from crawler.supervisor.resolver import Resolver, lookups_at_once
 from crawler.supervisor.run import Run
@@ -24,7 +24,6 @@ from crawler.worker.messages import (
     Boot,
     Cancel,
     Contended,
-    Fatal,
     Hello,
     Log,
     Message,
@@ -92,7 +91,7 @@ class Supervisor:
         self._connectivity = Connectivity(self._resolver.outage, network.route_to)
         self._scheduler = cleanup.enter_context(closing(_scheduler_for(run, self._resolver)))
         self._children = cleanup.enter_context(closing(Children(boot, opened.lock, dns_socket)))
-        self._pending_failures: list[tuple[Child, PendingFailure]] = []
+        self._pending_failures: list[tuple[CrawlChild, PendingFailure]] = []
         self._is_contended = self._is_stopping = self._is_paused = False
         self._trouble: str | None = None  # with the coordinator
         self._live_at = self._intake_at = self._bytes_per_second = self._permit_until = 0.0
@@ -148,7 +147,7 @@ class Supervisor:
         self._scheduler.wind_up(WIND_UP_SECONDS + (deadline if self._run.member else clock.now()))
         self._publish(clock.now())
 
-    def _hear(self, heard: list[tuple[Child, Message | None]], now: float) -> None:
+    def _hear(self, heard: list[tuple[CrawlChild, Message | None]], now: float) -> None:
         for child, message in heard:
             match message:
                 case Hello():
@@ -171,12 +170,12 @@ class Supervisor:
                     self._run.summary.first_put_aside = [*self._run.summary.first_put_aside, url][:NAMED_IN_SUMMARY]
                 case Log(text):
                     log.error("%s %d: %s", child.role, child.pid, text)
-                case Fatal(sentence, lacks_room):
-                    self._run.error = self._run.error or (DiskFull if lacks_room else StorageError)(sentence)
+                case StorageError():  # any other exception is in the log already
+                    self._run.error = self._run.error or message
                 case None:
                     self._child_lost(child, now)
 
-    def _child_lost(self, child: Child, now: float) -> None:
+    def _child_lost(self, child: CrawlChild, now: float) -> None:
         self._live_at = now
         self._meter.latest.pop(child.pid, None)
         is_crash = not (self._run.error or self._is_stopping)
@@ -249,7 +248,7 @@ class Supervisor:
             is_offline=self._connectivity.is_offline,
         )
         processes = [Process("supervisor", os.getpid())]
-        processes += [Process("template", template.pid) for template in filter(None, [self._children.template])]
+        processes += [Process("template", it.pid) for it in filter(None, [self._children.forkserver])]
         processes += [Process(it.role, it.pid, sorted(it.sites)) for it in self._children.living if it.pid]
         outage = "network" if load.is_offline else "dns" if load.dns_is_down else None
         outage = "coordinator" if self._trouble else outage

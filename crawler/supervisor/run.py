@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 
 from crawler import disk_space
 from crawler.process import clock
+from crawler.process.forkserver import STOP_SIGNALS
 from crawler.settings.model import Settings
-from crawler.supervisor.children import STOP_SIGNALS
 from crawler.supervisor.rates import Meter, Totals
 from crawler.supervisor.startup import OpenDirectory
 from crawler.supervisor.summary import Summary

@@ -57,6 +57,12 @@ class _Job:
     alarm_at: float = NEVER
 
 
+def main(channel: Channel) -> None:
+    if boot := channel.wait():
+        clock.booted_at = boot.booted_at
+        Worker(channel, boot).run()
+
+
 class Worker:
     def __init__(self, channel: Channel, boot: Boot) -> None:
         self._channel, self._settings = channel, boot.settings
@@ -88,6 +94,7 @@ class Worker:
         for source in self._channel, self._dns:
             self._poller.register(source, select.EPOLLIN)
         self._channel.send(Hello(os.getpid()))
+        self._obey_supervisor()  # a Stop may have come with the Boot
         while self._jobs or self._stop_by == NEVER:
             self._wait_for_events()
             if (now := clock.now()) >= self._permit_until:
@@ -106,7 +113,7 @@ class Worker:
         wake_at = min(self._fetcher.wake_at, self._dns.wake_at, self._committer.due_at, self._stats_at, self._stop_by)
         if self._alarms:
             wake_at = min(wake_at, self._alarms[0][0])
-        if self._to_advance or self._channel.has_unsent:
+        if self._to_advance or self._channel.unsent:
             self._channel.flush()
             wake_at = min(wake_at, now + _RETRY_SECONDS)
         self._fetcher.watch_sockets()

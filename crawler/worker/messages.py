@@ -9,6 +9,8 @@ from storage.sites.records import SitePace
 
 @dataclass(slots=True)
 class Boot:
+    """The first message to each child."""
+
     directory: str
     settings: Settings
     own_addresses: list[str]
@@ -40,7 +42,7 @@ class Contended:
 
 @dataclass(slots=True)
 class Verdict:
-    """On a Doubt."""
+    """On a PendingFailure."""
 
     case: int
     is_our_fault: bool
@@ -103,14 +105,6 @@ class Log:
     text: str
 
 
-@dataclass(slots=True)
-class Fatal:
-    """The crawl cannot go on."""
-
-    sentence: str
-    lacks_room: bool = False
-
-
 ToChild = Boot | Assign | Permit | Contended | Verdict | Cancel | Stop
-ToSupervisor = Hello | WorkerStats | PendingFailure | TurnReport | PutAside | SitePace | Log | Fatal
+ToSupervisor = Hello | WorkerStats | PendingFailure | TurnReport | PutAside | SitePace | Log | Exception
 Message = ToChild | ToSupervisor

@@ -79,7 +79,9 @@ def test_a_silent_child_is_replaced(web, sitewalk, role):
 
 
 def test_a_child_that_cannot_start_stops_the_crawl_with_the_cause(web, sitewalk):
-    patch_python(sitewalk, "import sys\nif 'crawler.process.forkserver' in sys.orig_argv: sys.modules['pycurl'] = None")
+    patch_python(
+        sitewalk, "import sys\nif 'crawler.worker.preload:main' in sys.orig_argv: sys.modules['pycurl'] = None"
+    )
     assert "pycurl" in sitewalk.crawl(web.add("a.example", tree(1)), status=1).output
     assert {row["state"] for row in sitewalk.sites().values()} == {"waiting"}
 
