@@ -7,7 +7,7 @@ import shlex
 import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +26,8 @@ from crawler.rules.scope import REACH
 from crawler.settings.model import GROUPS, SPECS, Settings, Spec, flag_of
 from crawler.settings.sources import choose
 from crawler.status.advice import WAITS
-from crawler.supervisor.loop import supervise
+from crawler.supervisor.loop import Connect, supervise
+from crawler.supervisor.queue_client import LocalClient
 from crawler.supervisor.run import ROOM_CHECK_SECONDS, Run
 from crawler.supervisor.startup import open_for_crawling
 from crawler.terminal import say
@@ -117,7 +118,7 @@ def crawl(
             begin_run(directory, opened.pages.positions())
             if chosen.new_file:
                 replace_file(directory.settings, chosen.new_file)
-            _prepare(run, joining, named, listed)
+            connect = _prepare(run, joining, named, listed)
             run.begin()
         except KeyboardInterrupt:
             say(seeds.UNFINISHED if typed or files else "Stopped before the crawl began.")
@@ -126,7 +127,7 @@ def crawl(
         progress.introduce(chosen.spelled)
         with progress.shown() as show:
             run.watchers.append(show)
-            supervise(run)
+            supervise(run, connect)
         progress.sum_up()
     if run.error:
         raise run.error
@@ -170,7 +171,8 @@ def _reach_coordinator(
     return None
 
 
-def _prepare(run: Run, joining: Joining | None, named: list[NewSeed], listed: Iterator[NewSeed]) -> None:
+def _prepare(run: Run, joining: Joining | None, named: list[NewSeed], listed: Iterator[NewSeed]) -> Connect:
+    """Brings the settings and the seeds into the site queue."""
     settings = run.settings
     terms = QueueSettings(REACH[settings.scope], settings.pages_per_visit, settings.max_subdomains, settings.recrawl)
     queue: TableQueue = joining.queue if joining else run.opened.queue
@@ -180,8 +182,12 @@ def _prepare(run: Run, joining: Joining | None, named: list[NewSeed], listed: It
         queue.adopt(terms)
     queue.add_seeds(named, Seeding(wakes="if new or failed"))
     queue.add_seeds(listed, Seeding(wakes="if new"))  # a nightly job may give the same list again and again
-    if joining:
-        run.member = joining.finish()
+    if not joining:
+        return lambda: nullcontext(LocalClient(run.opened.queue))
+    from crawler.cluster.client import SharedClient
+
+    run.member = member = joining.finish()
+    return lambda: closing(SharedClient(member, settings, run.opened.pages))
 
 
 def _require_open_files(settings: Settings) -> None:

@@ -1,4 +1,4 @@
-"""How the scheduler calls the site queue: at once where that is in the directory, else through a thread."""
+"""Runs the calls to the coordinator in a thread, so that the supervisor never waits for it."""
 
 import threading
 from collections import Counter
@@ -12,26 +12,17 @@ Result = TypeVar("Result")
 RETRY_SECONDS = 0.5
 
 
-class Executor:
-    def send(self, kind: str, work: Callable[[], Result], then: Callable[[Result, float], object], now: float) -> None:
-        """`then` gets the result, and the time at which it is delivered."""
-        then(work(), now)
-
-    def is_pending(self, kind: str) -> bool:
-        return False
-
-
 class _Call(NamedTuple):
     kind: str
     work: Callable[[], Any]
     then: Callable[[Any, float], object]
 
 
-class ThreadExecutor(Executor):
+class ThreadExecutor:
     """Runs them in order, each until the coordinator has answered it. `then` runs in the thread of `deliver`."""
 
     def __init__(self, at_end: Callable[[], None]) -> None:
-        self.trouble: Unreachable | None = None  # that holds up the first errand
+        self.trouble: Unreachable | None = None  # that holds up the first call
         self._pending: Counter[str] = Counter()
         self._sent: SimpleQueue[_Call | None] = SimpleQueue()
         self._back: SimpleQueue[tuple[_Call, Any, Exception | None]] = SimpleQueue()
@@ -39,7 +30,7 @@ class ThreadExecutor(Executor):
         # A daemon, so that a database that hangs cannot keep the crawl from exiting.
         threading.Thread(target=self._run, args=(at_end,), daemon=True).start()
 
-    def send(self, kind: str, work: Callable[[], Result], then: Callable[[Result, float], object], now: float) -> None:
+    def call(self, kind: str, work: Callable[[], Result], then: Callable[[Result, float], object], now: float) -> None:
         self._pending[kind] += 1
         self._sent.put(_Call(kind, work, then))
 
@@ -47,7 +38,7 @@ class ThreadExecutor(Executor):
         return self._pending[kind] > 0
 
     def deliver(self, now: float) -> None:
-        """Raises what an errand raised."""
+        """Raises what a call raised."""
         while True:
             try:
                 call, result, error = self._back.get_nowait()
@@ -78,7 +69,3 @@ class ThreadExecutor(Executor):
             self._back.put((call, None, error))
         self.trouble = None
         return True
-
-
-def ignore(result: object, now: float) -> None:
-    pass

@@ -1,5 +1,6 @@
 """Renews this machine's lease and hears of blocks and other machines, on a connection that waits for no one's locks."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -26,23 +27,16 @@ class _News(NamedTuple):
 
 class Heartbeat:
     def __init__(self, member: Member, now: float) -> None:
-        self.report = Report(is_starting=True)
         self.asked_at = 0.0  # of the latest news
         self.permit_until = 0.0  # by when every request must have left, unless the lease is renewed
         self._member, self._began, self._beat_at = member, now, now
         self._queue = SharedSiteQueue(member.database(), member.overview.me)
         self._executor = ThreadExecutor(self._queue.close)
-        self._blocks: list[Block] = []
-        self._blocks_version = 0
+        self.blocks: list[Block] = []
+        self.blocks_version = 0
 
     def close(self) -> None:
         self._executor.close()
-
-    def blocks_version(self) -> int:
-        return self._blocks_version
-
-    def blocks(self) -> list[Block]:
-        return self._blocks
 
     def trouble(self, now: float) -> str | None:
         if trouble := self._executor.trouble:
@@ -51,11 +45,11 @@ class Heartbeat:
             return f"The coordinator {self._member.address.shown} does not answer; check its server and the network."
         return None
 
-    def beat(self, token: int | None, now: float) -> None:
+    def beat(self, token: int | None, report: Callable[[], Report], now: float) -> None:
         self._executor.deliver(now)
         if token is not None and now >= self._beat_at and not self._executor.is_pending("beat"):
             self._beat_at = now + BEAT_SECONDS
-            self._executor.send("beat", partial(self._ask, token, self.report, self._blocks_version), self._hear, now)
+            self._executor.call("beat", partial(self._ask, token, report(), self.blocks_version), self._hear, now)
 
     def _ask(self, token: int, report: Report, blocks_version: int) -> _News:
         queue, asked_at = self._queue, clock.now()
@@ -72,4 +66,4 @@ class Heartbeat:
         if news.ahead is not None:
             self._member.ahead = news.ahead
         if news.blocks is not None:
-            self._blocks, self._blocks_version = news.blocks, news.overview.blocks_version
+            self.blocks, self.blocks_version = news.blocks, news.overview.blocks_version

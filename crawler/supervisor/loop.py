@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
 
 from crawler import disk_space
 from crawler.disk_space import disk_is_low
@@ -14,6 +14,7 @@ from crawler.supervisor import network
 from crawler.supervisor.bottleneck import Load, limited_by
 from crawler.supervisor.children import Children, CrawlChild
 from crawler.supervisor.connectivity import Connectivity
+from crawler.supervisor.queue_client import QueueClient
 from crawler.supervisor.resolver import Resolver, lookups_at_once
 from crawler.supervisor.run import Run
 from crawler.supervisor.scheduler import Scheduler
@@ -46,15 +47,18 @@ LIVE_SECONDS = 1.0
 KILL_AFTER_SECONDS = 7.0  # into a stop
 WIND_UP_SECONDS = 1.0
 
+Connect = Callable[[], AbstractContextManager[QueueClient]]
+
 log = logging.getLogger(__name__)
 
 
-def supervise(run: Run) -> None:
+def supervise(run: Run, connect: Connect) -> None:
+    """A new supervisor takes over after a full disk or a lost lease."""
     while True:
         pages_before = run.meter.total.pages
         try:
             with ExitStack() as cleanup:
-                Supervisor(run, cleanup).work()
+                Supervisor(run, cleanup.enter_context(connect()), cleanup).work()
         except StorageError as error:
             run.error = run.error or error
         if isinstance(run.error, LeaseLost):
@@ -69,32 +73,24 @@ def supervise(run: Run) -> None:
         write_timeline(run.opened.directory, clock.timeline())
 
 
-def _scheduler_for(run: Run, resolver: Resolver) -> Scheduler:
-    if run.member is None:
-        return Scheduler(run.settings, run.opened.queue, run.opened.pages, resolver, run.summary, clock.now())
-    from crawler.cluster.client import SharedScheduler  # which needs the extra
-
-    return SharedScheduler(run.settings, run.member, run.opened.pages, resolver, run.summary, clock.now())
-
-
 class Supervisor:
-    def __init__(self, run: Run, cleanup: ExitStack) -> None:
+    def __init__(self, run: Run, queue: QueueClient, cleanup: ExitStack) -> None:
         self._run, self._settings, self._meter = run, run.settings, run.meter
         self._opened = opened = run.opened
         # The socket is ours, so that a new DNS cache finds the port, and the queries, of a dead one.
         dns_socket = cleanup.enter_context(bind_udp(("127.0.0.1", 0)))
         path, port = str(opened.directory.path.absolute()), dns_socket.getsockname()[1]
-        boot = Boot(path, run.settings, network.own_addresses(), port, clock.booted_at, run.began, bool(run.member))
+        boot = Boot(path, run.settings, network.own_addresses(), port, clock.booted_at, run.began)
         client = cleanup.enter_context(closing(Client(dns_socket.getsockname())))
         guard = Guard(run.settings.allow_network, boot.own_addresses)
         self._resolver = Resolver(client, guard, lookups_at_once(run.settings.dns_upstream))
         self._connectivity = Connectivity(self._resolver.outage, network.route_to)
-        self._scheduler = cleanup.enter_context(closing(_scheduler_for(run, self._resolver)))
+        self._scheduler = Scheduler(run.settings, queue, opened.pages, self._resolver, run.summary, clock.now())
         self._children = cleanup.enter_context(closing(Children(boot, opened.lock, dns_socket)))
         self._pending_failures: list[tuple[CrawlChild, PendingFailure]] = []
         self._is_contended = self._is_stopping = self._is_paused = False
-        self._trouble: str | None = None  # with the coordinator
-        self._live_at = self._intake_at = self._bytes_per_second = self._permit_until = 0.0
+        self._live = Live()
+        self._live_at = self._intake_at = self._bytes_per_second = 0.0
 
     def work(self) -> None:
         try:
@@ -113,15 +109,14 @@ class Supervisor:
             if disk_space.is_running_out(self._bytes_per_second, directory.free_bytes(), floor):
                 raise disk_is_low(directory, floor)
             self._children.start_missing(now)
-            self._scheduler.hear(now)
+            self._renew_lease(now)
             self._obey_user(now)
-            self._heed_coordinator(now)
             self._judge_failures(now)
             if now >= self._intake_at:
                 self._intake_at = now + TICK_SECONDS
                 self._scheduler.take_in_found(now)
             self._scheduler.save(now)
-            is_held = self._is_paused or bool(self._trouble)
+            is_held = self._is_paused or bool(self._scheduler.lease.trouble)
             self._scheduler.look_ahead(now, is_offline=self._connectivity.is_offline, is_paused=is_held)
             self._assign(0 if is_held else self._free_slots(), now)
             if now >= self._live_at:
@@ -143,8 +138,7 @@ class Supervisor:
             self._hear(self._children.hear(now), now)
         for child in list(self._children.living):
             self._hear(self._children.kill(child), clock.now())
-        # A coordinator may take the time that the workers have not used.
-        self._scheduler.wind_up(WIND_UP_SECONDS + (deadline if self._run.member else clock.now()))
+        self._scheduler.wind_up(deadline + WIND_UP_SECONDS)  # with the time that the workers have not used
         self._publish(clock.now())
 
     def _hear(self, heard: list[tuple[CrawlChild, Message | None]], now: float) -> None:
@@ -153,7 +147,7 @@ class Supervisor:
                 case Hello():
                     self._live_at = now
                     child.channel.send(Contended(self._is_contended))
-                    child.channel.send(Permit(self._permit_until))
+                    child.channel.send(Permit(self._scheduler.lease.until))
                 case WorkerStats():
                     self._meter.add(child.pid, message)
                     if message.heard_from:
@@ -192,16 +186,16 @@ class Supervisor:
             log.info("paused" if self._is_paused else "resumed")
             self._cancel(lambda _: self._is_paused, drops_answers=False)
 
-    def _heed_coordinator(self, now: float) -> None:
-        if self._scheduler.permit_until != self._permit_until:
-            self._permit_until = self._scheduler.permit_until
+    def _renew_lease(self, now: float) -> None:
+        old = self._scheduler.lease
+        self._scheduler.poll(self._live, now)
+        if (new := self._scheduler.lease).until != old.until:
             for worker in self._children.workers:
-                worker.channel.send(Permit(self._permit_until))
-        if bool(trouble := self._scheduler.trouble(now)) != bool(self._trouble):
+                worker.channel.send(Permit(new.until))
+        if bool(new.trouble) != bool(old.trouble):
             self._live_at = now
-            log.warning("%s", trouble or "the coordinator answers again")
-            self._cancel(lambda _: bool(trouble), drops_answers=False)
-        self._trouble = trouble
+            log.warning("%s", new.trouble or "the coordinator answers again")
+            self._cancel(lambda _: bool(new.trouble), drops_answers=False)
 
     def _cancel(self, is_meant: Callable[[str], bool], *, drops_answers: bool) -> None:
         for worker in self._children.workers:
@@ -251,16 +245,15 @@ class Supervisor:
         processes += [Process("template", it.pid) for it in filter(None, [self._children.forkserver])]
         processes += [Process(it.role, it.pid, sorted(it.sites)) for it in self._children.living if it.pid]
         outage = "network" if load.is_offline else "dns" if load.dns_is_down else None
-        outage = "coordinator" if self._trouble else outage
-        live = Live(
+        outage = "coordinator" if (trouble := self._scheduler.lease.trouble) else outage
+        self._live = Live(
             dns_is_down=load.dns_is_down,
             waiting_for="resume" if self._is_paused else outage,
-            trouble=self._trouble,
-            limited_by="network" if self._trouble else limited_by(load),
+            trouble=trouble,
+            limited_by="network" if trouble else limited_by(load),
             is_crowded=load.capped > 0,
             cores=cores(),
             blocks_obeyed=self._scheduler.blocks_obeyed,
             processes=processes,
         )
-        self._run.publish(live, rates)
-        self._scheduler.tell(live)
+        self._run.publish(self._live, rates)

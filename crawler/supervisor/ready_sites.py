@@ -58,7 +58,7 @@ class ReadySites:
         return not (self._sites or self._parked_caps or self._to_park)
 
     @property
-    def room(self) -> int:
+    def wanted(self) -> int:
         """How many more sites to take from the site queue now."""
         return max(0, min(RESOLVED_AHEAD + self._slots, MAX_RESOLVING) - self.stages["resolving"])
 
@@ -83,7 +83,7 @@ class ReadySites:
         ready = self._sites[name]
         ready.pins, ready.resolved_at = pins, now
         addresses = [address_cap(address) for pin in pins for address in pin.addresses]
-        sites = [site_cap(site) for site in (name, ready.site.history.extra_hosts.other_site) if site]
+        sites = map(site_cap, ready.site.contacted)
         if self._wait_for_caps(ready, [domain_cap(ready.site.domain), *addresses, *sites]):
             self._make_ready(ready)
 

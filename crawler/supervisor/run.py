@@ -1,7 +1,5 @@
 """One run of `crawl`: its limits, signals and totals. A supervisor does the work, and a new one after a full disk."""
 
-from __future__ import annotations
-
 import logging
 import os
 import signal
@@ -9,7 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from crawler import disk_space
 from crawler.process import clock
@@ -22,10 +20,8 @@ from storage import request_log
 from storage.errors import DiskFull, StorageError
 from storage.live import Live, Process, write_live
 from storage.sites.interface import SiteCounts
+from storage.sites.postgres.records import Overview
 from storage.timeline import Timeline, write_timeline
-
-if TYPE_CHECKING:  # it needs the extra
-    from crawler.cluster.join import Member
 
 TIMELINE_SECONDS = 60
 ROOM_CHECK_SECONDS = 0.5
@@ -34,12 +30,21 @@ MAX_RESTART_SECONDS = 600
 log = logging.getLogger(__name__)
 
 
+class Member(Protocol):
+    """This machine's part in a shared crawl (`cluster/join.py`)."""
+
+    overview: Overview
+
+    @property
+    def due_at(self) -> float | None: ...
+
+
 @dataclass(slots=True)
 class Run:
     opened: OpenDirectory
     settings: Settings
     say: Callable[[str], None]
-    member: Member | None = None  # of a shared crawl
+    member: Member | None = None
     watchers: list[Callable[[Live], None]] = field(default_factory=list)
     began: float = field(default_factory=clock.now)
     meter: Meter = field(default_factory=lambda: Meter(clock.now()))

@@ -1,79 +1,60 @@
-"""Moves sites from the site queue, through DNS and the lobby, to the workers and back."""
+"""Moves sites from the site queue, through DNS and the caps, to the workers and back."""
 
 import logging
+from collections import deque
 from dataclasses import replace
 from functools import partial
+from math import inf
 
-from crawler.cluster.executor import Executor, ignore
 from crawler.page.response import ErrorKind, Failure
 from crawler.process import clock
 from crawler.rules.address_guard import Pin
 from crawler.rules.block_index import Blocks
 from crawler.settings.model import Settings
 from crawler.supervisor import revisit
+from crawler.supervisor.queue_client import Begun, Lease, QueueClient, Returned, ignore
 from crawler.supervisor.ready_sites import ReadySite, ReadySites
 from crawler.supervisor.resolver import Resolver
 from crawler.supervisor.summary import Summary
-from crawler.visit.gate import NEVER
 from crawler.visit.turn import Assignment, TurnReport
-from storage.counters import Counters
 from storage.db.keys import SHARDS
 from storage.live import Live
 from storage.shards.store import PageStore
-from storage.sites.interface import BlockList, SiteQueue
 from storage.sites.records import Block, History, Seed, Site, SitePace
 
 FOUND_PER_SHARD = 250  # in one step, so that a flood of links does not hold the supervisor
 DUE_SOON_SECONDS = 60
 MAX_PAUSE_AFTER_CRASH_SECONDS = 60
+LAST_INTAKE_SECONDS = 2
+ASK_AGAIN_SECONDS = 0.2  # a shared queue: for sites after an empty answer, and for room under a full cap
+PARKED_CAPS_SECONDS = 30  # between looks at what other machines have parked, unless this one is idle
 
 log = logging.getLogger(__name__)
 
 
 class Scheduler:
-    _pause_after_empty_claim = 0.0
-
     def __init__(
         self,
         settings: Settings,
-        queue: SiteQueue,
+        client: QueueClient,
         pages: PageStore,
         resolver: Resolver,
         summary: Summary,
         now: float,
-        executor: Executor | None = None,
     ) -> None:
-        self.ready_sites, self.summary, self.drained = ReadySites(settings), summary, [0] * SHARDS
-        self._settings, self._queue, self._pages, self._resolver = settings, queue, pages, resolver
-        self._executor = executor or Executor()
-        self._source_of_blocks: BlockList = queue
-        self._opens_at, self._credited_at, self._claim_at = NEVER, now, now
+        self.ready_sites, self.summary, self.lease = ReadySites(settings), summary, Lease(until=0)
+        self.drained = [0] * SHARDS  # how far the found sites of each shard's outbox have reached the queue
+        self._settings, self._client, self._pages, self._resolver = settings, client, pages, resolver
+        self._queue, self._free_slots = client.queue, settings.slots
+        self._opens_at, self._credited_at = inf, now
+        self._claim_at = self._room_at = self._parked_caps_at = now
+        self._beginning: dict[str, ReadySite] = {}  # admitted here, and not yet by the queue
+        self._begun: deque[tuple[ReadySite, list[Seed], list[SitePace]]] = deque()
         self._visiting: dict[str, ReadySite] = {}
-        self._to_release: list[Site] = []
-        self._counters = Counters()
+        self._returned = Returned()
         self._blocks, self._blocks_version = Blocks(), 0
         self._outdated: set[str] = set()  # visits that began under other blocks
-        self._executor.send("credit", partial(self._open, pages.positions(), now), self._note_opening, now)
-
-    def close(self) -> None:
-        """This and the next five are for a shared crawl."""
-
-    @property
-    def permit_until(self) -> float:
-        return NEVER
-
-    def trouble(self, now: float) -> str | None:
-        """Why no request may be sent."""
-        return None
-
-    def hear(self, now: float) -> None:
-        pass
-
-    def tell(self, live: Live) -> None:
-        pass
-
-    def pace_changed(self, pace: SitePace) -> None:
-        pass
+        client.call("credit", partial(self._open, pages.positions(), now), self._note_opening, now)
 
     @property
     def blocks_obeyed(self) -> int:
@@ -82,17 +63,22 @@ class Scheduler:
 
     @property
     def is_contended(self) -> bool:
-        return bool(self.ready_sites.stages["ready"] or self.ready_sites.stages["capped"])
+        """Whether a site waits. One may on another machine, where a long wait in a worker could be lost too."""
+        return bool(self.lease.is_shared or self.ready_sites.stages["ready"] or self.ready_sites.stages["capped"])
 
     def is_finished(self, now: float) -> bool:
-        if self._visiting or self._to_release or not self.ready_sites.is_empty or self.take_in_found(now):
+        is_busy = self._visiting or self._beginning or self._returned.visited or self._returned.unvisited
+        if is_busy or not self.ready_sites.is_empty or self.take_in_found(now):
             return False
-        due = self._next_due(now)
+        due = self._client.next_due(self._credited_at, now)
         return due is None or due > now + max(DUE_SOON_SECONDS, self._settings.delay + 1)
+
+    def poll(self, live: Live, now: float) -> None:
+        self.lease = self._client.poll(live, self._free_slots, self._is_idle, now)
 
     def take_in_found(self, now: float) -> bool:
         """False if every outbox was empty."""
-        if self._executor.is_pending("credit"):
+        if self._client.is_pending("credit"):
             return True
         outboxes = [
             shard.outbox(after, FOUND_PER_SHARD)
@@ -102,56 +88,74 @@ class Scheduler:
             return False
         drained = [rows[-1][0] if rows else after for rows, after in zip(outboxes, self.drained, strict=True)]
         credit = partial(self._queue.credit, [found for rows in outboxes for _, found in rows], drained)
-        self._executor.send("credit", credit, partial(self._note_credit, drained), now)
+        self._client.call("credit", credit, partial(self._note_credit, drained), now)
         return True
 
     def renew(self, now: float) -> None:
-        if not self._executor.is_pending("renew"):
-            self._executor.send("renew", partial(self._queue.renew, now), self._note_changes, now)
-        self._to_release += self.ready_sites.remove_stale(now)
+        """To be called each second."""
+        client, ready_sites = self._client, self.ready_sites
+        if not client.is_pending("renew"):
+            client.call("renew", partial(self._queue.renew, now), self._note_changes, now)
+        self._returned.unvisited += ready_sites.remove_stale(now)
+        if self.lease.others_are_idle:
+            spare = ready_sites.remove_resolved(
+                lambda it: it.stage == "ready" and it.site.machine != self._queue.machine
+            )
+            self._returned.unvisited += [ready.site for ready in spare]
+        is_time = self._is_idle or now >= self._parked_caps_at
+        if self.lease.is_shared and is_time and not client.is_pending("parked"):
+            self._parked_caps_at = now + PARKED_CAPS_SECONDS
+            client.call("parked", self._queue.parked_caps, lambda caps, _: ready_sites.parked(caps), now)
 
     def read_blocks(self) -> set[str]:
         """Returns the visits that must end, since a change concerns them."""
-        if (version := self._source_of_blocks.blocks_version()) == self._blocks_version:
+        if self.lease.blocks_version == self._blocks_version:
             return set()
         before = {name: self._blocks_concerning(ready) for name, ready in self._visiting.items()}
-        self._blocks, self._blocks_version = Blocks(self._source_of_blocks.blocks()), version
-        removed = self.ready_sites.remove_resolved(lambda ready: self._under_blocks(ready.site, ready.pins).blocked_by)
-        self._to_release += [self._under_blocks(ready.site, ready.pins) for ready in removed]
+        self._blocks, self._blocks_version = Blocks(self._client.blocks()), self.lease.blocks_version
+        removed = self.ready_sites.remove_resolved(lambda it: self._under_blocks(it.site, it.pins).blocked_by)
+        self._returned.unvisited += [self._under_blocks(ready.site, ready.pins) for ready in removed]
         self._outdated |= {name for name, old in before.items() if old != self._blocks_concerning(self._visiting[name])}
         return self._outdated
 
     def look_ahead(self, now: float, *, is_offline: bool, is_paused: bool = False) -> None:
-        room = 0 if is_paused else min(self.ready_sites.room, self._resolver.allowance(now, is_offline))
-        if room > 0 and not self._executor.is_pending("take"):
+        """Takes due sites from the queue and has their hosts resolved."""
+        most = 0 if is_paused else min(self.ready_sites.wanted, self._resolver.allowance(now, is_offline))
+        if most > 0 and not self._client.is_pending("take"):
             self._park(now)
-            if wanted := self.ready_sites.caps_to_refill(room // 2 + room % 2):
-                self._executor.send(
-                    "take", partial(self._queue.unpark, wanted), partial(self._note_unparked, room), now
-                )
+            if wanted := self.ready_sites.caps_to_refill(most // 2 + most % 2):
+                self._client.call("take", partial(self._queue.unpark, wanted), partial(self._note_unparked, most), now)
             else:
-                self._claim(room, now)
+                self._claim(most, now)
         for resolution in self._resolver.collect(now):
+            name = resolution.site.name
             if (site := self._under_blocks(resolution.site, resolution.pins)).blocked_by:
-                self.ready_sites.remove(site.name)
-                self._to_release.append(site)
+                self.ready_sites.remove(name)
+                self._returned.unvisited.append(site)
             elif resolution.is_held_up:
-                site = self.ready_sites.remove(resolution.site.name).site
-                self._release(site, revisit.after_outage(site.history, now))
+                site = self.ready_sites.remove(name).site
+                self._returned.unvisited.append(self._with_history(site, revisit.after_outage(site.history, now)))
             elif failure := resolution.failure:
-                self._turn_away(self.ready_sites.remove(resolution.site.name).site, failure, now)
+                self._note_unresolved(self.ready_sites.remove(name).site, failure, now)
             else:
-                self.ready_sites.resolved(resolution.site.name, resolution.pins, now)
-        if not self._executor.is_pending("take"):  # whose answer might say that the place is empty
+                self.ready_sites.resolved(name, resolution.pins, now)
+        if not self._client.is_pending("take"):  # whose answer might say that nothing is parked under the cap
             self._park(now)
 
     def assign(self, free_slots: int, now: float) -> list[Assignment]:
-        ready_list, assignments = self._admit(free_slots, now), []
-        for ready, (site, seeds) in zip(
-            ready_list, self._queue.begin([it.site.name for it in ready_list], now), strict=True
-        ):
-            ready.site = site
-            assignments.append(self._assignment(ready, seeds, []))
+        """The turns that may begin now."""
+        free_slots = free_slots if now < self.lease.until else 0
+        self._free_slots = max(0, free_slots - len(self._beginning) - len(self._begun))
+        self._admit(self._free_slots if now >= self._opens_at and not self.lease.is_backlogged else 0, now)
+        assignments: list[Assignment] = []
+        while self._begun:
+            ready, seeds, paces = self._begun.popleft()
+            self._visiting[ready.site.name] = ready
+            if len(assignments) < free_slots and not self._under_blocks(ready.site, ready.pins).blocked_by:
+                assignments.append(Assignment(ready.site, seeds, ready.pins, self._blocks_concerning(ready), paces))
+            else:  # a pause, a block or a worker's death has come between
+                site = self._depart(ready.site.name, now)
+                self._returned.visited.append(replace(site, history=replace(site.history, state="waiting", due_at=now)))
         return assignments
 
     def turn_ended(self, report: TurnReport, now: float) -> None:
@@ -159,45 +163,56 @@ class Scheduler:
         self.summary.any_answered |= report.stats.answered > 0
         if report.blocked_by:  # which is no failure of the site's
             site, report = replace(site, blocked_by=report.blocked_by), replace(report, ending="paused")
-        self._release(site, revisit.after_turn(site.history, report, self._settings.revisit, now))
+        history = revisit.after_turn(site.history, report, self._settings.revisit, now)
+        self._returned.visited.append(self._with_history(site, history))
 
     def worker_lost(self, name: str, now: float, *, is_crash: bool) -> None:
         site, state = self._depart(name, now), self._pages.state(name)
         if is_crash:
-            self._release(site, revisit.after_lost_worker(site, state.stats.progress if state else 0, now))
+            history = revisit.after_lost_worker(site, state.stats.progress if state else 0, now)
         else:
-            self._release(site, revisit.after_interruption(site.history, now))
+            history = revisit.after_interruption(site.history, now)
+        self._returned.visited.append(self._with_history(site, history))
+
+    def pace_changed(self, pace: SitePace) -> None:
+        self._returned.paces.append(pace)
 
     def save(self, now: float) -> None:
-        if self._to_release:
-            self._executor.send("release", partial(self._queue.release, self._to_release, self._counters), ignore, now)
-            self._to_release, self._counters = [], Counters()
+        self._client.release(self._returned, self.drained, now)
+        self._returned = Returned()
 
     def wind_up(self, deadline: float) -> None:
         """Once the workers are gone. Found sites that it has no time for stay in the outboxes for the next run."""
-        self._give_all_back(clock.now())
-        while (now := clock.now()) < deadline and self.take_in_found(now):
-            pass
-
-    def _give_all_back(self, now: float) -> None:
+        self.save(clock.now())
+        self._client.wait_for("take", deadline)
+        self._client.wait_for("begin", deadline)
+        self.assign(0, now := clock.now())
         self._park(now)
-        self._to_release += self.ready_sites.remove_all()
+        self._returned.unvisited += self.ready_sites.remove_all()
         self.save(now)
+        halfway, drained = min(now + LAST_INTAKE_SECONDS, (now + deadline) / 2), None
+        while self._client.wait_for("credit", halfway) and drained != self.drained:
+            drained = self.drained
+            self.take_in_found(clock.now())
+        self.save(clock.now())
+        self._client.leave(deadline)
+
+    @property
+    def _is_idle(self) -> bool:
+        stages = self.ready_sites.stages
+        return self._free_slots > 0 and not (stages["ready"] or stages["resolving"])
 
     def _open(self, positions: list[int], now: float) -> tuple[bool, list[str], list[int]]:
         was_cut_short = self._queue.recover(now)
         # A power cut may have undone a shard's last commit, whose sequence numbers will be given again.
         self._queue.credit([], drained := list(map(min, self._queue.drained(), positions)))
-        return was_cut_short, list(self._queue.parked_caps()), drained
+        return was_cut_short, self._queue.parked_caps(), drained
 
     def _note_opening(self, opening: tuple[bool, list[str], list[int]], now: float) -> None:
         was_cut_short, parked_caps, self.drained = opening
         self.ready_sites.parked(parked_caps)
-        # The places that a dead crawl held are not known, so all of them rest.
+        # The addresses that a dead crawl was asking are not known, so all of them rest.
         self._opens_at = now + min(self._settings.delay, MAX_PAUSE_AFTER_CRASH_SECONDS) * was_cut_short
-
-    def _next_due(self, now: float) -> float | None:
-        return self._queue.next_due()
 
     def _note_credit(self, drained: list[int], changed: list[Site], now: float) -> None:
         self.drained, self._credited_at = drained, now
@@ -207,53 +222,59 @@ class Scheduler:
         for site in changed:
             self.ready_sites.update(site)
 
-    def _note_unparked(self, room: int, unparked: dict[str, list[Site] | None], now: float) -> None:
+    def _note_unparked(self, most: int, unparked: dict[str, list[Site] | None], now: float) -> None:
         for cap, sites in unparked.items():
             if sites is None:
                 self.ready_sites.emptied(cap)
             else:
-                room -= len(sites)
+                most -= len(sites)
                 self._receive(sites, now, cap)
-        self._claim(room, now)
+        self._claim(most, now)
 
     def _claim(self, most: int, now: float) -> None:
         if now >= self._claim_at:
-            self._executor.send(
+            self._client.call(
                 "take", partial(self._queue.claim, most, now, self.ready_sites.floors()), self._note_claim, now
             )
 
     def _note_claim(self, sites: list[Site], now: float) -> None:
-        self._claim_at = now + self._pause_after_empty_claim * (not sites)
+        self._claim_at = now + ASK_AGAIN_SECONDS * (self.lease.is_shared and not sites)
         self._receive(sites, now)
-
-    def _park(self, now: float) -> None:
-        if overflow := self.ready_sites.take_overflow():
-            self._executor.send("park", partial(self._queue.park, overflow), ignore, now)
-
-    def _admit(self, free_slots: int, now: float) -> list[ReadySite]:
-        return self.ready_sites.admit(free_slots if now >= self._opens_at else 0, now)
-
-    def _assignment(self, ready: ReadySite, seeds: list[Seed], paces: list[SitePace]) -> Assignment:
-        self._visiting[ready.site.name] = ready
-        return Assignment(ready.site, seeds, ready.pins, self._blocks_concerning(ready), paces)
 
     def _receive(self, sites: list[Site], now: float, unparked_by: str | None = None) -> None:
         for site in sites:
             if self.ready_sites.arrive(site, unparked_by):
                 self._resolver.start(site, now)
 
-    def _turn_away(self, site: Site, failure: Failure, now: float) -> None:
-        if failure.kind == ErrorKind.DNS:
-            history = revisit.after_dns_failure(site.history, failure.words, now)
-        else:
-            history = revisit.failed(site.history, failure.words, now)
-        if history.state == "failed":
-            self._counters.count_error(str(failure.kind))
-        self._release(site, history)
+    def _park(self, now: float) -> None:
+        if overflow := self.ready_sites.take_overflow():
+            self._client.call("park", partial(self._queue.park, overflow), ignore, now)
+
+    def _admit(self, most: int, now: float) -> None:
+        client = self._client
+        if admitted := self.ready_sites.admit(most, now):
+            self._free_slots -= len(admitted)
+            self._beginning |= {ready.site.name: ready for ready in admitted}
+            client.call("begin", partial(client.begin, admitted, now), self._note_begun, now)
+        if (full := self.ready_sites.full_elsewhere) and now >= self._room_at and not client.is_pending("room"):
+            self._room_at = now + ASK_AGAIN_SECONDS
+            client.call("room", partial(client.caps_with_room, full), lambda it, _: self.ready_sites.reopen(it), now)
+
+    def _note_begun(self, begun: Begun, now: float) -> None:
+        for name, cap in begun.refused.items():
+            self.ready_sites.put_back(self._beginning.pop(name), cap)
+        for site, seeds in begun.sites:
+            (ready := self._beginning.pop(site.name)).site = site
+            self._begun.append((ready, seeds, [begun.paces[it] for it in site.contacted if it in begun.paces]))
+
+    def _note_unresolved(self, site: Site, failure: Failure, now: float) -> None:
+        after = revisit.after_dns_failure if failure.kind == ErrorKind.DNS else revisit.failed
+        if (history := after(site.history, failure.words, now)).state == "failed":
+            self._returned.counters.count_error(str(failure.kind))
+        self._returned.unvisited.append(self._with_history(site, history))
 
     def _depart(self, name: str, now: float) -> Site:
-        ready = self._visiting.pop(name)
-        self.ready_sites.departed(ready, now)
+        self.ready_sites.departed(ready := self._visiting.pop(name), now)
         self._outdated.discard(name)
         return self._under_blocks(ready.site, ready.pins)
 
@@ -264,11 +285,10 @@ class Scheduler:
         return replace(site, blocked_by=block.key) if block else site
 
     def _blocks_concerning(self, ready: ReadySite) -> list[Block]:
-        sites = [site for site in (ready.site.name, ready.site.history.extra_hosts.other_site) if site]
-        return self._blocks.concerning(sites, [address for pin in ready.pins for address in pin.addresses])
+        return self._blocks.concerning(ready.site.contacted, [it for pin in ready.pins for it in pin.addresses])
 
-    def _release(self, site: Site, history: History) -> None:
-        self._to_release.append(replace(site, history=history))
+    def _with_history(self, site: Site, history: History) -> Site:
         self.summary.note(site.name, history)
         if history.state == "failed":
             log.info("%s failed: %s", site.name, history.last_error)
+        return replace(site, history=history)

@@ -85,7 +85,7 @@ class Worker:
         self._leaving: list[tuple[Visit, Request]] = []  # started within the present call to libcurl
         self._is_contended = False
         self._stop_by = NEVER
-        self._is_shared, self._permit_until = boot.is_shared, 0 if boot.is_shared else NEVER
+        self._permit_until = 0.0
         self._stats_at = self._cpu_seconds = 0.0
         self._stats = WorkerStats()
 
@@ -260,7 +260,7 @@ class Worker:
                 self._channel.send(PutAside(job.visit.put_aside.pop()))
             for site, pace in job.visit.paces.borrowed.items():
                 self._pages.delay_site(site, pace.ready_at)
-            for shared in job.visit.paces.to_share(now) if self._is_shared else ():
+            for shared in job.visit.paces.to_share(now):
                 self._channel.send(shared)
         for report in reports:
             self._jobs.pop(report.site).session.close()

@@ -17,7 +17,6 @@ class Boot:
     dns_port: int
     booted_at: float  # by the crawl's time
     run_began: float
-    is_shared: bool = False
 
 
 @dataclass(slots=True)

@@ -1,18 +1,11 @@
 """All that the supervisor asks of a site queue, in LMDB or in PostgreSQL. Each call is one transaction."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Protocol
 
 from storage.counters import Counters
 from storage.frontier.records import FoundLinks
-from storage.sites.records import Block, Kind, Seed, Site, State
-
-
-class BlockList(Protocol):
-    def blocks_version(self) -> int:
-        """Grows with each change to the blocks."""
-
-    def blocks(self) -> Iterable[Block]: ...
+from storage.sites.records import Kind, Seed, Site, State
 
 
 class SiteCounts(Protocol):
@@ -22,7 +15,9 @@ class SiteCounts(Protocol):
         """Of the sites and links that never reached a worker of this machine."""
 
 
-class SiteQueue(BlockList, SiteCounts, Protocol):
+class SiteQueue(Protocol):
+    machine: int  # this one's number in a shared crawl, else 0
+
     def claim(self, most: int, now: float, above: Mapping[Kind, int]) -> list[Site]:
         """The best due sites, held until released or parked. Of a kind in `above`, only those of higher priority."""
 
@@ -44,12 +39,9 @@ class SiteQueue(BlockList, SiteCounts, Protocol):
     def unpark(self, wanted_by_cap: dict[str, int]) -> dict[str, list[Site] | None]:
         """The best parked sites of each place, held again. None for a place at which no site was parked."""
 
-    def parked_caps(self) -> Iterable[str]: ...
+    def parked_caps(self) -> list[str]: ...
 
     def credit(self, found: list[FoundLinks], drained: list[int]) -> list[Site]:
         """Adds or credits sites, and notes how far each outbox is drained. Returns the held sites that changed."""
 
     def drained(self) -> list[int]: ...
-
-    def next_due(self) -> float | None:
-        """When the first site that is neither held nor parked is due."""

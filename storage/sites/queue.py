@@ -18,8 +18,8 @@ MOVES_PER_CLAIM = 2000  # of sites that have come due, or have left the scope
 
 
 class TableQueue(ABC):
-    def __init__(self) -> None:
-        self._round_robin = RoundRobin()
+    def __init__(self, machine: int = 0) -> None:
+        self.machine, self._round_robin = machine, RoundRobin()
 
     @abstractmethod
     def close(self) -> None: ...

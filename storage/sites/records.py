@@ -150,6 +150,11 @@ class Site:
         return "blocked" if self.blocked_by else self.history.state if self.in_scope else "found"
 
     @property
+    def contacted(self) -> list[str]:
+        """The sites that its next turn may ask: itself, and one that has its robots.txt or a sitemap."""
+        return [name for name in (self.name, self.history.extra_hosts.other_site) if name]
+
+    @property
     def linked_from(self) -> int:
         return len(self.linkers) // LINKER_BYTES
 

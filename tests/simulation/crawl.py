@@ -7,6 +7,7 @@ from itertools import count
 from crawler.page.response import ErrorKind, Failure, Response
 from crawler.rules.address_guard import Guard
 from crawler.supervisor.connectivity import Connectivity
+from crawler.supervisor.queue_client import LocalClient
 from crawler.supervisor.resolver import Resolver
 from crawler.supervisor.scheduler import Scheduler
 from crawler.supervisor.summary import Summary
@@ -18,6 +19,7 @@ from crawler.worker.messages import PendingFailure
 from crawler.worker.pending_failures import may_be_our_fault
 from storage.db.keys import shard_of
 from storage.frontier.session import SiteSession
+from storage.live import Live
 from tests.visit.driver import respond
 
 TICK_SECONDS = 0.5
@@ -41,7 +43,7 @@ class SimulatedCrawl:
         self.world.collect(self.now)
         resolver = Resolver(self.world, self._guard, 1000)
         self._connectivity = Connectivity(resolver.outage, self.world.route_to)
-        self._scheduler = Scheduler(self.settings, self.queue, self.pages, resolver, Summary(), self.now)
+        self._scheduler = Scheduler(self.settings, LocalClient(self.queue), self.pages, resolver, Summary(), self.now)
         self._new_worker()
 
     def kill_worker(self):
@@ -69,6 +71,7 @@ class SimulatedCrawl:
 
     def _supervise(self):
         scheduler = self._scheduler
+        scheduler.poll(Live(), self.now)
         if self._has_committed:
             self._has_committed = scheduler.take_in_found(self.now)
         scheduler.save(self.now)

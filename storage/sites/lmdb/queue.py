@@ -54,6 +54,8 @@ class LocalSiteQueue(TableQueue):
         return self.meta().drained
 
     def next_due(self) -> float | None:
+        """When the first site that is neither held nor parked is due."""
+
         def find(tables: LocalTables) -> float | None:
             if any(tables.scheduled(READY)) or tables.meta.review_from is not None:
                 return 0

@@ -28,8 +28,8 @@ class SharedSiteQueue(TableQueue):
     """`machine` is the one on whose behalf it is used, if any. Times are by the database's clock."""
 
     def __init__(self, database: Database, machine: int = 0) -> None:
-        super().__init__()
-        self.database, self.machine = database, machine
+        super().__init__(machine)
+        self.database = database
 
     def close(self) -> None:
         self.database.close()
