@@ -1,5 +1,6 @@
-from dataclasses import dataclass, field
 from enum import StrEnum
+
+from msgspec import Struct
 
 
 class Skip(StrEnum):
@@ -27,11 +28,10 @@ class Skip(StrEnum):
     SITEMAP_LIMIT = "sitemap limit"
 
 
-@dataclass(slots=True)
-class Counters:
+class Counters(Struct, array_like=True):
     pages: int = 0
-    errors: dict[str, int] = field(default_factory=dict)
-    skipped: dict[str, int] = field(default_factory=dict)
+    errors: dict[str, int] = {}
+    skipped: dict[str, int] = {}
 
     def add(self, other: "Counters") -> None:
         self.pages += other.pages

@@ -1,25 +1,22 @@
 """What a running crawl says about itself, for `status`. It stays behind as the last word of the last run."""
 
-import json
-from dataclasses import dataclass, field
-from typing import Any
+from msgspec import Struct, json
 
 from storage.directory import CrawlDirectory, replace_file
+from storage.sites.postgres.records import Overview
 
 HISTORY_STEP_SECONDS, HISTORY_STEPS = 2, 90
 
 
-@dataclass
-class Process:
+class Process(Struct):
     role: str
     pid: int
-    sites: list[str] = field(default_factory=list)
+    sites: list[str] = []
     cpu_seconds: float = 0  # that it had used by `marked_at`
     marked_at: float = 0  # a few seconds ago by the monotonic clock, or 0 for its birth
 
 
-@dataclass
-class Live:
+class Live(Struct):
     running_seconds: float = 0
     pages: int = 0
     requests: int = 0
@@ -27,7 +24,7 @@ class Live:
     pages_per_second: float = 0
     requests_per_second: float = 0
     bytes_per_second: float = 0
-    history: list[float] = field(default_factory=list)  # of the pages per second
+    history: list[float] = []  # of the pages per second
     disk_growth: float = 0  # in bytes a second
     min_free_disk: int = 0
     dns_queries: int = 0
@@ -39,17 +36,16 @@ class Live:
     is_crowded: bool = False  # sites wait for a place
     cores: int = 1
     blocks_obeyed: int | None = None  # their version; None while there are no workers
-    processes: list[Process] = field(default_factory=list)
-    overview: dict[str, Any] | None = None  # of a shared crawl, for when its coordinator is away
+    processes: list[Process] = []
+    overview: Overview | None = None  # of a shared crawl, for when its coordinator is away
 
 
 def write_live(directory: CrawlDirectory, live: Live) -> None:
-    replace_file(directory.live, json.dumps(live, default=vars).encode(), durable=False)
+    replace_file(directory.live, json.encode(live), durable=False)
 
 
 def read_live(directory: CrawlDirectory) -> Live:
     try:
-        live = json.loads(directory.live.read_bytes())
-        return Live(**live | {"processes": [Process(**process) for process in live["processes"]]})
-    except (OSError, ValueError, TypeError, KeyError):  # it is not synced, so a power cut may leave anything
+        return json.decode(directory.live.read_bytes(), type=Live)
+    except (OSError, ValueError):  # it is not synced, so a power cut may leave anything
         return Live()

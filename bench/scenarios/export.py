@@ -6,6 +6,8 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
+from msgspec import structs
+
 from bench import nginx
 from bench.figures import Figure
 from bench.measure import Cost, run_command
@@ -80,7 +82,7 @@ def _store(directory: CrawlDirectory, arrivals: list[PutPage], copies: range) ->
             session = SiteSession(shard := store.shard(shard_of(site)), site, visit=1)
             for put_page in arrivals:
                 url = put_page.url.replace(_ORIGIN, f"https://{site}/")
-                session.revise(replace(put_page, page=replace(put_page.page, url=url)))
+                session.revise(replace(put_page, page=structs.replace(put_page.page, url=url)))
             shard.commit([session.batch])
 
 

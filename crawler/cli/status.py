@@ -59,7 +59,7 @@ def _overview(view: View, live: Live) -> tuple[Overview | None, str | None]:
     except Unreachable as trouble:
         if not (membership := read_membership(view.directory)):
             raise
-        return Overview.from_json(live.overview) if live.overview else Overview(membership.url), str(trouble)
+        return live.overview or Overview(membership.url), str(trouble)
 
 
 @contextmanager

@@ -71,7 +71,7 @@ class SharedClient:
             if sentence := conflict(self._settings, overview.settings):
                 raise StorageError(f"Another machine has changed the shared settings. {sentence}")
             self._agreed = overview.settings
-        others_are_idle = not free_slots and any(it.report.is_hungry for it in overview.running_others)
+        others_are_idle = not free_slots and any(it.report.is_idle for it in overview.running_others)
         self.queue.ahead, self.queue.takes_only_its_own = self._member.ahead, others_are_idle
         return Lease(
             heartbeat.permit_until,
@@ -150,5 +150,5 @@ class SharedClient:
             skipped=counters.skipped,
             limited_by=live.limited_by,
             waiting_for=live.waiting_for,
-            is_hungry=is_idle and not live.waiting_for,
+            is_idle=is_idle and not live.waiting_for,
         )

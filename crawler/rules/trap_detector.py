@@ -6,9 +6,9 @@ So whatever a fruitful page, a seed or a sitemap names is fetched, however littl
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import islice
 
+from msgspec.structs import replace
 from xxhash import xxh3_64_intdigest
 
 from crawler.web import patterns
@@ -33,7 +33,6 @@ class Traps:
     def __init__(self, visit_state: VisitState, refusals: dict[str, str]) -> None:
         """`refusals` outlasts the visit, for `why`."""
         self._visit_state, self._dryness, self._refusals = visit_state, visit_state.dryness, refusals
-        visit_state.sketch = bytearray(visit_state.sketch)
 
     def weigh(self, entry: QueueEntry, utf8: bytes, links: list[QueueEntry]) -> list[QueueEntry]:
         """Judges a page, and marks those of its links that are in doubt with the pattern that they depend on."""

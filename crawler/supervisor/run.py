@@ -6,7 +6,7 @@ import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from crawler import disk_space
@@ -79,13 +79,15 @@ class Run:
     def publish(self, live: Live, rates: Totals) -> None:
         directory = self.opened.directory
         live.running_seconds, live.min_free_disk = rates.at - self.began, self.settings.min_free_disk
-        live.overview = asdict(self.member.overview) if self.member else None
+        live.overview = self.member.overview if self.member else None
         self.meter.fill_in(live, rates, directory)
-        for watcher in self.watchers:
-            watcher(live)
         with suppress(OSError):  # a log that cannot be trimmed stops nothing
             request_log.expire(directory, self.settings.keep_log, rates.at, clock.wall())
-        write_live(directory, live)
+        try:
+            write_live(directory, live)
+        finally:  # afterwards, so that `status` agrees with what the user has been told
+            for watcher in self.watchers:
+                watcher(live)
         timeline, last = clock.timeline(), self._timeline
         if timeline.reached > last.reached + TIMELINE_SECONDS or abs(timeline.ahead - last.ahead) > 1:
             if last.reached and abs(timeline.ahead - last.ahead) > 1:

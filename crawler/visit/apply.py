@@ -1,6 +1,8 @@
 """What becomes of the answer for a page or a sitemap: it is asked for again, or recorded, stored and followed."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from crawler.page import retries
 from crawler.page.process import Harvest, harvest, redirect_target

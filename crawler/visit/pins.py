@@ -1,5 +1,6 @@
 """What one turn of a visit may contact: only the addresses and sites whose places the supervisor granted."""
 
+from copy import copy
 from dataclasses import replace
 
 from crawler.rules.address_guard import MIN_PIN_SECONDS, Guard, Pin, address_cap
@@ -13,7 +14,7 @@ GRACE_SECONDS = 30  # an expired pin serves while its host is being looked up ag
 class Pins:
     def __init__(self, site: Site, pins: list[Pin], guard: Guard, now: float) -> None:
         self.to_look_up: list[str] = []
-        self.extra_hosts = replace(site.history.extra_hosts)
+        self.extra_hosts = copy(site.history.extra_hosts)
         self.must_renew = False  # its needs have changed, so the supervisor must grant places anew
         self._site, self._guard = site, guard
         # After a long wait in the lobby, a host whose addresses rotate would otherwise never get a request.

@@ -1,6 +1,6 @@
 """Where a redirect leads: on, to another site, round in a loop, or through a gate that only wanted to set a cookie."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from crawler.page.response import Response
 from crawler.rules.scope import Scope

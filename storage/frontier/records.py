@@ -1,10 +1,9 @@
 """What a site's URL queue and outbox hold."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 
-@dataclass(slots=True)
-class QueueEntry:
+class QueueEntry(Struct, array_like=True):
     """A URL in its site's queue."""
 
     url: str
@@ -22,8 +21,7 @@ class QueueEntry:
     error: str = ""  # why its last fetch left no page
 
 
-@dataclass(slots=True)
-class FoundLinks:
+class FoundLinks(Struct, array_like=True):
     """Links to another site, on their way to the site queue."""
 
     site: str

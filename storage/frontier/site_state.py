@@ -1,13 +1,12 @@
 """What is kept of a site from turn to turn and from visit to visit."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from storage.frontier.records import QueueEntry
 from storage.pages.records import Body, Page
 
 
-@dataclass(slots=True)
-class RedirectHop:
+class RedirectHop(Struct, array_like=True):
     """A URL that redirected within its site."""
 
     key: bytes  # in the queue, among the fetched
@@ -17,20 +16,18 @@ class RedirectHop:
     body: Body | None = None
 
 
-@dataclass(slots=True)
-class VisitState:
+class VisitState(Struct, array_like=True):
     """What a visit carries from one turn to the next. A crash may lose it, at the cost of a few requests."""
 
     visit: int
-    cookies: list[bytes] = field(default_factory=list)  # as lines of a Netscape cookie file
-    redirects: list[RedirectHop] = field(default_factory=list)
-    dryness: dict[str, int] = field(default_factory=dict)  # by pattern of URLs
-    sketch: bytearray = field(default_factory=bytearray)  # a bit for each passage of text met
+    cookies: list[bytes] = []  # as lines of a Netscape cookie file
+    redirects: list[RedirectHop] = []
+    dryness: dict[str, int] = {}  # by pattern of URLs
+    sketch: bytearray = bytearray()  # a bit for each passage of text met
     sketched: int = 0
 
 
-@dataclass(slots=True)
-class RobotsFile:
+class RobotsFile(Struct, array_like=True):
     """How far the fetching of one origin's robots.txt has come, and what it gave."""
 
     visit: int
@@ -42,8 +39,7 @@ class RobotsFile:
     failure: list[str] | None = None  # its kind and its words; the origin is then closed
 
 
-@dataclass(slots=True)
-class VisitStats:
+class VisitStats(Struct, array_like=True):
     """One visit so far, over all its turns."""
 
     visit: int = 0
@@ -57,12 +53,12 @@ class VisitStats:
     crawl_delay: float = 0  # the longest that an origin of the site asks for
     sitemaps: int = 0  # requests for them
     idle_sitemaps: int = 0  # of those, the ones that queued no page
-    recent_waits: list[float] = field(default_factory=list)  # for the first byte of the latest pages
+    recent_waits: list[float] = []  # for the first byte of the latest pages
     has_backlog: bool = False  # it began with URLs that an earlier visit had left
     compared: int = 0  # pages that tell how much the site changes
     changed: int = 0  # of those
     moved_to_front: int = 0  # rechecks that a sitemap's lastmod moved to the front
-    strikes: dict[str, int] = field(default_factory=dict)  # by URL: workers that died while they asked for it
+    strikes: dict[str, int] = {}  # by URL: workers that died while they asked for it
     put_aside: int = 0  # URLs, for their strikes
 
     def count_compared(self, *, has_changed: bool) -> None:
@@ -79,13 +75,12 @@ class VisitStats:
         return self.first_fetches + self.rechecks
 
 
-@dataclass(slots=True)
-class SiteState:
+class SiteState(Struct, array_like=True):
     stats: VisitStats = field(default_factory=VisitStats)
     next_request_at: float = 0
     crawl_delay: float = 0
     backoff_level: int = 0  # signs of a struggling server, less the good answers since
-    moved_seeds: list[str] = field(default_factory=list)  # where on this site its seeds redirected
+    moved_seeds: list[str] = []  # where on this site its seeds redirected
     next_position: int = 0  # in the queue
     recheck_before: int = 0  # the position at which this visit began
     queued: int = 0
@@ -94,6 +89,6 @@ class SiteState:
     queued_sitemaps: int = 0
     usual_wait: float = 0  # for the first byte of a page
     timed_pages: int = 0
-    rules_applied: dict[str, bytes] = field(default_factory=dict)  # by origin: a digest of its robots.txt
+    rules_applied: dict[str, bytes] = {}  # by origin: a digest of its robots.txt
     applying_from: bytes | None = None  # the first stored page that new rules have yet to reach
-    traps: dict[str, str] = field(default_factory=dict)  # by pattern of refused URLs: the pattern that had run dry
+    traps: dict[str, str] = {}  # by pattern of refused URLs: the pattern that had run dry

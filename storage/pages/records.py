@@ -1,12 +1,13 @@
 """What a shard of the page store holds. Records are packed by position: add fields at the end, with a default."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+
+from msgspec import Struct
 
 MAX_MARKS = 8
 
 
-@dataclass(slots=True)
-class Mark:
+class Mark(Struct, array_like=True):
     """From this sequence number on, all that decides whether a page is in an export."""
 
     sequence: int
@@ -15,8 +16,7 @@ class Mark:
     removed_for: str = ""
 
 
-@dataclass(slots=True)
-class Page:
+class Page(Struct, array_like=True):
     url: str
     status: int
     content_type: str | None
@@ -27,11 +27,11 @@ class Page:
     digest: bytes
     redirect_to: str | None = None
     truncated: bool = False
-    directives: list[str] = field(default_factory=list)  # its own
-    signals: list[str] = field(default_factory=list)  # the uses that robots.txt refuses for it
+    directives: list[str] = []  # its own
+    signals: list[str] = []  # the uses that robots.txt refuses for it
     sequence: int = 0  # of its last change, within the shard
     body_since: int = 0  # the sequence at which it took this body
-    marks: list[Mark] = field(default_factory=list)  # the latest
+    marks: list[Mark] = []  # the latest
     relisted: int = 0  # the sequence at which the page before it with this body last left, or changed its wishes
 
     @property
@@ -52,8 +52,7 @@ class Page:
         return {self.sequence, *(mark.sequence for mark in self.marks)}
 
 
-@dataclass(slots=True)
-class Tombstone:
+class Tombstone(Struct, array_like=True):
     """What is left of a removed page, for the feed of changes."""
 
     url: str
@@ -66,8 +65,7 @@ class Tombstone:
     own_sequences = sequences
 
 
-@dataclass(slots=True)
-class Body:
+class Body(Struct, array_like=True):
     codec: str
     data: bytes
     size: int  # once inflated

@@ -1,8 +1,10 @@
 """Changes one site's pages within a transaction, and keeps their bodies, counts and feed of changes true."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from storage.db.encoding import copy_of, pack, unpack
+from msgspec.structs import replace
+
+from storage.db.encoding import pack, unpack
 from storage.db.environment import Transaction, load, under
 from storage.db.keys import hash_of, number
 from storage.frontier.site_state import SiteState
@@ -25,7 +27,7 @@ class PageWriter:
         old = unpack(Page, old_value) if old_value else None
         match revision:
             case PutPage(page) if not (old and _keeps_old(old, revision)):
-                self._store(key, old, copy_of(page), revision)
+                self._store(key, old, replace(page), revision)
             case NewSignals(_, signals) if old:
                 self._save(key, old, replace(old, signals=signals))
             case Removal(_, reason) if old:

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from storage.counters import Counters
-from storage.db.encoding import copy_of, pack, unpack
+from storage.db.encoding import pack, unpack
 from storage.db.environment import Environment, Table, Transaction, load, under
 from storage.db.keys import HASH_BYTES, hash_of, number
 from storage.errors import DamagedBody
@@ -146,7 +148,7 @@ class Shard:
     def _apply(self, transaction: Transaction, batch: Batch, meta: Meta) -> SiteState:
         tables = self.tables
         stored = load(transaction, tables.states, batch.site_key, SiteState) or SiteState()
-        state = copy_of(batch.state)
+        state = replace(batch.state)
         state.pages, state.stored_bytes = stored.pages, stored.stored_bytes  # a purge may lower them
         writer = PageWriter(transaction, tables, meta, batch.site_key, state)
         for revision in batch.revisions:

@@ -1,7 +1,8 @@
 """The tables of one shard of the page store."""
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from storage.counters import Counters
 from storage.db.environment import Table, Transaction, load
@@ -30,8 +31,7 @@ class ShardTables(NamedTuple):
 TABLE_NAMES = tuple("sharers" if name == "body_refs" else name for name in ShardTables._fields)  # as format 2 has them
 
 
-@dataclass(slots=True)
-class Meta:
+class Meta(Struct, array_like=True):
     counters: Counters = field(default_factory=Counters)
     sequence: int = 0
 

@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 from storage.counters import Counters
-from storage.db.encoding import copy_of
 from storage.errors import StorageError
 from storage.frontier.records import FoundLinks
 from storage.sites import blocks, bulk, intake, queue_settings
@@ -207,7 +207,7 @@ def take_back(tables: Tables, sites: list[Site], counters: Counters) -> None:
     ours = list(filter(tables.is_held_by_us, tables.each(list(given))))
     for site in ours:
         held = given[site.name]
-        site.history, site.blocked_by = copy_of(held.history), held.blocked_by
+        site.history, site.blocked_by = replace(held.history), held.blocked_by
         site.machine, site.totals = held.machine, held.totals
         if site.woken:
             site.woken = False

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+
 from storage.frontier.site_state import SiteState
 
 State = Literal["waiting", "visiting", "done", "failed", "blocked", "found"]
@@ -19,8 +21,7 @@ HEAD_START_SECONDS = 3600  # for each point of priority
 MAX_PASSED_OVER = 4
 
 
-@dataclass(slots=True)
-class Seed:
+class Seed(Struct, array_like=True):
     url: str
     try_http: bool = False  # it was given without a scheme
     hops: int = 0  # redirects that led here from a seed that the user gave
@@ -35,8 +36,7 @@ class NewSeed:
     typed_ports: list[int] = field(default_factory=list)  # open to the guard, since the user typed the address
 
 
-@dataclass(slots=True)
-class Block:
+class Block(Struct, array_like=True):
     key: str  # a site, a site with the start of a path, an address or a network
     kind: Literal["site", "prefix", "network"]
     what: str  # as it is shown
@@ -55,8 +55,7 @@ def keys_over(site: str) -> list[str]:
     return [site + "/", *domains, *(domain + colon + port for domain in domains if port)]
 
 
-@dataclass(slots=True)
-class ExtraHosts:
+class ExtraHosts(Struct, array_like=True):
     """What a visit turned out to need beside the hosts that the site queue knows."""
 
     alias_host: str | None = None  # the site's own, with or without www.

@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from typing import Protocol
+
+from msgspec import Struct, field
 
 from storage.counters import Counters
 from storage.db.encoding import pack, unpack
@@ -23,9 +24,8 @@ BLOCKED = b"B"  # then the hash of the block's key
 _SIGNED = 2**63  # added to a number that may be negative
 
 
-@dataclass(slots=True)
-class Meta:
-    counts: dict[State, int] = field(default_factory=dict)
+class Meta(Struct, array_like=True):
+    counts: dict[State, int] = {}
     counters: Counters = field(default_factory=Counters)  # of sites and links that never reached a worker
     next_order: int = 0
     reach: Reach = "web"
@@ -34,7 +34,7 @@ class Meta:
     max_subdomains: int = 1000
     recrawl: int = 0  # the number of the latest
     review_from: bytes | None = None  # the first site that a change of the terms has yet to reach
-    reranked: list[str] = field(default_factory=list)  # held sites whose holder has not heard of their new priority
+    reranked: list[str] = []  # held sites whose holder has not heard of their new priority
     blocks: int = 0
     blocks_version: int = 0  # grows with each change to them
 

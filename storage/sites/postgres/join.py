@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 from psycopg.types.json import Jsonb
 
-from storage.db.encoding import copy_of
 from storage.frontier.site_state import SiteState
 from storage.shards.store import PageStore
 from storage.sites import intake, queue_settings
@@ -107,7 +106,7 @@ def _merge_all(tables: SharedTables, sites: list[Site], slowed: list[SitePace], 
     paces.put(tables.connection, slowed, now)
     tables.expect((site.name for site in sites), (site.domain for site in sites))
     for ours in sites:
-        site = replace(ours, recrawl=tables.meta.recrawl + ours.recrawl, history=copy_of(ours.history))
+        site = replace(ours, recrawl=tables.meta.recrawl + ours.recrawl, history=replace(ours.history))
         if known := tables.get(site.name):
             site = _merged(tables, known, site)
         if site.seed:

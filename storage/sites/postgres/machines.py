@@ -4,10 +4,10 @@ Leases run on `crawl.clock`, which follows the database's clock but stands still
 outage of the database, or a night with all machines off, the first to return does not take the others' sites.
 """
 
-from dataclasses import asdict
 from itertools import count
 from typing import NamedTuple
 
+from msgspec import convert, to_builtins
 from psycopg.types.json import Jsonb
 
 from storage.errors import LeaseLost, StorageError
@@ -90,13 +90,13 @@ def gone(connection: Connection) -> list[int]:
 
 def listed(connection: Connection) -> list[Machine]:
     found = connection.execute(_LIST, [PERMIT_SHARE])
-    return [Machine(it[0], it[1], it[2], it[3], it[4], Report.from_json(it[5])) for it in found]
+    return [Machine(it[0], it[1], it[2], it[3], it[4], convert(it[5], Report)) for it in found]
 
 
 def renew(connection: Connection, machine: int, token: int | None, report: Report | None = None) -> Renewal:
     """Outside a transaction, so that a machine that freezes here holds no lock. With no token it holds no sites."""
     lease_until, lease_seconds, database_time = one(connection.execute(_TICK))
-    said = Jsonb(asdict(report) if report else {"is_starting": True})
+    said = Jsonb(to_builtins(report) if report else {"is_starting": True})
     if not connection.execute(_RENEW, [lease_until, said, machine, token, token]).rowcount:
         raise _lost()
     return Renewal(lease_seconds * PERMIT_SHARE, database_time)
@@ -128,7 +128,7 @@ def expire_one(connection: Connection) -> int | None:
 def leave(connection: Connection, machine: int, report: Report) -> None:
     """Its lease runs on, so that a quick restart finds its sites still its own."""
     query = "UPDATE machines SET token = NULL, is_running = false, report = %s WHERE id = %s"
-    connection.execute(query, [Jsonb(asdict(report)), machine])
+    connection.execute(query, [Jsonb(to_builtins(report)), machine])
 
 
 def _lost() -> LeaseLost:

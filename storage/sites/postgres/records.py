@@ -1,7 +1,8 @@
 """What the machines of a shared crawl know of each other."""
 
-from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
+
+from msgspec import Struct, field
 
 from storage.counters import Counters
 from storage.sites.records import STATES, State
@@ -14,30 +15,23 @@ MAX_MACHINES = 1000  # that have ever joined
 MachineState = Literal["running", "stopped", "silent", "gone"]
 
 
-@dataclass(slots=True)
-class Report:
-    """A machine's word on itself, sent with each renewal."""
+class Report(Struct):
+    """A machine's word on itself, sent as JSON with each renewal. A later sitewalk may say more."""
 
     pages: int = 0
     pages_per_second: float = 0
     requests_per_second: float = 0
     bytes_per_second: float = 0
     visits: int = 0
-    errors: dict[str, int] = field(default_factory=dict)
-    skipped: dict[str, int] = field(default_factory=dict)
+    errors: dict[str, int] = {}
+    skipped: dict[str, int] = {}
     limited_by: str | None = None
     waiting_for: str | None = None
     is_starting: bool = False  # it may yet add seeds
-    is_hungry: bool = False  # it has free slots and no site for them
-
-    @classmethod
-    def from_json(cls, values: dict[str, Any]) -> "Report":
-        """A later sitewalk may say more."""
-        return cls(**{it.name: values[it.name] for it in fields(cls) if it.name in values})
+    is_idle: bool = field(default=False, name="is_hungry")  # it has free slots and no site for them
 
 
-@dataclass(slots=True)
-class Machine:
+class Machine(Struct):
     id: int
     name: str
     directory: str
@@ -46,23 +40,17 @@ class Machine:
     report: Report
 
 
-@dataclass(slots=True)
-class Overview:
+class Overview(Struct):
     """The whole crawl at one moment, as one machine sees it."""
 
     coordinator: str  # its URL, without a password
     me: int = 0
-    machines: list[Machine] = field(default_factory=list)
-    sites: dict[State, int] = field(default_factory=dict)
+    machines: list[Machine] = []
+    sites: dict[State, int] = {}
     own_counters: Counters = field(default_factory=Counters)
     due_at: float | None = None  # 0 while any site is ready, held or parked
     blocks_version: int = 0
-    settings: dict[str, Any] = field(default_factory=dict)
-
-    @classmethod
-    def from_json(cls, values: dict[str, Any]) -> "Overview":
-        machines = [Machine(**it | {"report": Report.from_json(it["report"])}) for it in values["machines"]]
-        return replace(cls(**values), machines=machines, own_counters=Counters(**values["own_counters"]))
+    settings: dict[str, Any] = {}
 
     @property
     def running_others(self) -> list[Machine]:
