@@ -5,7 +5,9 @@ from contextlib import closing
 from click.testing import CliRunner
 
 from crawler.cli.main import sitewalk
-from crawler.page.process import harvest
+from crawler.page.process import process
+from crawler.page.recheck import Stored
+from crawler.page.request import Request
 from crawler.page.response import Response
 from crawler.settings.model import Settings
 from crawler.web.headers import by_name
@@ -24,7 +26,8 @@ def answer(path, body, *headers, kind="text/html", status=200, at=NOON, is_cut=F
     pairs = [["Content-Type", kind], *map(list, headers)]
     data = body.encode() if isinstance(body, str) else body
     response = Response(status, pairs, by_name(pairs), data, "192.0.2.1", is_cut=is_cut, arrived_at=at)
-    return harvest(root + path, response, Settings(types=("*/*",)), [], None).put_page
+    request = Request(root + path, origin_of(root), [], 0)
+    return process(request, response, Stored(), Settings(types=("*/*",)), []).revision
 
 
 def stock(directory, *revisions, root=ROOT):

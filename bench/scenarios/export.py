@@ -11,10 +11,13 @@ from msgspec import structs
 from bench import nginx
 from bench.figures import Figure
 from bench.measure import Cost, run_command
-from crawler.page.process import harvest
+from crawler.page.process import process
+from crawler.page.recheck import Stored
+from crawler.page.request import Request
 from crawler.page.response import Response
 from crawler.settings.model import Settings
 from crawler.web import headers
+from crawler.web.urls import origin_of
 from storage.create import make_crawl
 from storage.db.keys import shard_of
 from storage.directory import CrawlDirectory
@@ -43,15 +46,15 @@ _RUNS = {
 
 
 def run(folder: Path) -> list[Figure]:
-    arrivals = [_arrival(file) for file in sorted(MANUAL.glob("*.html"))]
+    pages_to_put = [_as_stored(file) for file in sorted(MANUAL.glob("*.html"))]
     figures = []
     costs: dict[tuple[int, str], Cost] = {}
     for stored, copies in pairwise([0, *_RUNS]):
-        _store(CrawlDirectory(folder / "crawl"), arrivals, range(stored, copies))
+        _store(CrawlDirectory(folder / "crawl"), pages_to_put, range(stored, copies))
         for flags in _RUNS[copies]:
             *options, name = flags.split()
             cost = costs[copies, flags] = run_command(folder, "export", *options, str(output := folder / name))
-            pages = copies * len(arrivals)
+            pages = copies * len(pages_to_put)
             figures.append(Figure(f"{flags}, {pages:,} pages: pages a second", pages / cost.seconds))
             figures.append(Figure(f"{flags}, {pages:,} pages: memory, MB", cost.peak_anonymous_bytes / 1e6))
             if flags == _PLAIN:
@@ -61,26 +64,29 @@ def run(folder: Path) -> list[Figure]:
     growth = many.peak_anonymous_bytes / few.peak_anonymous_bytes
     return [
         *figures,
-        Figure("JSON Lines, pages a second", TIMED * len(arrivals) / costs[TIMED, _PLAIN].seconds, "at least", 5000),
+        Figure(
+            "JSON Lines, pages a second", TIMED * len(pages_to_put) / costs[TIMED, _PLAIN].seconds, "at least", 5000
+        ),
         Figure(f"memory for {MANY // FEW} times the pages, as a multiple", growth, "at most", 1.1, decimals=2),
     ]
 
 
-def _arrival(file: Path) -> PutPage:
+def _as_stored(file: Path) -> PutPage:
     """What a crawl makes of the page as nginx sends it."""
     data = gzip.compress(file.read_bytes(), 1)
     response = Response(200, _HEADERS, headers.by_name(_HEADERS), data, "127.0.0.1", arrived_at=1772373600)
-    put_page = harvest(_ORIGIN + file.name, response, Settings(), [], None).put_page
-    assert put_page
+    request = Request(url := _ORIGIN + file.name, origin_of(url), [], 0)
+    put_page = process(request, response, Stored(), Settings(), []).revision
+    assert isinstance(put_page, PutPage)
     return put_page
 
 
-def _store(directory: CrawlDirectory, arrivals: list[PutPage], copies: range) -> None:
+def _store(directory: CrawlDirectory, pages_to_put: list[PutPage], copies: range) -> None:
     make_crawl(directory)
     with closing(PageStore(directory, writable=True)) as store:
         for site in map("copy{}.example".format, copies):
             session = SiteSession(shard := store.shard(shard_of(site)), site, visit=1)
-            for put_page in arrivals:
+            for put_page in pages_to_put:
                 url = put_page.url.replace(_ORIGIN, f"https://{site}/")
                 session.revise(replace(put_page, page=structs.replace(put_page.page, url=url)))
             shard.commit([session.batch])

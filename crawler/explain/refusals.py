@@ -1,16 +1,18 @@
-"""The rules that would keep a URL from being fetched now: blocks, scope, filters and robots.txt."""
+"""What would keep a URL from being fetched now: the URL rules, and the state of its site and its robots.txt."""
 
-import re
 from typing import NamedTuple
 
-from crawler import text
 from crawler.explain.evidence import Evidence
+from crawler.rules import blocks
 from crawler.rules.block_index import Blocks
-from crawler.rules.scope import Scope
+from crawler.rules.rule import Kind, Link, SiteContext
+from crawler.rules.trap_detector import Traps
+from crawler.rules.url_rules import all_refusals
 from crawler.settings.model import Settings
 from crawler.web import robots
 from crawler.web.urls import over_http
 from storage.counters import Skip
+from storage.frontier.site_state import VisitState
 from storage.sites.queue import TableQueue
 from storage.sites.records import Site
 
@@ -20,51 +22,32 @@ class Finding(NamedTuple):
     sentence: str
 
 
-def obstacles(evidence: Evidence, queue: TableQueue, settings: Settings) -> list[Finding]:
-    return list(filter(None, [_block(evidence, queue), _scope(evidence, queue, settings), _robots(evidence, settings)]))
-
-
-def _block(evidence: Evidence, queue: TableQueue) -> Finding | None:
-    blocks = Blocks(listed := list(queue.blocks()))
-    direct = blocks.on_url(evidence.url)
-    found_by_crawl = next((it for it in listed if evidence.site and it.key == evidence.site.blocked_by), None)
-    if not (block := direct or found_by_crawl or blocks.on_addresses(evidence.addresses, evidence.origin.site)):
-        return None
-    what, note = "It is" if direct else "Its site, or its robots.txt, is", f" ({block.note})" * bool(block.note)
-    since = text.timestamp(block.since)
-    return Finding(Skip.BLOCKED, f"{what} under the block on {block.what} of {since}{note}; see `sitewalk unblock`.")
-
-
-def _scope(evidence: Evidence, queue: TableQueue, settings: Settings) -> Finding | None:
-    site, url = evidence.site or Site(evidence.origin.site, "", 0), evidence.url
-    if not site.in_scope:
-        sentence = f"Its site is outside --scope {settings.scope}; `sitewalk add {site.name}` brings it in."
-        return Finding(Skip.SCOPE, sentence)
+def refusals(
+    evidence: Evidence, queue: TableQueue, settings: Settings, depth: int = 0, referrer: str = ""
+) -> list[Finding]:
+    site, url, file = evidence.site or Site(evidence.origin.site, "", 0), evidence.url, evidence.robots
+    rules = robots.Rules(file.text, settings.agent) if file else None
+    listed = list(queue.blocks())
+    context = SiteContext(site, settings, Blocks(listed), Traps(evidence.state, VisitState(0)), lambda _: rules)
     seeds = queue.seeds(site)
     seed_urls = (
         [it.url for it in seeds] + [over_http(it.url) for it in seeds if it.try_http] + evidence.state.moved_seeds
     )
-    scope = Scope(settings, site, seed_urls)
-    match None if url in seed_urls else scope.refusal(url) if evidence.site else scope.refusal_anywhere(url):
-        case Skip.SCOPE:
-            return Finding(Skip.SCOPE, "It is not under the directory of a seed, as --scope prefix requires.")
-        case Skip.EXCLUDED:
-            pattern = next(pattern for pattern in settings.exclude if re.search(pattern, url))
-            return Finding(Skip.EXCLUDED, f"It matches --exclude '{pattern}'.")
-        case Skip.NOT_INCLUDED:
-            patterns = text.some_of([f"'{it}'" for it in settings.include], len(settings.include), 5)
-            return Finding(Skip.NOT_INCLUDED, f"It matches no --include: {patterns}.")
-        case Skip.MEDIA_TYPE:
-            return Finding(Skip.MEDIA_TYPE, f"Its extension names a type outside --types {','.join(settings.types)}.")
-    return None
-
-
-def _robots(evidence: Evidence, settings: Settings) -> Finding | None:
-    file, name = evidence.robots, f"{evidence.origin.text}/robots.txt"
+    context.add_seeds(seed_urls)
+    kind: Kind = "seed" if url in seed_urls else "page" if evidence.site and site.in_scope else "external"
+    findings = [
+        Finding(it.reason, it.explain() or f"A URL rule refuses it: {it.reason}.")
+        for it in all_refusals(Link(url, kind, depth, referrer=referrer), context)
+    ]
+    if not site.in_scope:
+        sentence = f"Its site is outside --scope {settings.scope}; `sitewalk add {site.name}` brings it in."
+        findings.insert(0, Finding(Skip.SCOPE, sentence))
+    block = next((it for it in listed if it.key == site.blocked_by), None)
+    if not context.blocks.on_url(url) and (
+        block := block or context.blocks.on_addresses(evidence.addresses, site.name)
+    ):
+        findings.append(Finding(Skip.BLOCKED, f"Its site, or its robots.txt, is {blocks.under(block)}"))
     if file and file.failure:
-        return Finding(file.failure[0], f"Nothing is fetched while {name} cannot be read: {file.failure[1]}.")
-    line = file and robots.deciding_line(file.text, settings.agent, evidence.url)
-    if not line or line.allows:
-        return None
-    whom = settings.agent if line.names_us else "all robots"
-    return Finding(Skip.ROBOTS, f"Line {line.number} of {name} forbids it to {whom}: {line.text[:200]}")
+        sentence = f"Nothing is fetched while {evidence.origin.text}/robots.txt cannot be read: {file.failure[1]}."
+        findings.append(Finding(file.failure[0], sentence))
+    return sorted(findings, key=lambda it: it.reason != Skip.BLOCKED)

@@ -1,19 +1,19 @@
 """Why a URL was or was not fetched, from what the crawl directory holds."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from crawler import text
 from crawler.explain.evidence import Evidence
 from crawler.explain.referrers import Referrer, ReferrerSearch
-from crawler.explain.refusals import Finding, obstacles
+from crawler.explain.refusals import Finding, refusals
 from crawler.rules import trap_detector
 from crawler.settings.model import Settings
-from crawler.visit.frontier import any_with_noise
 from crawler.visit.redirects import MAX_REDIRECTS
 from crawler.web import patterns
 from crawler.web.links import MAX_LINKS
-from crawler.web.url_noise import without_noise
+from crawler.web.url_noise import any_with_noise, without_noise
 from crawler.web.urls import normalize, origin_of, target_of
 from storage.counters import Skip
 from storage.pages.records import Page
@@ -42,7 +42,7 @@ class Explainer:
         other = evidence if evidence.is_known else self._best_known(_other_spellings(evidence.url))
         if _how_well_known(other) > _how_well_known(evidence):
             hint = Finding("other spelling", f"The crawl has not met this spelling, but knows of {other.url}:")
-            findings = [*obstacles(evidence, self._view.queue, self._settings), hint, *self._findings(other)]
+            findings = [*refusals(evidence, self._view.queue, self._settings), hint, *self._findings(other)]
         stored = bool(evidence.page and evidence.page.is_good)
         sentences = list(dict.fromkeys(finding.sentence for finding in findings))
         return Answer(evidence.url, evidence.origin.site, stored, str(findings[0].reason), sentences)
@@ -51,7 +51,7 @@ class Explainer:
         return max((Evidence(self._view, url) for url in dict.fromkeys(urls)), key=_how_well_known)
 
     def _findings(self, evidence: Evidence) -> list[Finding]:
-        site, findings = evidence.site, obstacles(evidence, self._view.queue, self._settings)
+        site, findings = evidence.site, refusals(evidence, self._view.queue, self._settings)
         if site is None:
             cause = "no seed names it, and links to it were not met, not followed or past --max-subdomains"
             return findings or [Finding("unknown site", f"Its site is unknown: {cause}; `sitewalk add` adds it.")]
@@ -63,8 +63,12 @@ class Explainer:
         if evidence.page:
             findings = [*_of_stored(evidence.page), *findings]
         if evidence.fetched and (error := evidence.fetched.error):
-            reason = Skip.MEDIA_TYPE if "--types" in error else "error"
-            findings.append(Finding(reason, f"Its last fetch brought no page: {error}."))
+            findings.append(
+                Finding(
+                    evidence.fetched.error_reason or _reason_in_release_0_1(error),
+                    f"Its last fetch brought no page: {error}.",
+                )
+            )
         if evidence.gone and not evidence.is_queued:
             removed_for = evidence.gone.marks[-1].removed_for
             findings.append(Finding("deleted", f"Its stored page was deleted, with the reason: {removed_for}."))
@@ -101,7 +105,7 @@ class Explainer:
             return Finding(Skip.SAME_PAGE, f"A spelling with a session id or tracking was taken in its place{spelling}")
         search, left = ReferrerSearch(evidence.shard, evidence.url, self._settings), None
         for referrer in search:
-            left = self._of_referrer(referrer) if not (left and referrer.left_for) else left
+            left = self._of_referrer(evidence, referrer) if not (left and referrer.left_for) else left
             if left is None:
                 source = f"{referrer.page.url} leads to it"
                 earlier = "an earlier filter, block or robots.txt, or a full queue; --recrawl finds it again"
@@ -117,8 +121,8 @@ class Explainer:
             "that is not kept were not searched); `sitewalk add` queues it for the next visit.",
         )
 
-    def _of_referrer(self, referrer: Referrer) -> Finding | None:
-        source, most = referrer.page.url, self._settings.max_depth
+    def _of_referrer(self, evidence: Evidence, referrer: Referrer) -> Finding | None:
+        source = referrer.page.url
         if referrer.left_for == Skip.TOO_MANY_LINKS:
             return Finding(
                 referrer.left_for, f"{source} seems to link to it, but past its limit of {MAX_LINKS:,} links."
@@ -128,9 +132,8 @@ class Explainer:
         entry = Evidence(self._view, source).fetched
         if entry and referrer.page.redirect_to and entry.hops >= MAX_REDIRECTS:
             return Finding(Skip.TOO_MANY_REDIRECTS, f"{source} leads to it, after {MAX_REDIRECTS} redirects in a row.")
-        if entry and most is not None and entry.depth >= most and not referrer.page.redirect_to:
-            return Finding(Skip.DEPTH, f"{source} links to it, but lies at depth {entry.depth} of --max-depth {most}.")
-        return None
+        depth = entry.depth + (not referrer.page.redirect_to) if entry else 0
+        return next(iter(refusals(evidence, self._view.queue, self._settings, depth, source)), None)
 
     def _schedule(self, evidence: Evidence, site: Site) -> Iterator[str]:
         history, state, directory = site.history, evidence.state, self._view.directory
@@ -184,6 +187,11 @@ def _trap(evidence: Evidence, source: str | None) -> Finding | None:
     )
     left = f"{source}, but the trap rule left it" if source else "The trap rule left URLs like it"
     return Finding(Skip.TRAP, f"{left}: {rule}; --no-trap-rules with --recrawl goes on.")
+
+
+def _reason_in_release_0_1(error: str) -> str:
+    """Its records hold no reason, and only this sentence of its own stands for a type."""
+    return Skip.MEDIA_TYPE if re.fullmatch(r"its type, \S+, is not among --types", error) else "error"
 
 
 def _how_well_known(evidence: Evidence) -> tuple[bool, ...]:

@@ -1,40 +1,85 @@
-"""From a response to what is stored and what is followed."""
+"""From a response to all that it means: what to store, what to follow, and what kind of answer it was."""
 
-from dataclasses import dataclass
-
+from crawler.page import recheck, retries
 from crawler.page.content import Content, content_of
-from crawler.page.response import Response
-from crawler.page.retries import is_passing_status
+from crawler.page.request import Request
+from crawler.page.response import ErrorKind, Response
+from crawler.page.result import PageResult
 from crawler.settings.model import Settings
 from crawler.web import charsets, directives, headers, links, media
-from crawler.web.links import Links
+from crawler.web.sitemaps import Reader
 from crawler.web.urls import Base
+from storage.counters import Skip
 from storage.pages import bodies
 from storage.pages.records import Page
 from storage.pages.revisions import PutPage
 
-
-@dataclass(frozen=True, slots=True)
-class Harvest:
-    put_page: PutPage | None  # None if its type is not kept
-    links: Links  # to follow
-    leads_to: str | None  # by a redirect, or by a refresh on a page that links nowhere else
-    utf8: bytes  # for the trap rules. The digest stands for a body that is not HTML.
+MAX_CAUSE_CHARS = 200
 
 
-def harvest(url: str, response: Response, settings: Settings, signals: list[str], known: Content | None) -> Harvest:
-    """`known` is the content, if the response has only confirmed it. Raises Undecodable."""
-    content, is_whole, as_arrived = known or content_of(response, settings.max_page_size)
-    content_type, digest = response.header("content-type"), bodies.digest_of(content)
-    kind = media.media_type(content_type, content)
-    found, utf8 = Links(), digest.hex("x").encode()
+def process(
+    request: Request, response: Response, stored: recheck.Stored, settings: Settings, signals: list[str]
+) -> PageResult:
+    """For a page or a sitemap. `signals` are the uses that robots.txt refuses for it. It writes nothing."""
+    url, content = request.url, None
+    if response.status == 304 and request.conditions and not response.failure:
+        if not stored.page:
+            return PageResult(response, "unconfirmed")
+        response, content = recheck.confirmed(stored.page, response)
+
+    result = _classify(url, response, request.queued.entry.attempts + 1 if request.queued else 1)
+    if result.outcome == "temporary":
+        return result
+    if request.sitemap:
+        _read_sitemap(result, url, request.sitemap)
+    elif not response.failure or response.is_partial:
+        try:
+            content = content or content_of(response, settings.max_page_size)
+        except bodies.Undecodable:
+            result.errors.append((ErrorKind.BAD_RESPONSE, f"damaged compression in {url}"))
+            result.no_page = "error", "its compression is damaged"
+            return result
+        recheck.compare(result, _read_page(result, url, content, settings, signals), stored)
+    return result
+
+
+def redirect_target(url: str, response: Response) -> str | None:
+    location = response.header("location") if response.is_redirect else None
+    return Base(url).resolve(headers.as_reference(location)) if location else None
+
+
+def _classify(url: str, response: Response, attempts: int) -> PageResult:
+    """By the status or the failure alone."""
+    result, failure = PageResult(response), response.failure
+    if attempts < retries.attempts_allowed(response):
+        result.outcome = "temporary"
+    elif attempts < retries.ATTEMPTS_IN_OUTAGE and retries.is_outage(response):
+        result.outcome = "outage"
+    if response.is_error:
+        result.errors.append(failure or (f"http {response.status}", f"HTTP {response.status} for {url}"))
+    if failure or retries.is_passing_status(response.status):
+        result.no_page = "error", failure.words[:MAX_CAUSE_CHARS] if failure else f"HTTP {response.status}"
+    return result
+
+
+def _read_sitemap(result: PageResult, url: str, reader: Reader) -> None:
+    result.leads_to = redirect_target(url, result.response)
+    if result.response.is_good:
+        result.links = reader.close(is_whole=not result.response.failure)
+        if reader.is_cut or not reader.is_recognized:
+            result.errors.append((ErrorKind.SITEMAP, f"{url} is no sitemap, is damaged, or is too large"))
+
+
+def _read_page(
+    result: PageResult, url: str, content: Content, settings: Settings, signals: list[str]
+) -> PutPage | None:
+    """Fills in the links, and returns the page to store, unless its type is not kept."""
+    response, digest = result.response, bodies.digest_of(content.content)
+    content_type, result.utf8 = response.header("content-type"), digest.hex("x").encode()
+    kind = media.media_type(content_type, content.content)
     if response.is_good and kind in media.HTML_TYPES:
-        utf8 = (text := charsets.read(content, content_type)).utf8
-        found = links.extract(utf8, text.charset, url, settings.agent, settings.types)
-    if response.is_good and (header := response.header("refresh")) and (refresh := headers.refresh_target(header)):
-        found.refresh = Base(url).resolve(headers.as_reference(refresh)) or found.refresh
-    words = directives.from_headers(response.fields, settings.agent) + found.directives
-
+        result.utf8 = (text := charsets.read(content.content, content_type)).utf8
+        result.links = links.extract(result.utf8, text.charset, url, settings.agent, settings.types)
     page = Page(
         url,
         response.status,
@@ -45,24 +90,28 @@ def harvest(url: str, response: Response, settings: Settings, signals: list[str]
         checked_at=response.arrived_at,
         digest=digest,
         redirect_to=redirect_target(url, response),
-        truncated=not is_whole,
-        directives=directives.combine(words),
+        truncated=not content.is_whole,
+        directives=directives.combine(
+            directives.from_headers(response.fields, settings.agent) + result.links.directives
+        ),
         signals=signals,
     )
-    put_page = None
-    if not response.is_good or media.is_kept(kind, settings.types):
-        is_passing = bool(response.failure) or is_passing_status(response.status) or response.status == 304
-        put_page = PutPage(page, as_arrived or bodies.compress(content), keeps_good_page=is_passing)
+    _choose_links(result, page)
+    if response.is_good and not media.is_kept(kind, settings.types):
+        result.no_page = Skip.MEDIA_TYPE, f"its type, {kind[:MAX_CAUSE_CHARS]}, is not among --types"
+        return None
+    is_passing = bool(response.failure) or retries.is_passing_status(response.status) or response.status == 304
+    return PutPage(page, content.as_arrived or bodies.compress(content.content), keeps_good_page=is_passing)
 
+
+def _choose_links(result: PageResult, page: Page) -> None:
+    response, found = result.response, result.links
+    if response.is_good and (header := response.header("refresh")) and (refresh := headers.refresh_target(header)):
+        found.refresh = Base(page.url).resolve(headers.as_reference(refresh)) or found.refresh
     if found.refresh and found.refresh not in found.urls:
         found.urls.insert(0, found.refresh)
     if "nofollow" in page.directives:
         found.urls, found.nofollow = [], found.nofollow + len(found.urls)
-    # A page that refreshes to itself leads nowhere, unless it is a gate that has just set a cookie.
-    only_refreshes = set(found.urls) == {found.refresh} and (found.refresh != url or response.cookies is not None)
-    return Harvest(put_page, found, found.refresh if only_refreshes else page.redirect_to, utf8)
-
-
-def redirect_target(url: str, response: Response) -> str | None:
-    location = response.header("location") if response.is_redirect else None
-    return Base(url).resolve(headers.as_reference(location)) if location else None
+    # A page that refreshes to itself leads nowhere, unless it is a cookie check that has just set its cookie.
+    only_refreshes = set(found.urls) == {found.refresh} and (found.refresh != page.url or response.cookies is not None)
+    result.leads_to = found.refresh if only_refreshes else page.redirect_to

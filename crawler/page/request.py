@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from crawler.web.sitemaps import Reader
 from crawler.web.urls import Origin
-from storage.frontier.url_queue import Queued
+from storage.frontier.records import Queued
 
 
 @dataclass(slots=True, eq=False)

@@ -1,4 +1,4 @@
-"""What passes between a visit and the code that does its I/O."""
+"""A response, as the worker hands it to a visit, and the ways in which a request can fail."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum

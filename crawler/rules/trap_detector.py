@@ -15,7 +15,7 @@ from crawler.web import patterns
 from crawler.web.passages import Gists, passages
 from crawler.web.patterns import GROWING, Pattern, Suspicion
 from storage.frontier.records import QueueEntry
-from storage.frontier.site_state import VisitState
+from storage.frontier.site_state import SiteState, VisitState
 
 BARREN_PAGES = 1000  # in a row, of one pattern or of the whole site
 BARREN_SUSPECT_PAGES = 60
@@ -30,12 +30,11 @@ _WHOLE_SITE = ""
 
 
 class Traps:
-    def __init__(self, visit_state: VisitState, refusals: dict[str, str]) -> None:
-        """`refusals` outlasts the visit, for `why`."""
-        self._visit_state, self._dryness, self._refusals = visit_state, visit_state.dryness, refusals
+    def __init__(self, state: SiteState, visit_state: VisitState) -> None:
+        self._state, self._visit_state = state, visit_state
 
     def weigh(self, entry: QueueEntry, utf8: bytes, links: list[QueueEntry]) -> list[QueueEntry]:
-        """Judges a page, and marks those of its links that are in doubt with the pattern that they depend on."""
+        """Judges a page, and marks those of its links that are provisional with the pattern that they depend on."""
         regrows = patterns.regrows(entry.url, [link.url for link in links])
         pattern = GROWING if regrows else _pattern_of(entry)
         source = "" if self._is_fruitful(entry, pattern, utf8) else pattern.family
@@ -61,11 +60,12 @@ class Traps:
         return True
 
     def _note_refusal(self, url: str, dry_family: str) -> None:
+        """For `why`."""
         name = patterns.pattern_of(url).name
-        self._refusals.pop(name, None)
-        self._refusals[name] = dry_family
-        if len(self._refusals) > MAX_REFUSALS:
-            del self._refusals[next(iter(self._refusals))]
+        self._state.traps.pop(name, None)
+        self._state.traps[name] = dry_family
+        if len(self._state.traps) > MAX_REFUSALS:
+            del self._state.traps[next(iter(self._state.traps))]
 
     def _is_fruitful(self, entry: QueueEntry, pattern: Pattern, utf8: bytes) -> bool:
         """If so, the pattern that led to the page gets the credit too."""
@@ -75,7 +75,7 @@ class Traps:
         suspicion = max(pattern.suspicion, Suspicion.SUSPECT if entry.depth > SUSPECT_DEPTH else Suspicion.NONE)
         if self._has_news(utf8, Gists(entry.url, suspicion), suspicion):
             for name in pattern.family, pattern.name, entry.source, _WHOLE_SITE:
-                self._dryness.pop(name, None)
+                self._visit_state.dryness.pop(name, None)
             return True
         for name in dict.fromkeys([pattern.family, pattern.name]):
             self._dry(name, _DRY // (BARREN_SUSPECT_PAGES if suspicion else BARREN_PAGES))
@@ -83,12 +83,13 @@ class Traps:
         return False
 
     def _is_dry(self, name: str) -> bool:
-        return self._dryness.get(name, 0) >= _DRY
+        return self._visit_state.dryness.get(name, 0) >= _DRY
 
     def _dry(self, name: str, by: int) -> None:
-        self._dryness[name] = self._dryness.pop(name, 0) + by
-        if len(self._dryness) > MAX_PATTERNS:
-            del self._dryness[next(iter(self._dryness))]  # the one met longest ago
+        dryness = self._visit_state.dryness
+        dryness[name] = dryness.pop(name, 0) + by
+        if len(dryness) > MAX_PATTERNS:
+            del dryness[next(iter(dryness))]  # the one met longest ago
 
     def _has_news(self, utf8: bytes, gists: Gists, suspicion: Suspicion) -> bool:
         """It reads on after the first, so that a later page cannot pass the same off as new."""

@@ -19,6 +19,7 @@ from crawler.supervisor.resolver import Resolver, lookups_at_once
 from crawler.supervisor.run import Run
 from crawler.supervisor.scheduler import Scheduler
 from crawler.supervisor.summary import NAMED_IN_SUMMARY
+from crawler.visit.events import Log, PutAside
 from crawler.visit.turn import TurnReport
 from crawler.worker.messages import (
     Assign,
@@ -26,11 +27,9 @@ from crawler.worker.messages import (
     Cancel,
     Contended,
     Hello,
-    Log,
     Message,
     PendingFailure,
     Permit,
-    PutAside,
     Stop,
     Verdict,
     WorkerStats,

@@ -14,18 +14,15 @@ VERY_SLOW_SECONDS = 5  # a slowed server's answer then counts as a failing page
 
 
 class CircuitBreaker:
-    """Runs out when a server keeps failing, crawling or refusing us. A page that is known to be broken costs little."""
+    """A page that is known to be broken counts for little."""
 
     _WHOLE = 100
 
     def __init__(self) -> None:
         self._spent = 0
 
-    @property
-    def is_open(self) -> bool:
-        return self._spent >= self._WHOLE
-
-    def note(self, response: Response, attempts: int, slowed_seconds: float) -> None:
+    def opens(self, response: Response, attempts: int, slowed_seconds: float) -> bool:
+        """True once the server has had its chances."""
         if shows_overload(response):
             self._spent += self._WHOLE // (FAILING_RETRIES if 0 < attempts < ATTEMPTS else FAILING_PAGES)
         elif min(slowed_seconds, response.waited) > VERY_SLOW_SECONDS:
@@ -34,3 +31,4 @@ class CircuitBreaker:
             self._spent += self._WHOLE // REFUSED_PAGES
         else:
             self._spent = 0
+        return self._spent >= self._WHOLE

@@ -5,13 +5,13 @@ answer is dealt with. A URL's last chance comes with no other such request in th
 """
 
 from crawler.page.request import Request
-from storage.frontier.site_state import VisitStats
+from storage.frontier.site_state import SiteState
 from storage.sites.records import History
 
 MAX_STRIKES = 3
 MAX_PUT_ASIDE = 3  # URLs in one visit; then the site is
 WAIT_SECONDS = 0.1
-# Caution lasts for both of these, which cover what the dead worker may have done since its last commit.
+# Isolation lasts for both of these, which cover what the dead worker may have done since its last commit.
 ISOLATION_SECONDS = 3
 ISOLATION_REQUESTS = 8
 
@@ -25,12 +25,16 @@ class Suspects:
 
 
 class CrashIsolation:
-    def __init__(self, stats: VisitStats, history: History, suspects: Suspects, now: float) -> None:
-        self._strikes, self._suspects = stats.strikes, suspects
+    def __init__(self, state: SiteState, history: History, suspects: Suspects, now: float) -> None:
+        self._state, self._suspects = state, suspects
         self._until = now + ISOLATION_SECONDS if history.crashes else 0
         self._requests_left = ISOLATION_REQUESTS if history.crashes else 0
         if history.interrupted_at and not history.crashes:  # the whole crawl was cut short, which is no URL's doing
             self._strikes.clear()
+
+    @property
+    def _strikes(self) -> dict[str, int]:
+        return self._state.stats.strikes
 
     def is_fatal(self, request: Request) -> bool:
         return self._strikes.get(request.url, 0) >= MAX_STRIKES

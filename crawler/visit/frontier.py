@@ -1,95 +1,97 @@
 """What enters a site's URL queue, what leaves for other sites, and which URL is next."""
 
 from collections import Counter
+from dataclasses import replace
 
-from crawler.settings.model import Settings
-from crawler.visit.gate import Gate
+from msgspec import structs
+
+from crawler.rules.rule import Link, Refusal, SiteContext, Verdict
+from crawler.rules.url_rules import judge
+from crawler.visit.robots import RobotsFiles
 from crawler.web.domains import registered_domain
-from crawler.web.url_noise import has_several_ids, without_noise
+from crawler.web.url_noise import any_with_noise, has_several_ids, without_noise
 from crawler.web.urls import origin_of, over_http
 from storage.counters import Skip
-from storage.frontier.records import FoundLinks, QueueEntry
+from storage.frontier.records import FoundLinks, Queued, QueueEntry
 from storage.frontier.session import SiteSession
-from storage.frontier.url_queue import Queued, UrlQueue
 from storage.pages.revisions import Removal
-from storage.sites.intake import MAX_ENTRY_URLS
-from storage.sites.records import Seed, Site
+from storage.sites.records import MAX_ENTRY_URLS, Seed
 
 MIN_QUEUE_LIMIT = 100_000  # or twice the budget of a visit
 MAX_REMEMBERED = 20_000  # links met in this turn, which spare the store a question
-MAX_PASSED_OVER = 10_000  # URLs of one lane in one turn, such as those of an origin that is down
 
 
 class Frontier:
-    def __init__(self, site: Site, session: SiteSession, gate: Gate, settings: Settings) -> None:
-        self._site, self._session, self._gate = site, session, gate
-        self._queue_limit = max(MIN_QUEUE_LIMIT, 2 * settings.pages_per_visit)
-        self._folds = settings.trap_rules  # the spellings of a URL that differ in session ids and tracking
+    def __init__(self, session: SiteSession, site: SiteContext, robots: RobotsFiles) -> None:
+        self.session, self.settings, self._robots = session, site.settings, robots
+        self.site = replace(site, robots_for=robots.rules_within_effort)
+        self.has_postponed = False  # a URL waits for a later turn
+        self._queue_limit = max(MIN_QUEUE_LIMIT, 2 * site.settings.pages_per_visit)
         self._met: set[int] = set()  # by hash, since a URL may be long
         self._reported: Counter[str] = Counter()  # URLs, by other site
-        self._passed_over: Counter[UrlQueue] = Counter()
-        stats = session.state.stats
-        self._lead = stats.first_fetches - stats.rechecks
+        self._new_ahead = session.state.stats.first_fetches - session.state.stats.rechecks
+
+    def is_own(self, url: str) -> bool:
+        return origin_of(url).site == self.site.record.name
+
+    def forget_links(self) -> None:
+        self._met.clear()
+        self._reported.clear()
 
     def offer_entries(self, seeds: list[Seed]) -> None:
+        session, entry_urls = self.session, self.site.record.entry_urls
         for seed in seeds:
-            works_over_http = (
-                seed.try_http and self._session.state.stats.answered and self._session.has_seen(over_http(seed.url))
-            )
-            if not works_over_http:
+            if not (seed.try_http and session.state.stats.answered and session.has_seen(over_http(seed.url))):
                 self.offer_unseen([QueueEntry(seed.url, is_seed=True, hops=seed.hops, try_http=seed.try_http)])
-        if self._site.entry_urls and not seeds:
-            self.offer_unseen([QueueEntry(origin_of(self._site.entry_urls[0]).text + "/")])
-        self.offer_unseen([QueueEntry(url) for url in self._site.entry_urls])
+        if entry_urls and not seeds:
+            self.offer_unseen([QueueEntry(origin_of(entry_urls[0]).text + "/")])
+        self.offer_unseen([QueueEntry(url) for url in entry_urls])
 
     def offer_unseen(self, entries: list[QueueEntry]) -> None:
-        self.offer([entry for entry in entries if not self._session.is_settled(entry.url)])
+        self.offer([entry for entry in entries if not self.session.is_settled(entry.url)])
 
     def offer(self, entries: list[QueueEntry]) -> None:
         """The links of one page or sitemap, none of them settled."""
-        self._gate.robots_files.renew_early_effort()
+        self._robots.renew_effort()
         only_certain = has_several_ids(entry.url for entry in entries)
         for entry in entries:
-            if self._session.has_seen(entry.url):
+            if self.session.has_seen(entry.url):
                 if not entry.source:
-                    self._session.mark_seen(entry.url, True)  # which ends the doubt
+                    self.session.mark_seen(entry.url, True)  # so it is no longer provisional
             elif entry.is_seed:
-                self._session.enqueue(entry)
+                self.session.enqueue(entry)
+            elif self.settings.trap_rules:
+                self._admit(entry, without_noise(entry.url, only_certain=only_certain))
             else:
-                self._admit(entry, without_noise(entry.url, only_certain=only_certain) if self._folds else entry.url)
+                self._admit(entry, entry.url)
 
     def offer_next(self, entry: QueueEntry) -> None:
         """The unseen target of a redirect. The server wants its session id, if it has one."""
-        if reason := self._gate.early_refusal(entry):
-            self._skip(entry.url, reason)
-        else:
-            self._session.enqueue(entry, 0)
+        if not isinstance(self._judge(Link.of(entry)), Refusal):
+            self.session.enqueue(entry, 0)
 
     def sort_links(self, urls: list[str], depth: int) -> list[QueueEntry]:
         """Sends the links to other sites on their way, and returns those to this one that are not settled."""
         if len(self._met) > MAX_REMEMBERED:
-            self._met.clear()
-            self._reported.clear()
-        unseen, elsewhere = [], []
+            self.forget_links()
+        unseen, external = [], []
         for url in dict.fromkeys(url for url in urls if hash(url) not in self._met):
-            if origin_of(url).site != self._site.name:
-                elsewhere.append(url)
-            elif self._session.is_settled(url):
+            if not self.is_own(url):
+                external.append(url)
+            elif self.session.is_settled(url):
                 self._met.add(hash(url))
             else:
                 unseen.append(QueueEntry(url, depth))
-        self.offer_external(elsewhere, depth)
+        self.offer_external(external, depth)
         return unseen
 
     def offer_external(self, urls: list[str], depth: int) -> None:
-        scope = self._gate.scope
         by_site: dict[str, list[str]] = {}
         for url in urls:
-            site = origin_of(url).site
-            if reason := Skip.DEPTH if scope.is_too_deep(depth) else scope.refusal_anywhere(url):
-                self._skip(url, reason)
-            elif self._reported[site] >= MAX_ENTRY_URLS:
-                self._skip(url, Skip.ENOUGH_ENTRIES)
+            if isinstance(self._judge(Link(url, "external", depth)), Refusal):
+                continue
+            if self._reported[site := origin_of(url).site] >= MAX_ENTRY_URLS:
+                self._skip(url, Refusal(Skip.ENOUGH_ENTRIES))
             else:
                 self._met.add(hash(url))
                 self._reported[site] += 1
@@ -98,66 +100,62 @@ class Frontier:
             self.report(site_urls)
 
     def report(self, urls: list[str], seed_hops: int = 0) -> None:
+        """URLs of one other site, to the site queue."""
         hosts = list(dict.fromkeys(origin_of(url).host for url in urls))
         site, domain = origin_of(urls[0]).site, registered_domain(hosts[0])
-        self._session.report(FoundLinks(site, domain, hosts, urls, self._site.domain, seed_hops))
+        self.session.add_found(FoundLinks(site, domain, hosts, urls, self.site.record.domain, seed_hops))
 
     def fall_back_to_http(self, queued: Queued) -> None:
-        self._session.forget(queued)
+        self.session.forget(queued)
         self.offer_unseen([QueueEntry(over_http(queued.entry.url), is_seed=True)])
 
     def take(self) -> Queued | None:
-        """New URLs and rechecks by turns, so that they share the budget."""
-        new_urls, rechecks = self._session.new_urls, self._session.rechecks
-        for lane in (rechecks, new_urls) if self._lead > 0 else (new_urls, rechecks):
-            if self._passed_over[lane] < MAX_PASSED_OVER and (queued := lane.take()):
-                return queued
-        return None
+        """New URLs and rechecks alternate, so that they share the budget."""
+        first, second = self.session.new_urls, self.session.rechecks
+        queued = (second.take() or first.take()) if self._new_ahead > 0 else (first.take() or second.take())
+        if queued and queued.entry.is_repeat and self.session.is_from_earlier_visit(queued):  # its cookie is gone
+            return Queued(queued.key, structs.replace(queued.entry, is_repeat=False))
+        return queued
 
     def requested(self, queued: Queued) -> None:
-        self._lead += 1 if self._session.is_new(queued) else -1
+        self._new_ahead += 1 if self.session.is_new(queued) else -1
 
-    def drop(self, queued: Queued, reason: str) -> None:
+    def drop(self, queued: Queued, refusal: Refusal) -> None:
         """A URL that was fetched before stays, for a later visit to look at again."""
-        url = queued.entry.url
+        session, url = self.session, queued.entry.url
         self._met.discard(hash(url))
-        self._skip(url, reason)
+        self._skip(url, refusal)
         if queued.entry.is_sitemap:
-            self._session.finish_sitemap(queued)
-        elif self._session.is_new(queued):
-            self._session.forget(queued)
-            self._session.mark_seen(any_with_noise(without_noise(url)), False)
+            session.finish_sitemap(queued)
+        elif session.is_new(queued):
+            session.forget(queued)
+            session.mark_seen(any_with_noise(without_noise(url)), False)
         else:
-            if reason == Skip.ROBOTS:
-                self._session.revise(Removal(url, str(reason)))
-            self._session.mark_fetched(queued)
-            self.pass_over(queued)
-
-    def pass_over(self, queued: Queued) -> None:
-        """Leaves the URL in the queue for a later turn."""
-        self._passed_over[self._session.queue_of(queued)] += 1
+            if refusal.reason == Skip.ROBOTS:
+                session.revise(Removal(url, str(refusal.reason)))
+            session.mark_fetched(queued)
 
     def _admit(self, entry: QueueEntry, plain: str) -> None:
-        has_noise = plain != entry.url
-        if has_noise and (self._session.has_seen(plain) or self._session.has_seen(any_with_noise(plain))):
-            self._skip(entry.url, Skip.SAME_PAGE)
-        elif reason := self._gate.early_refusal(entry):
-            self._skip(entry.url, reason)
-        elif self._session.state.queued >= self._queue_limit:
-            self._skip(entry.url, Skip.QUEUE_FULL)
+        session, has_noise = self.session, plain != entry.url
+        if has_noise and (session.has_seen(plain) or session.has_seen(any_with_noise(plain))):
+            self._skip(entry.url, Refusal(Skip.SAME_PAGE))
+        elif isinstance(rank := self._judge(Link.of(entry)), Refusal):
+            pass
+        elif session.state.queued >= self._queue_limit:
+            self._skip(entry.url, Refusal(Skip.QUEUE_FULL))
         else:
-            self._session.enqueue(entry)
+            session.enqueue(entry, rank)
             if has_noise:
-                self._session.mark_seen(any_with_noise(plain), True)
+                session.mark_seen(any_with_noise(plain), True)
 
-    def _skip(self, url: str, reason: str) -> None:
+    def _judge(self, link: Link) -> Verdict:
+        if isinstance(verdict := judge(link, self.site), Refusal):
+            self._skip(link.url, verdict)
+        return verdict
+
+    def _skip(self, url: str, refusal: Refusal) -> None:
         """Counts the URL once. It is looked at again only if another page's link to it may fare better."""
-        mark = hash((url, reason)) if reason in (Skip.DEPTH, Skip.TRAP) else hash(url)
+        mark = hash((url, refusal.reason)) if refusal.depends_on_referrer else hash(url)
         if mark not in self._met:
             self._met.add(mark)
-            self._session.count_skipped(reason)
-
-
-def any_with_noise(plain_url: str) -> str:
-    """Stands in the seen set for all spellings with a session id or tracking. No queued URL has a fragment."""
-    return plain_url + "#"
+            self.session.count_skipped(refusal.reason)

@@ -1,4 +1,4 @@
-"""What one turn of a visit may contact: only the addresses and sites whose places the supervisor granted."""
+"""What one turn of a visit may contact: only the addresses and sites under whose caps the supervisor has counted it."""
 
 from copy import copy
 from dataclasses import replace
@@ -13,18 +13,18 @@ GRACE_SECONDS = 30  # an expired pin serves while its host is being looked up ag
 
 class Pins:
     def __init__(self, site: Site, pins: list[Pin], guard: Guard, now: float) -> None:
-        self.to_look_up: list[str] = []
+        self._to_look_up: list[str] = []
         self.extra_hosts = copy(site.history.extra_hosts)
-        self.must_renew = False  # its needs have changed, so the supervisor must grant places anew
+        self.must_renew = False  # it needs other hosts, so the supervisor must admit it anew
         self._site, self._guard = site, guard
-        # After a long wait in the lobby, a host whose addresses rotate would otherwise never get a request.
+        # After a long wait for a worker, a host whose addresses rotate would otherwise never get a request.
         self._pins = {pin.host: replace(pin, expires_at=max(pin.expires_at, now + MIN_PIN_SECONDS)) for pin in pins}
         self._granted = {address_cap(address) for pin in pins for address in pin.addresses}
         self._asked: set[str] = set()
         self._has_borrowed = False
 
     def get(self, origin: Origin, now: float) -> Pin | None:
-        """None while the host is being looked up, or if the places must be renewed first."""
+        """None while the host is being looked up, or if the turn must end first."""
         self._note_need(origin)
         host, pin = origin.host, self._pins.get(origin.host)
         if self.must_renew:
@@ -33,8 +33,12 @@ class Pins:
             return pin
         if host not in self._asked:
             self._asked.add(host)
-            self.to_look_up.append(host)
+            self._to_look_up.append(host)
         return pin if pin and pin.addresses and now < pin.expires_at + GRACE_SECONDS else None
+
+    def take_lookups(self) -> list[str]:
+        hosts, self._to_look_up = self._to_look_up, []
+        return hosts
 
     def resolved(self, answer: Answer, now: float) -> None:
         self._asked.discard(answer.host)
@@ -52,7 +56,7 @@ class Pins:
             self.must_renew = True
 
     def _note_need(self, origin: Origin) -> None:
-        """A robots.txt may redirect to another site. That site's place is borrowed, and given back at once."""
+        """A robots.txt may redirect to another site. That site is borrowed, and given back at once."""
         if origin.site == self._site.name:
             if origin.host not in self._site.hosts:
                 self.extra_hosts.alias_host = origin.host

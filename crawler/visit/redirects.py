@@ -1,17 +1,15 @@
-"""Where a redirect leads: on, to another site, round in a loop, or through a gate that only wanted to set a cookie."""
+"""Where a redirect leads: on, to another site, round in a loop, or through a check that only wanted to set a cookie."""
 
 from msgspec.structs import replace
 
 from crawler.page.response import Response
-from crawler.rules.scope import Scope
+from crawler.page.result import PageResult
 from crawler.visit.frontier import Frontier
 from crawler.web.url_noise import without_noise
-from crawler.web.urls import origin_of
 from storage.counters import Skip
-from storage.frontier.records import QueueEntry
+from storage.frontier.records import Queued, QueueEntry
 from storage.frontier.session import SiteSession
 from storage.frontier.site_state import RedirectHop
-from storage.frontier.url_queue import Queued
 from storage.pages.revisions import PutPage, Removal
 
 MAX_REDIRECTS = 10
@@ -19,91 +17,91 @@ MAX_MOVED_SEEDS = 100
 MAX_REMEMBERED_HOPS = 32
 
 
-class Redirects:
-    def __init__(self, site: str, session: SiteSession, frontier: Frontier, scope: Scope) -> None:
-        self._site, self._session, self._frontier, self._scope = site, session, frontier, scope
-        self._visit_state = session.visit_state
+def follow(frontier: Frontier, asked: Queued, fetched: Queued, target: str, result: PageResult) -> None:
+    """A redirect keeps its depth, and a seed's takes the scope along. `fetched` is its entry among the rechecks.
 
-    def follow(self, asked: Queued, fetched: Queued, target: str, response: Response, held: PutPage | None) -> None:
-        """A redirect keeps its depth, and a seed's takes the scope along. `fetched` is its place among the rechecks.
+    One that would replace a good page is held back, since each visit meets a site's cookie check anew.
+    """
+    session, entry, held = frontier.session, asked.entry, result.held
+    hop = RedirectHop(fetched.key, entry, target, *((held.page, held.body) if held else ()))
+    if entry.hops < MAX_REDIRECTS and frontier.is_own(target):
+        _follow_within_site(frontier, hop, result.response, is_recheck=not session.is_new(asked))
+        return
+    _release(session, hop)
+    if entry.hops >= MAX_REDIRECTS:
+        session.count_skipped(Skip.TOO_MANY_REDIRECTS)
+    elif entry.is_seed:
+        frontier.report([target], seed_hops=entry.hops + 1)
+    else:
+        frontier.offer_external([target], entry.depth)
 
-        `held` would replace a good page. It waits, since each visit meets a site's cookie gate anew.
-        """
-        entry = asked.entry
-        hop = RedirectHop(fetched.key, entry, target, *((held.page, held.body) if held else ()))
-        if entry.hops < MAX_REDIRECTS and origin_of(target).site == self._site:
-            self._stay(hop, response, is_recheck=not self._session.is_new(asked))
-            return
-        self._release(hop)
-        if entry.hops >= MAX_REDIRECTS:
-            self._session.count_skipped(Skip.TOO_MANY_REDIRECTS)
-        elif entry.is_seed:
-            self._frontier.report([target], seed_hops=entry.hops + 1)
-        else:
-            self._frontier.offer_external([target], entry.depth)
 
-    def release_settled(self) -> None:
-        """Stores the held redirects whose way has been followed to its end."""
-        for hop in self._visit_state.redirects:
-            if hop.page and not self._session.is_waiting(self._way_from(hop.target)[-1]):
-                self._release(hop)
+def release_settled(session: SiteSession) -> None:
+    """Stores the held redirects whose chain has been followed to its end."""
+    for hop in session.visit_state.redirects:
+        if hop.page and not session.is_waiting(_chain_from(session, hop.target)[-1]):
+            _release(session, hop)
 
-    def _release(self, hop: RedirectHop) -> None:
-        if hop.page and hop.body:
-            self._session.revise(PutPage(hop.page, hop.body))
-            self._session.state.stats.count_compared(has_changed=True)
-        hop.page = hop.body = None
 
-    def _stay(self, hop: RedirectHop, response: Response, *, is_recheck: bool) -> None:
-        entry, target, moved = hop.entry, hop.target, self._session.state.moved_seeds
-        earlier = [other for other in self._visit_state.redirects if other.entry.url != entry.url]
-        for oldest in earlier[: 1 - MAX_REMEMBERED_HOPS]:
-            self._release(oldest)
-        self._visit_state.redirects = [*earlier[1 - MAX_REMEMBERED_HOPS :], hop]
-        if entry.is_seed and target not in moved and len(moved) < MAX_MOVED_SEEDS:
-            moved.append(target)
-            self._scope.widen(target)
-        if response.missed_cookie and self._ask_again([hop]):
-            return
-        if self._session.has_seen(target):
-            self._come_back(hop, has_set_cookie=response.cookies is not None)
-        else:
-            self._frontier.offer_next(
-                QueueEntry(target, entry.depth, entry.is_seed, entry.hops + 1, source=entry.source)
-            )
-        # Only at a recheck, since each turn's seeds and each link would queue a forgotten URL again.
-        has_expired = is_recheck and target != entry.url != without_noise(entry.url) == without_noise(target)
-        if has_expired and hop in self._visit_state.redirects:
-            self._forget(hop)  # or each visit would add its session's spellings to those that are rechecked
-            self._session.revise(Removal(entry.url, "redirect"))
+def _release(session: SiteSession, hop: RedirectHop) -> None:
+    if hop.page and hop.body:
+        session.revise(PutPage(hop.page, hop.body))
+        session.state.stats.count_compared(has_changed=True)
+    hop.page = hop.body = None
 
-    def _come_back(self, hop: RedirectHop, *, has_set_cookie: bool) -> None:
-        """A gate sends us back to one URL, and others may have been sent to it."""
-        url, target = hop.entry.url, hop.target
-        is_loop = url in self._way_from(target)[:-1]
-        may_be_cookie_check = has_set_cookie or (is_loop and self._visit_state.cookies)
-        turned_away = [it for it in self._visit_state.redirects if it.entry.url == target or it.target == url]
-        if may_be_cookie_check and self._ask_again(turned_away):
-            if hop.entry.hops and url != target:
-                self._forget(hop)  # so that it is passed again once its cookie is gone
-        elif is_loop:
-            self._session.count_skipped(Skip.REDIRECT_LOOP)
 
-    def _forget(self, hop: RedirectHop) -> None:
-        self._visit_state.redirects.remove(hop)
-        self._session.forget(Queued(hop.key, hop.entry))
+def _follow_within_site(frontier: Frontier, hop: RedirectHop, response: Response, *, is_recheck: bool) -> None:
+    session, entry, target = frontier.session, hop.entry, hop.target
+    earlier = [other for other in session.visit_state.redirects if other.entry.url != entry.url]
+    for oldest in earlier[: 1 - MAX_REMEMBERED_HOPS]:
+        _release(session, oldest)
+    session.visit_state.redirects = [*earlier[1 - MAX_REMEMBERED_HOPS :], hop]
+    if entry.is_seed and target not in (moved := session.state.moved_seeds) and len(moved) < MAX_MOVED_SEEDS:
+        moved.append(target)
+        frontier.site.add_seeds([target])
+    if response.missed_cookie and _ask_again(session, [hop]):
+        return
+    if session.has_seen(target):
+        _return_to_seen(session, hop, has_set_cookie=response.cookies is not None)
+    else:
+        frontier.offer_next(QueueEntry(target, entry.depth, entry.is_seed, entry.hops + 1, source=entry.source))
+    # Only at a recheck, since each turn's seeds and each link would queue a forgotten URL again.
+    has_expired = is_recheck and target != entry.url != without_noise(entry.url) == without_noise(target)
+    if has_expired and hop in session.visit_state.redirects:
+        _forget(session, hop)  # or each visit would add its session's spellings to those that are rechecked
+        session.revise(Removal(entry.url, "redirect"))
 
-    def _way_from(self, url: str) -> list[str]:
-        """Through the remembered redirects, each at most once."""
-        way, targets = [url], {hop.entry.url: hop.target for hop in self._visit_state.redirects}
-        while way[-1] in targets:
-            way.append(targets.pop(way[-1]))
-        return way
 
-    def _ask_again(self, redirects: list[RedirectHop]) -> bool:
-        """Each once, now with the cookie. False if all have had that chance."""
-        redirects = [hop for hop in redirects if not hop.entry.is_repeat]
-        for hop in redirects:
-            self._visit_state.redirects.remove(hop)
-            self._session.requeue(Queued(hop.key, replace(hop.entry, is_repeat=True, attempts=0)), rank=0)
-        return bool(redirects)
+def _return_to_seen(session: SiteSession, hop: RedirectHop, *, has_set_cookie: bool) -> None:
+    """A cookie check sends us back to one URL, and other URLs may have been sent to the check."""
+    url, target = hop.entry.url, hop.target
+    is_loop = url in _chain_from(session, target)[:-1]
+    may_be_cookie_check = has_set_cookie or (is_loop and session.visit_state.cookies)
+    redirected = [it for it in session.visit_state.redirects if it.entry.url == target or it.target == url]
+    if may_be_cookie_check and _ask_again(session, redirected):
+        if hop.entry.hops and url != target:
+            _forget(session, hop)  # so that it is passed again once its cookie is gone
+    elif is_loop:
+        session.count_skipped(Skip.REDIRECT_LOOP)
+
+
+def _forget(session: SiteSession, hop: RedirectHop) -> None:
+    session.visit_state.redirects.remove(hop)
+    session.forget(Queued(hop.key, hop.entry))
+
+
+def _chain_from(session: SiteSession, url: str) -> list[str]:
+    """Through the remembered redirects, each at most once."""
+    chain, targets = [url], {hop.entry.url: hop.target for hop in session.visit_state.redirects}
+    while chain[-1] in targets:
+        chain.append(targets.pop(chain[-1]))
+    return chain
+
+
+def _ask_again(session: SiteSession, hops: list[RedirectHop]) -> bool:
+    """Each once, now with the cookie. False if all have had that chance."""
+    hops = [hop for hop in hops if not hop.entry.is_repeat]
+    for hop in hops:
+        session.visit_state.redirects.remove(hop)
+        session.requeue(Queued(hop.key, replace(hop.entry, is_repeat=True, attempts=0)), rank=0)
+    return bool(hops)

@@ -20,49 +20,35 @@ EARLY_EFFORT = 50_000_000  # characters compared, for the links of one page, bef
 class RobotsFiles:
     def __init__(self, session: SiteSession, agent: str, throttle: Throttle) -> None:
         self._session, self._visit = session, session.state.stats.visit
-        self._agent, self._throttle = agent, throttle
+        self.agent, self._throttle = agent, throttle
         self._files: dict[str, RobotsFile] = {}
-        self._rules: dict[str, robots.Rules] = {}
-        self._early_effort = EARLY_EFFORT
+        self.rules: dict[str, robots.Rules] = {}  # by origin, where they are known
+        self._effort_left = EARLY_EFFORT
 
-    def rules(self, origin: str) -> robots.Rules | None:
-        """None while they are unknown."""
-        return self._rules.get(origin)
+    def rules_for(self, url: str) -> robots.Rules | None:
+        return self.rules.get(origin_of(url).text)
 
-    def texts(self) -> dict[str, bytes]:
-        """By origin, of all whose rules are known."""
-        return {origin: self._files[origin].text for origin in self._rules}
+    def rules_within_effort(self, url: str) -> robots.Rules | None:
+        """None too once the effort is spent: a huge robots.txt times a page's links would take minutes."""
+        if (rules := self.rules_for(url)) is None or self._effort_left <= 0:
+            return None
+        self._effort_left -= rules.effort(url)
+        return rules
 
-    def refused_uses(self, url: str) -> list[str]:
-        rules = self._rules.get(origin_of(url).text)
-        return rules.refused_uses(url) if rules else []
+    def renew_effort(self) -> None:
+        self._effort_left = EARLY_EFFORT
 
     def file(self, origin: str, now: float) -> RobotsFile:
         file = self._files.get(origin) or self._stored_file(origin, now)
-        lifetime = max(
-            LIFETIME_SECONDS, 2 * self._throttle.usual_gap
-        )  # or it would expire before any page may be fetched
+        # Or it would expire before any page may be fetched.
+        lifetime = max(LIFETIME_SECONDS, 2 * self._throttle.usual_gap)
         if not file or file.visit != self._visit or (not file.next_url and now > file.settled_at + lifetime):
             file = RobotsFile(self._visit, f"{origin}/robots.txt")
-            self._rules.pop(origin, None)
-        elif not file.next_url and not file.failure and origin not in self._rules:
-            self._rules[origin] = robots.Rules(file.text, self._agent)
+            self.rules.pop(origin, None)
+        elif not file.next_url and not file.failure and origin not in self.rules:
+            self.rules[origin] = robots.Rules(file.text, self.agent)
         self._files[origin] = file
         return file
-
-    def forbid(self, origin: str, url: str) -> bool:
-        """False too while the rules are unknown."""
-        return origin in self._rules and not self._rules[origin].allow(url)
-
-    def forbid_early(self, origin: str, url: str) -> bool:
-        """False too once the effort is spent: a huge robots.txt times a page's links would take minutes."""
-        if origin not in self._rules or self._early_effort <= 0:
-            return False
-        self._early_effort -= self._rules[origin].effort(url)
-        return self.forbid(origin, url)
-
-    def renew_early_effort(self) -> None:
-        self._early_effort = EARLY_EFFORT
 
     def close(self, origin: str, failure: Failure, now: float) -> None:
         self._keep(origin, RobotsFile(self._visit, None, settled_at=now, failure=list(failure)), now)
@@ -100,6 +86,6 @@ class RobotsFiles:
 
     def _keep(self, origin: str, file: RobotsFile, now: float) -> None:
         self._files[origin] = file
-        self._rules.pop(origin, None)
+        self.rules.pop(origin, None)
         self._session.keep_robots_file(origin, file)
         self.file(origin, now)

@@ -72,18 +72,39 @@ class Throttle:
             self.wait(seconds, self._last_start)
         return self.usual_gap > before
 
-    def hear(self, pace: SitePace, now: float) -> None:
+    def obey_retry_after(self, response: Response, now: float) -> bool:
+        """True if a pause was asked for."""
+        asked = response.fields.get("retry-after", ()) if not response.is_good else ()
+        date = response.header("date") or ""
+        if seconds := max((headers.retry_after(it, response.arrived_at, date) or 0 for it in asked), default=0):
+            self.wait(seconds, now)
+        return bool(seconds)
+
+    def obey_shared(self, pace: SitePace, now: float) -> None:
         self._state.crawl_delay = max(self._state.crawl_delay, pace.crawl_delay)
         self.wait(pace.ready_at - now, now)
 
-    def server_struggled(self, now: float) -> None:
+    def back_off(self, now: float) -> None:
         self._state.backoff_level = min(self._state.backoff_level + 1, _MAX_BACKOFF_LEVEL)
         self.wait(self.gap, now)
 
-    def server_coped(self) -> None:
-        self._state.backoff_level //= 2
+    def answered(self, entry: QueueEntry | None, response: Response, now: float, *, is_new: bool) -> None:
+        """A robots.txt has no entry."""
+        if entry and not entry.is_sitemap and not response.is_error:
+            self._page_took(response.waited)
+        if entry is None:
+            is_overloaded = retries.is_robots_worth_repeating(response)
+        else:
+            # Other pages came between the tries of a new one, so its second 500 says that the page is broken.
+            is_overloaded = retries.shows_overload(response) and not (
+                response.status == 500 and entry.attempts and is_new
+            )
+        if is_overloaded:
+            self.back_off(now)
+        elif not response.failure:
+            self._state.backoff_level //= 2
 
-    def page_took(self, seconds: float) -> None:
+    def _page_took(self, seconds: float) -> None:
         """From the request to the first byte, so that a long page is not taken for a slow server."""
         state = self._state
         state.stats.recent_waits = [*state.stats.recent_waits[1 - RECENT_ANSWERS :], seconds]
@@ -97,54 +118,37 @@ class Throttle:
 
 
 class Throttles:
-    """A visit's own pace, and that of each other site from which it fetches a robots.txt or a sitemap."""
+    """A visit's own throttle, and that of each other site from which it fetches a robots.txt or a sitemap."""
 
-    def __init__(self, site: str, state: SiteState, delay: float, state_of: Callable[[str], SiteState | None]) -> None:
+    def __init__(
+        self,
+        site: str,
+        state: SiteState,
+        delay: float,
+        state_of: Callable[[str], SiteState | None],
+        shared: list[SitePace],
+        now: float,
+    ) -> None:
         self.own = Throttle(state, delay)
-        self.borrowed: dict[str, Throttle] = {}  # to be stored before their places are given back
-        self._site, self._delay, self._state_of = site, delay, state_of
-        self._shared: set[str] = set()  # sites of which other machines know a pace
+        self._by_site, self._delay, self._state_of = {site: self.own}, delay, state_of
+        self._shared = {pace.site for pace in shared}  # sites of which other machines know a pace
+        for pace in shared:
+            self.of(pace.site).obey_shared(pace, now)
 
     def of(self, site: str) -> Throttle:
-        if site != self._site and site not in self.borrowed:
-            self.borrowed[site] = Throttle(self._state_of(site) or SiteState(), self._delay)
-        return self.borrowed.get(site, self.own)
+        if site not in self._by_site:
+            self._by_site[site] = Throttle(self._state_of(site) or SiteState(), self._delay)
+        return self._by_site[site]
 
-    def hear(self, paces: list[SitePace], now: float) -> None:
-        for pace in paces:
-            self._shared.add(pace.site)
-            self.of(pace.site).hear(pace, now)
+    def borrowed(self) -> list[SitePace]:
+        """To be stored before the turn ends, since those sites may then be visited."""
+        return self._paces()[1:]
 
     def to_share(self, now: float) -> list[SitePace]:
-        """With other machines, for which the rest of a seat already keeps --delay."""
+        """With other machines, for which the caps already keep --delay."""
         return [
-            SitePace(site, pace.ready_at, pace.crawl_delay)
-            for site, pace in ({self._site: self.own} | self.borrowed).items()
-            if site in self._shared or pace.crawl_delay or pace.ready_at > now + self._delay
+            it for it in self._paces() if it.site in self._shared or it.crawl_delay or it.ready_at > now + self._delay
         ]
 
-
-def obey_retry_after(pace: Throttle, response: Response, now: float) -> bool:
-    """True if a pause was asked for."""
-    asked = response.fields.get("retry-after", ()) if not response.is_good else ()
-    date = response.header("date") or ""
-    seconds = max((headers.retry_after(value, response.arrived_at, date) or 0 for value in asked), default=0)
-    if seconds:
-        pace.wait(seconds, now)
-    return bool(seconds)
-
-
-def adjust_pace(pace: Throttle, entry: QueueEntry | None, response: Response, now: float, *, is_new: bool) -> None:
-    """A robots.txt has no entry."""
-    if entry and not entry.is_sitemap and not response.is_error:
-        pace.page_took(response.waited)
-    if entry is None:
-        is_overloaded = retries.is_robots_worth_repeating(response)
-    else:
-        # Other pages came between the tries of a new one, so its second 500 says that the page is broken.
-        is_broken_page = response.status == 500 and entry.attempts and is_new
-        is_overloaded = retries.shows_overload(response) and not is_broken_page
-    if is_overloaded:
-        pace.server_struggled(now)
-    elif not response.failure:
-        pace.server_coped()
+    def _paces(self) -> list[SitePace]:
+        return [SitePace(site, it.ready_at, it.crawl_delay) for site, it in self._by_site.items()]

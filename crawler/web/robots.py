@@ -73,7 +73,7 @@ class _Group:
 
 class Rules:
     def __init__(self, content: bytes, agent: str) -> None:
-        records = list(_records(content))
+        self.content, records = content, list(_records(content))
         ours, anyones = _groups(records, agent)
         group = ours if ours.is_named else anyones
         self.crawl_delay = group.delay or 0.0

@@ -34,6 +34,11 @@ def without_noise(url: str, *, only_certain: bool = False) -> str:
     return origin_of(url).text + _IN_PATH.sub("", path) + mark + query
 
 
+def any_with_noise(plain_url: str) -> str:
+    """Stands in the seen set for all spellings with a session id or tracking. No queued URL has a fragment."""
+    return plain_url + "#"
+
+
 def has_several_ids(links: Iterable[str]) -> bool:
     """A page belongs to one session. If its links hold several likely ids, those name something else."""
     return len({value for link in links for value in _LIKELY.findall(link)}) > 1

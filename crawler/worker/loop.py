@@ -1,44 +1,31 @@
-"""A worker: one epoll loop that does the I/O for a list of visits."""
+"""A worker: one epoll loop that carries out the events of its visits."""
 
 import heapq
 import os
 import select
 import signal
 import time
-import traceback
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
+from math import inf
 from pathlib import Path
 
 from crawler.page.request import Request
-from crawler.page.response import ErrorKind
 from crawler.process import clock
 from crawler.process.channel import Channel
 from crawler.rules.address_guard import Guard
-from crawler.visit.gate import NEVER
+from crawler.visit.events import Commit, Done, Event, Fetch, Log, PutAside, Resolve, SavePaces, Wake
 from crawler.visit.turn import Assignment
 from crawler.visit.visit import Visit, WorkerContext
 from crawler.worker.committer import Committer
 from crawler.worker.fetcher import Connections, Fetcher, Finished
-from crawler.worker.messages import (
-    Assign,
-    Boot,
-    Cancel,
-    Contended,
-    Hello,
-    Log,
-    Permit,
-    PutAside,
-    Stop,
-    Verdict,
-    WorkerStats,
-)
+from crawler.worker.messages import Assign, Boot, Cancel, Contended, Hello, Permit, Stop, Verdict, WorkerStats
 from crawler.worker.pending_failures import PendingFailures
 from crawler.worker.request_logger import RequestLogger
 from dnscache.client import Client
 from storage.db.keys import shard_of
 from storage.directory import CrawlDirectory
-from storage.errors import StorageError
 from storage.frontier.session import SiteSession
 from storage.request_log import LogWriter
 from storage.shards.store import PageStore
@@ -47,14 +34,15 @@ STATS_SECONDS = 1.0
 QUICK_STATS_SECONDS = 0.05  # while the supervisor counts towards --max-pages
 STOP_GRACE_SECONDS = 3.0  # for requests under way
 _RETRY_SECONDS = 0.02
-_EVENTS_AT_A_TIME = 128  # so that a worker short of CPU leaves answers with the kernel, and commits on time
+_SOCKETS_AT_A_TIME = 128  # so that a worker short of CPU leaves answers with the kernel, and commits on time
 
 
 @dataclass(slots=True)
-class _Job:
+class _Turn:
     visit: Visit
-    session: Connections
-    alarm_at: float = NEVER
+    connections: Connections | None = None  # until its first request
+    wake_at: float = inf
+    is_waiting: bool = False  # for that time, rather than for an answer
 
 
 def main(channel: Channel) -> None:
@@ -77,16 +65,15 @@ class Worker:
         self._dns = Client(("127.0.0.1", boot.dns_port))
         self._poller = select.epoll()
         self._fetcher = Fetcher(boot.settings, self._poller)
-        self._jobs: dict[str, _Job] = {}
-        self._to_advance: dict[str, None] = {}  # sites whose visit has had an event
-        self._alarms: list[tuple[float, str]] = []
+
+        self._turns: dict[str, _Turn] = {}
+        self._to_advance: dict[str, None] = {}  # sites whose visit has been told something
+        self._timers: list[tuple[float, str]] = []
         self._askers: dict[str, set[str]] = defaultdict(set)  # sites, by the host they wait for
         self._to_withdraw: set[str] = set()  # sites whose answers are no longer wanted
         self._leaving: list[tuple[Visit, Request]] = []  # started within the present call to libcurl
-        self._is_contended = False
-        self._stop_by = NEVER
-        self._permit_until = 0.0
-        self._stats_at = self._cpu_seconds = 0.0
+        self._is_contended, self._stop_by = False, inf
+        self._permit_until = self._stats_at = self._cpu_seconds = 0.0
         self._stats = WorkerStats()
 
     def run(self) -> None:
@@ -95,30 +82,37 @@ class Worker:
             self._poller.register(source, select.EPOLLIN)
         self._channel.send(Hello(os.getpid()))
         self._obey_supervisor()  # a Stop may have come with the Boot
-        while self._jobs or self._stop_by == NEVER:
-            self._wait_for_events()
+        while self._turns or self._stop_by == inf:
+            self._wait_for_sockets()
             if (now := clock.now()) >= self._permit_until:
-                self._cancel(list(self._jobs), drops_answers=True)
-            for judged in self._pending_failures.sift(self._take_finished(now), now):
-                self._deliver(judged, now)
-            self._advance_visits()
+                self._cancel(list(self._turns), drops_answers=True)
+            for site, request, response in self._pending_failures.sift(self._take_finished(now), now):
+                if response.status and not response.failure:
+                    self._stats.heard_from, self._stats.heard_at = response.address, now
+                self._visit_of(site).finished(request, response, clock.now())
+            self._advance_visits(clock.now())
             if clock.now() >= self._committer.due_at:
                 self._committer.commit_all()
             if now >= self._stats_at:
                 self._send_stats(now)
         self._send_stats(clock.now())
 
-    def _wait_for_events(self) -> None:
+    def _visit_of(self, site: str) -> Visit:
+        """It is advanced at the end of this step."""
+        self._to_advance[site] = None
+        return self._turns[site].visit
+
+    def _wait_for_sockets(self) -> None:
         now = clock.now()
         wake_at = min(self._fetcher.wake_at, self._dns.wake_at, self._committer.due_at, self._stats_at, self._stop_by)
-        if self._alarms:
-            wake_at = min(wake_at, self._alarms[0][0])
+        if self._timers:
+            wake_at = min(wake_at, self._timers[0][0])
         if self._to_advance or self._channel.unsent:
             self._channel.flush()
             wake_at = min(wake_at, now + _RETRY_SECONDS)
         self._fetcher.watch_sockets()
         has_answers = now >= self._dns.wake_at
-        for descriptor, events in self._poller.poll(max(0, wake_at - now), _EVENTS_AT_A_TIME):
+        for descriptor, events in self._poller.poll(max(0, wake_at - now), _SOCKETS_AT_A_TIME):
             if descriptor == self._channel.fileno():
                 self._obey_supervisor()
             elif descriptor == self._dns.fileno():
@@ -126,14 +120,15 @@ class Worker:
             else:
                 self._fetcher.act(descriptor, events)
                 self._note_sent()
-        if has_answers:
-            self._take_addresses(clock.now())
+        for answer in self._dns.collect(clock.now()) if has_answers else ():
+            for site in self._askers.pop(answer.host, set()) & self._turns.keys():
+                self._visit_of(site).resolved(answer, clock.now())
 
     def _take_finished(self, now: float) -> list[Finished]:
         finished = self._fetcher.finished()
         self._note_sent()
         if now >= self._stop_by:
-            self._to_withdraw.update(self._jobs)
+            self._to_withdraw.update(self._turns)
             self._pending_failures.excuse_all()
         if self._to_withdraw:
             finished += self._fetcher.withdraw(self._to_withdraw)
@@ -143,6 +138,14 @@ class Worker:
             self._request_logger.finished(request, response)
             self._stats.received_bytes += response.size
         return finished
+
+    def _may_send(self, site: str, request: Request, address: str) -> bool:
+        visit = self._visit_of(site)
+        if may_send := (now := clock.now()) < self._permit_until and visit.may_send(now):
+            self._leaving.append((visit, request))
+            self._request_logger.sending(request, address)
+            self._stats.requests += 1
+        return may_send
 
     def _note_sent(self) -> None:
         while self._leaving:
@@ -157,7 +160,7 @@ class Worker:
                     self._begin(assignment)
                 case Contended(is_contended):
                     self._is_contended = is_contended
-                    self._to_advance |= dict.fromkeys(self._jobs if is_contended else ())
+                    self._to_advance |= dict.fromkeys(self._turns if is_contended else ())
                 case Verdict():
                     self._pending_failures.judge(message)
                 case Cancel(sites, drops_answers):
@@ -169,116 +172,76 @@ class Worker:
         if not self._channel.is_open:
             self._stop(0)
 
+    def _begin(self, assignment: Assignment) -> None:
+        site = assignment.site.name
+        session = SiteSession(self._pages.shard(shard_of(site)), site, assignment.site.visit)
+        self._turns[site] = _Turn(Visit(assignment, session, self._context, clock.now()))
+        self._to_advance[site] = None
+
     def _cancel(self, sites: list[str], *, drops_answers: bool) -> None:
-        for site in self._jobs.keys() & sites:
-            self._jobs[site].visit.cancel()
-            self._to_advance[site] = None
+        for site in self._turns.keys() & sites:
+            self._visit_of(site).cancel()
         self._to_withdraw.update(sites if drops_answers else ())
 
     def _stop(self, grace: float) -> None:
         self._stop_by = min(self._stop_by, clock.now() + grace)
 
-    def _begin(self, assignment: Assignment) -> None:
-        site = assignment.site.name
-        session = SiteSession(self._pages.shard(shard_of(site)), site, assignment.site.visit)
-        visit = Visit(assignment, session, self._context, clock.now())
+    def _advance_visits(self, now: float) -> None:
+        while self._timers and self._timers[0][0] <= now:
+            self._to_advance[heapq.heappop(self._timers)[1]] = None
+        for site in self._turns if self._stop_by != inf else ():
+            self._visit_of(site).leave()
+        sites, may_fetch = [site for site in self._to_advance if site in self._turns], not self._fetcher.is_full
+        self._to_advance = {} if may_fetch else dict.fromkeys(sites)
+        events: list[tuple[str, Event]] = []
+        urgent = []
+        for site in sites:
+            self._turns[site].is_waiting = False
+            for event in self._turns[site].visit.advance(now, is_contended=self._is_contended, may_fetch=may_fetch):
+                if isinstance(event, Commit):
+                    self._committer.note(site, event.batch, now)
+                    self._stats.pages += event.pages
+                    urgent += [site] * event.is_urgent
+                else:
+                    events.append((site, event))
+        if urgent:  # together, and before anything else is done
+            self._committer.commit(urgent)
+        for site, event in events:
+            self._carry_out(site, event, now)
 
-        def started(request: Request, address: str) -> bool:
-            self._to_advance[site] = None
-            if may_send := (now := clock.now()) < self._permit_until and visit.started(now):
-                self._leaving.append((visit, request))
-                self._request_logger.sending(request, address)
-                self._stats.requests += 1
-            return may_send
-
-        self._jobs[site] = _Job(visit, Connections(site, started, session.visit_state.cookies))
-        self._to_advance[site] = None
-
-    def _take_addresses(self, now: float) -> None:
-        for answer in self._dns.collect(now):
-            for site in self._askers.pop(answer.host, set()) & self._jobs.keys():
-                self._jobs[site].visit.pins.resolved(answer, now)
-                self._to_advance[site] = None
-
-    def _deliver(self, finished: Finished, now: float) -> None:
-        if finished.response.status and not finished.response.failure:
-            self._stats.heard_from, self._stats.heard_at = finished.response.address, now
-        visit = self._jobs[finished.site].visit
-        self._to_advance[finished.site] = None
-        pages = visit.outcomes.pages
-        try:
-            visit.finished(finished.request, finished.response, clock.now())
-        except Exception as error:  # no page may stop a worker
-            self._note_bug(visit, finished.request.url, error)
-            if finished.request.robots_of:
-                visit.leave("failing")
-        self._stats.pages += visit.outcomes.pages - pages
-
-    def _advance_visits(self) -> None:
-        now = clock.now()
-        while self._alarms and self._alarms[0][0] <= now:
-            self._to_advance[heapq.heappop(self._alarms)[1]] = None
-        if self._stop_by != NEVER:
-            for job in self._jobs.values():
-                job.visit.leave()
-            self._to_advance |= dict.fromkeys(self._jobs)
-        jobs = [self._jobs[site] for site in self._to_advance if site in self._jobs]
-        self._to_advance = {}
-        for job in jobs:
-            self._advance(job, now)
-            self._committer.note(job.visit.site, job.visit.session.batch, now)
-        if urgent := [job for job in jobs if job.visit.is_over or job.visit.must_commit]:
-            self._commit_and_report(urgent, now)
-
-    def _advance(self, job: _Job, now: float) -> None:
-        visit = job.visit
-        if self._fetcher.is_full:
-            self._to_advance[visit.site] = None
-            return
-        try:
-            request = visit.next_request(now, self._is_contended)
-        except Exception as error:
-            self._note_bug(visit, visit.site, error)
-            visit.leave("failing")
-            return
-        if request:
-            self._fetcher.start(job.session, request)
-        while visit.pins.to_look_up:
-            host = visit.pins.to_look_up.pop()
-            self._askers[host].add(visit.site)
-            self._dns.ask(host, now)
-        if visit.wake_at not in (NEVER, job.alarm_at):
-            job.alarm_at = visit.wake_at
-            heapq.heappush(self._alarms, (visit.wake_at, visit.site))
-
-    def _commit_and_report(self, jobs: list[_Job], now: float) -> None:
-        reports = [job.visit.report(now) for job in jobs if job.visit.is_over]
-        self._committer.commit([job.visit.site for job in jobs])
-        for job in jobs:
-            job.visit.must_commit = False
-            while job.visit.put_aside:
-                self._channel.send(PutAside(job.visit.put_aside.pop()))
-            for site, pace in job.visit.paces.borrowed.items():
-                self._pages.delay_site(site, pace.ready_at)
-            for shared in job.visit.paces.to_share(now):
-                self._channel.send(shared)
-        for report in reports:
-            self._jobs.pop(report.site).session.close()
-            self._channel.send(report)
-
-    def _note_bug(self, visit: Visit, where: str, error: Exception) -> None:
-        if isinstance(error, StorageError):
-            raise error
-        visit.outcomes.note_error(ErrorKind.INTERNAL, f"a fault in sitewalk at {where} (see crawl.log)")
-        self._channel.send(Log(f"at {where}: {traceback.format_exc()}"))
+    def _carry_out(self, site: str, event: Event, now: float) -> None:
+        turn = self._turns[site]
+        match event:
+            case Fetch(request, cookies):
+                turn.connections = turn.connections or Connections(site, partial(self._may_send, site), cookies)
+                self._fetcher.start(turn.connections, request)
+            case Wake(at):
+                if at != turn.wake_at:
+                    heapq.heappush(self._timers, (at, site))
+                turn.wake_at, turn.is_waiting = at, True
+            case Resolve(host):
+                self._askers[host].add(site)
+                self._dns.ask(host, now)
+            case SavePaces(borrowed, to_share):
+                for pace in borrowed:
+                    self._pages.delay_site(pace.site, pace.ready_at)
+                for pace in to_share:
+                    self._channel.send(pace)
+            case Log() | PutAside():
+                self._channel.send(event)
+            case Done(report):
+                del self._turns[site]
+                if turn.connections:
+                    turn.connections.close()
+                self._channel.send(report)
 
     def _send_stats(self, now: float) -> None:
         cpu_seconds = time.process_time()
-        pacing = sum(job.visit.wake_at != NEVER for job in self._jobs.values())
+        pacing = sum(turn.is_waiting for turn in self._turns.values())
         stats, self._stats = self._stats, WorkerStats()
         stats.cpu_seconds, self._cpu_seconds = cpu_seconds - self._cpu_seconds, cpu_seconds
         stats.commit_seconds, self._committer.seconds_spent = self._committer.seconds_spent, 0
         stats.commit_bytes, self._committer.bytes_written = self._committer.bytes_written, 0
-        stats.pacing, stats.fetching = pacing, len(self._jobs) - pacing
+        stats.pacing, stats.fetching = pacing, len(self._turns) - pacing
         self._channel.send(stats)
         self._stats_at = now + (QUICK_STATS_SECONDS if self._settings.max_pages else STATS_SECONDS)

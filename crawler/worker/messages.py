@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from crawler.settings.model import Settings
+from crawler.visit.events import Log, PutAside
 from crawler.visit.turn import Assignment, TurnReport
 from storage.sites.records import SitePace
 
@@ -92,16 +93,6 @@ class PendingFailure:
     addresses: list[str]
     began_at: float
     ended_at: float
-
-
-@dataclass(slots=True)
-class PutAside:
-    url: str
-
-
-@dataclass(slots=True)
-class Log:
-    text: str
 
 
 ToChild = Boot | Assign | Permit | Contended | Verdict | Cancel | Stop

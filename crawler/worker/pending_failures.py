@@ -6,8 +6,9 @@ from itertools import count
 from crawler.page.response import ErrorKind, Failure, Response
 from crawler.process import open_files
 from crawler.process.channel import Channel
+from crawler.visit.events import Log
 from crawler.worker.fetcher import Finished
-from crawler.worker.messages import Log, PendingFailure, Verdict
+from crawler.worker.messages import PendingFailure, Verdict
 from dnscache.system import Hosts
 
 STALL_SECONDS = 2.5  # without a turn of the worker's loop, which takes at least one a second

@@ -11,11 +11,21 @@ from storage.check.table import TableCheck, require
 from storage.db.encoding import unpack
 from storage.db.environment import Transaction, load, under
 from storage.db.keys import HASH_BYTES, SHARDS, hash_of, number
-from storage.frontier.records import FETCHED, NEW, PROVISIONAL, READ_IN, SITEMAPS, UNREAD, FoundLinks, QueueEntry
+from storage.frontier.records import (
+    FETCHED,
+    NEW,
+    PROVISIONAL,
+    READ_IN,
+    SITEMAPS,
+    UNREAD,
+    VISIT_STATE,
+    FoundLinks,
+    QueueEntry,
+)
 from storage.frontier.site_state import RobotsFile, SiteState, VisitState
 from storage.pages.records import Page, Tombstone
 from storage.shards.shard import Shard, whole_body
-from storage.shards.tables import VISIT_STATE, body_ref_key, load_meta
+from storage.shards.tables import body_ref_key, load_meta
 
 
 class ShardCheck:

@@ -1,28 +1,62 @@
 """What one site's visit has changed since its last commit. It is written whole or not at all."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 from storage.counters import Counters
+from storage.db.encoding import pack, unpack
 from storage.frontier.records import FoundLinks, QueueEntry
 from storage.frontier.site_state import RobotsFile, SiteState, VisitState
 from storage.pages.revisions import Revision
 
+_ABSENT = object()
+
 
 @dataclass(slots=True)
 class Batch:
+    """Change its tables through `put`. A value of None deletes the key."""
+
     site_key: bytes
     state: SiteState
+    visit_state: VisitState
     revisions: list[Revision] = field(default_factory=list)
-    queue: dict[bytes, QueueEntry | None] = field(default_factory=dict)  # None removes
-    seen: dict[bytes, bytes | None] = field(default_factory=dict)  # likewise
-    unseen: set[bytes] = field(default_factory=set)  # no change, but keys that the shard was found to lack
-    robots: dict[bytes, RobotsFile] = field(default_factory=dict)
     found: list[FoundLinks] = field(default_factory=list)
-    visit_state: dict[bytes, VisitState | None] = field(default_factory=dict)  # likewise
+    queue: dict[bytes, QueueEntry | None] = field(default_factory=dict)
+    seen: dict[bytes, bytes | None] = field(default_factory=dict)
+    robots: dict[bytes, RobotsFile] = field(default_factory=dict)
+    states: dict[bytes, VisitState | None] = field(default_factory=dict)
+    unseen: set[bytes] = field(default_factory=set)  # no change, but keys that the shard was found to lack
     counters: Counters = field(default_factory=Counters)
     size: int = 0  # roughly, in bytes
+    _undo: list[tuple[dict[bytes, Any], bytes, object]] = field(default_factory=list)
+
+    def put(self, table: dict[bytes, Any], key: bytes, value: object) -> None:
+        self._undo.append((table, key, table.get(key, _ABSENT)))
+        table[key] = value
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """If the block raises, all that it changed is undone. So keep no reference to a field of the two states."""
+        records = self.state, self.visit_state, self.counters
+        packed, revisions, found, size = list(map(pack, records)), len(self.revisions), len(self.found), self.size
+        self._undo.clear()
+        try:
+            yield
+        except Exception:
+            for table, key, old in reversed(self._undo):
+                table[key] = old
+                if old is _ABSENT:
+                    del table[key]
+            for record, data in zip(records, packed, strict=True):
+                before = unpack(type(record), data)
+                for name in record.__struct_fields__:
+                    setattr(record, name, getattr(before, name))
+            self.revisions, self.found, self.size = self.revisions[:revisions], self.found[:found], size
+            raise
 
     def clear(self) -> None:
-        for changes in self.revisions, self.queue, self.seen, self.unseen, self.robots, self.found, self.visit_state:
-            changes.clear()
+        for it in self.revisions, self.found, self.queue, self.seen, self.robots, self.states, self.unseen, self._undo:
+            it.clear()
         self.counters, self.size = Counters(), 0

@@ -1,6 +1,14 @@
 """What a site's URL queue and outbox hold."""
 
+from typing import NamedTuple
+
 from msgspec import Struct
+
+# After the site's hash, in the keys of its queues: new URLs by rank, fetched ones by age, sitemaps by arrival.
+NEW, FETCHED, SITEMAPS, END_OF_QUEUES = b"\0", b"\1", b"\2", b"\3"
+VISIT_STATE = b"memory"
+# In the seen set, until a URL is fetched and has its position there. The number of a visit follows the last.
+UNREAD, PROVISIONAL, READ_IN = b"", b"?", b"v"
 
 
 class QueueEntry(Struct, array_like=True):
@@ -18,7 +26,8 @@ class QueueEntry(Struct, array_like=True):
     source: str = ""  # the pattern of the barren page that linked to it
     is_growing: bool = False  # it lies below a page that is served everywhere with the same relative links
     misses: int = 0  # visits in a row at which it gave 404 or 410
-    error: str = ""  # why its last fetch left no page
+    error: str = ""  # why its last fetch left no page, in words
+    error_reason: str = ""  # and as `why` classes it
 
 
 class FoundLinks(Struct, array_like=True):
@@ -32,5 +41,6 @@ class FoundLinks(Struct, array_like=True):
     seed_hops: int = 0  # above 0 if a seed's redirects led there
 
 
-NEW, FETCHED, SITEMAPS, END_OF_QUEUES = b"\0", b"\1", b"\2", b"\3"
-UNREAD, PROVISIONAL, READ_IN = b"", b"?", b"v"  # in the seen set; the last stands before the number of a visit
+class Queued(NamedTuple):
+    key: bytes
+    entry: QueueEntry

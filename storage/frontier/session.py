@@ -1,9 +1,15 @@
 """One site's part of its shard, as a visit sees it: what is stored, overlaid with what awaits the next commit."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
+from typing import Any
+
+from msgspec.structs import replace
 
 from storage.db.keys import hash_of, number
 from storage.frontier.batch import Batch
+from storage.frontier.committed import Committed
 from storage.frontier.records import (
     END_OF_QUEUES,
     FETCHED,
@@ -12,15 +18,15 @@ from storage.frontier.records import (
     READ_IN,
     SITEMAPS,
     UNREAD,
+    VISIT_STATE,
     FoundLinks,
+    Queued,
     QueueEntry,
 )
 from storage.frontier.site_state import RobotsFile, SiteState, VisitState, VisitStats
-from storage.frontier.url_queue import Queued, UrlQueue
+from storage.frontier.url_queue import UrlQueue
 from storage.pages.records import Page, StoredPage
 from storage.pages.revisions import PutPage, Revision
-from storage.shards.shard import Shard
-from storage.shards.tables import VISIT_STATE
 
 _MAX_RANK = 0xFFFF
 _FRONT = number(0)  # before a position, it sorts before all others
@@ -33,30 +39,41 @@ def sitemap_hash(url: str) -> bytes:
 
 
 class SiteSession:
-    """A URL that is seen stands in exactly one lane: `new_urls` by depth, or `fetched` with the oldest first."""
+    """A URL that is seen stands in exactly one queue: among the new URLs, or among the fetched ones."""
 
-    def __init__(self, shard: Shard, site: str, visit: int) -> None:
+    def __init__(self, shard: Committed, site: str, visit: int) -> None:
         self._shard, self._site = shard, hash_of(site)
         self.state = shard.state(self._site) or SiteState()
         if self.state.stats.visit != visit:
             self.state.stats = VisitStats(visit, has_backlog=self.state.queued > 0)
             self.state.recheck_before = self.state.next_position
-        self.batch = Batch(self._site, self.state)
+        visit_state = shard.visit_state(self._site + VISIT_STATE)
+        self.visit_state = visit_state if visit_state and visit_state.visit == visit else VisitState(visit)
+        self.batch = Batch(self._site, self.state, self.visit_state)
         new_urls, fetched = self._site + NEW, self._site + FETCHED
         self.new_urls = UrlQueue(shard, self.batch, new_urls, end=fetched)
         self.rechecks = UrlQueue(shard, self.batch, fetched, end=fetched + number(self.state.recheck_before))
         self.sitemaps = UrlQueue(shard, self.batch, self._site + SITEMAPS, end=self._site + END_OF_QUEUES)
-        visit_state = shard.visit_state(self._site + VISIT_STATE)
-        self.visit_state = visit_state if visit_state and visit_state.visit == visit else VisitState(visit)
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """If the block raises, all that it changed is undone."""
+        try:
+            with self.batch.savepoint():
+                yield
+        except Exception:
+            for queue in self.new_urls, self.rechecks, self.sitemaps:
+                queue.reload()
+            raise
 
     def end_turn(self, *, visit_goes_on: bool) -> None:
-        self.batch.visit_state[self._site + VISIT_STATE] = self.visit_state if visit_goes_on else None
+        self.batch.put(self.batch.states, self._site + VISIT_STATE, self.visit_state if visit_goes_on else None)
 
     def has_seen(self, url: str) -> bool:
         return self._seen(self._site + hash_of(url)) is not None
 
     def is_settled(self, url: str) -> bool:
-        """Seen, and not in doubt: a URL is, while it is queued only on the word of a barren page."""
+        """Seen, and not provisional. A URL is provisional while only barren pages link to it (see the trap rules)."""
         return self._seen(self._site + hash_of(url)) not in (None, PROVISIONAL)
 
     def is_waiting(self, url: str) -> bool:
@@ -68,27 +85,27 @@ class SiteSession:
         return self.is_new(queued) and int.from_bytes(queued.key[-8:]) <= self.state.recheck_before
 
     def mark_seen(self, url: str, is_seen: bool) -> None:
-        self.batch.seen[self._site + hash_of(url)] = b"" if is_seen else None
+        self.batch.put(self.batch.seen, self._site + hash_of(url), b"" if is_seen else None)
 
     def enqueue(self, entry: QueueEntry, rank: int | None = None) -> None:
         """Behind all of the same rank, which is the depth unless one is given."""
-        self.batch.seen[self._site + hash_of(entry.url)] = PROVISIONAL if entry.source else b""
+        self.batch.put(self.batch.seen, self._site + hash_of(entry.url), PROVISIONAL if entry.source else b"")
         self.batch.size += _RECORD_OVERHEAD + len(entry.url)
         self.state.queued += 1
-        place = min(entry.depth if rank is None else rank, _MAX_RANK).to_bytes(2) + self._next_position()
-        self.new_urls.put(Queued(self._site + NEW + place, entry))
+        position = max(0, min(entry.depth if rank is None else rank, _MAX_RANK)).to_bytes(2) + self._next_position()
+        self.new_urls.put(Queued(self._site + NEW + position, entry))
 
     def enqueue_sitemap(self, entry: QueueEntry) -> None:
         """Unless it is queued, or this visit has read it."""
         key = self._sitemap_key(entry.url)
         if self._seen(key) not in (UNREAD, READ_IN + number(self.state.stats.visit)):
-            self.batch.seen[key] = UNREAD
+            self.batch.put(self.batch.seen, key, UNREAD)
             self.batch.size += _RECORD_OVERHEAD + len(entry.url)
             self.state.queued_sitemaps += 1
             self.sitemaps.put(Queued(self._site + SITEMAPS + self._next_position(), entry))
 
     def finish_sitemap(self, queued: Queued) -> None:
-        self.batch.seen[self._sitemap_key(queued.entry.url)] = READ_IN + number(self.state.stats.visit)
+        self.batch.put(self.batch.seen, self._sitemap_key(queued.entry.url), READ_IN + number(self.state.stats.visit))
         self.state.queued_sitemaps -= 1
         self.sitemaps.remove(queued)
 
@@ -110,25 +127,22 @@ class SiteSession:
 
     def requeue(self, queued: Queued, rank: int) -> None:
         """Among the new URLs, even if this visit has fetched it."""
-        is_vouched_for = self.is_settled(queued.entry.url)
+        is_settled = self.is_settled(queued.entry.url)
         self._remove(queued)
         self.enqueue(queued.entry, rank)
-        if is_vouched_for:
+        if is_settled:
             self.mark_seen(queued.entry.url, True)
 
     def keep_for_later(self, queued: Queued) -> None:
-        """Saves the entry, which this ledger will not hand out again."""
-        self.batch.queue[queued.key] = queued.entry
+        """Saves the entry, which is not taken again in this turn."""
+        self.batch.put(self.batch.queue, queued.key, queued.entry)
 
-    def mark_fetched(self, queued: Queued, *, ends_redirects: bool = False, misses: int = 0) -> Queued:
-        """Moves the URL behind all that a later visit will recheck."""
+    def mark_fetched(self, queued: Queued, **outcome: Any) -> Queued:
+        """Moves the URL behind all that a later visit will recheck. `outcome` sets fields of its entry."""
         self._remove(queued)
         old = queued.entry
-        hops = 0 if ends_redirects else old.hops
-        entry = QueueEntry(
-            old.url, old.depth, old.is_seed, hops, source=old.source, is_growing=old.is_growing, misses=misses
-        )
-        return self._put_among_fetched(entry, self._next_position())
+        entry = QueueEntry(old.url, old.depth, old.is_seed, old.hops, source=old.source, is_growing=old.is_growing)
+        return self._put_among_fetched(replace(entry, **outcome), self._next_position())
 
     def move_to_front(self, url: str) -> bool:
         """Moves a URL to the front of this visit's rechecks. False unless it was waiting among the others."""
@@ -137,11 +151,6 @@ class SiteSession:
         if queued:
             self._put_among_fetched(queued.entry, _FRONT + self._next_position())
         return bool(queued)
-
-    def explain(self, queued: Queued, error: str) -> None:
-        """Keeps, for `why`, what went wrong with a URL that has just been put back or marked as fetched."""
-        if entry := self.batch.queue.get(queued.key):
-            entry.error = error
 
     def forget(self, queued: Queued) -> None:
         """A later link may queue it again."""
@@ -162,23 +171,27 @@ class SiteSession:
     def page_records(self, start: bytes, most: int) -> list[tuple[bytes, Page]]:
         return list(islice(self._shard.page_records(self._site, start), most))
 
-    def report(self, found: FoundLinks) -> None:
+    def add_found(self, found: FoundLinks) -> None:
         self.batch.found.append(found)
         self.batch.size += _RECORD_OVERHEAD + sum(map(len, found.urls))
 
     def count_skipped(self, reason: str, count: int = 1) -> None:
         self.batch.counters.count_skipped(reason, count)
 
+    def count_error(self, reason: str, words: str) -> None:
+        self.batch.counters.count_error(str(reason))
+        self.state.stats.last_error = words
+
     def robots_file(self, origin: str) -> RobotsFile | None:
         key = self._site + hash_of(origin)
         return self.batch.robots.get(key) or self._shard.robots_file(key)
 
     def keep_robots_file(self, origin: str, robots_file: RobotsFile) -> None:
-        self.batch.robots[self._site + hash_of(origin)] = robots_file
+        self.batch.put(self.batch.robots, self._site + hash_of(origin), robots_file)
         self.batch.size += len(robots_file.text)
 
     def _put_among_fetched(self, entry: QueueEntry, position: bytes) -> Queued:
-        self.batch.seen[self._site + hash_of(entry.url)] = position
+        self.batch.put(self.batch.seen, self._site + hash_of(entry.url), position)
         self.rechecks.put(queued := Queued(self._site + FETCHED + position, entry))
         return queued
 

@@ -1,25 +1,19 @@
-"""A stretch of one site's URL queue, taken in key order with only its head in memory."""
+"""One of a site's three URL queues, taken in key order with only its head in memory."""
 
 import heapq
-from typing import NamedTuple
 
 from storage.frontier.batch import Batch
-from storage.frontier.records import QueueEntry
-from storage.shards.shard import Shard
+from storage.frontier.committed import Committed
+from storage.frontier.records import Queued
 
 HEAD_ENTRIES = 256
 _MAX_HEAD_ENTRIES = 4 * HEAD_ENTRIES
 
 
-class Queued(NamedTuple):
-    key: bytes
-    entry: QueueEntry
-
-
 class UrlQueue:
-    """Each entry with a key up to the horizon is in the heap or taken. The others are in the shard or the batch."""
+    """Each entry up to the horizon is in the heap, taken or skipped. The others are in the shard or the batch."""
 
-    def __init__(self, shard: Shard, batch: Batch, prefix: bytes, end: bytes) -> None:
+    def __init__(self, shard: Committed, batch: Batch, prefix: bytes, end: bytes) -> None:
         self._shard, self._batch, self._prefix, self._end = shard, batch, prefix, end
         self._heap: list[Queued] = []
         self._taken: set[bytes] = set()
@@ -36,7 +30,7 @@ class UrlQueue:
 
     def put(self, queued: Queued) -> None:
         self._taken.discard(queued.key)
-        self._batch.queue[queued.key] = queued.entry
+        self._batch.put(self._batch.queue, queued.key, queued.entry)
         if queued.key <= self._horizon:
             heapq.heappush(self._heap, queued)
             if len(self._heap) > _MAX_HEAD_ENTRIES:
@@ -45,14 +39,21 @@ class UrlQueue:
 
     def remove(self, queued: Queued) -> None:
         self._taken.discard(queued.key)
-        self._batch.queue[queued.key] = None
+        self._batch.put(self._batch.queue, queued.key, None)
+
+    def skip(self, queued: Queued) -> None:
+        """Leaves a taken entry for a later turn, and keeps nothing of it. It may come up again in this one."""
+        self._taken.discard(queued.key)
+
+    def reload(self) -> None:
+        self._heap, self._horizon = [], self._prefix
 
     def withdraw(self, key: bytes) -> Queued | None:
-        """Removes an entry from wherever it waits. None if it is taken, or beyond this lane's end."""
+        """Removes an entry from wherever it waits. None if it is taken, or beyond this queue's end."""
         if key in self._taken or not self._prefix < key <= self._end:
             return None
         entry = self._batch.queue[key] if key in self._batch.queue else self._shard.entry(key)
-        self._batch.queue[key] = None
+        self._batch.put(self._batch.queue, key, None)
         if key <= self._horizon:
             self._heap = sorted(queued for queued in self._heap if queued.key != key)
         return Queued(key, entry) if entry else None

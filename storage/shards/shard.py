@@ -156,7 +156,7 @@ class Shard:
         _change(transaction, tables.queue, batch.queue)
         _change(transaction, tables.seen, batch.seen)
         _change(transaction, tables.robots, batch.robots)
-        _change(transaction, tables.states, batch.visit_state)
+        _change(transaction, tables.states, batch.states)
         for found in batch.found:
             transaction.put(number(meta.next_sequence()), pack(found), db=tables.outbox)
         transaction.put(batch.site_key, pack(state), db=tables.states)

@@ -11,7 +11,6 @@ from storage.pages.records import Page
 
 META = b"meta"
 GOOD, OTHER = b"\0", b"\1"
-VISIT_STATE = b"memory"
 
 
 class ShardTables(NamedTuple):

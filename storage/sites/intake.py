@@ -6,10 +6,9 @@ from typing import Literal
 from storage.counters import Skip
 from storage.db.keys import hash_of
 from storage.frontier.records import FoundLinks
-from storage.sites.records import LINKER_BYTES, SEED_PRIORITY, NewSeed, Seed, Site
+from storage.sites.records import LINKER_BYTES, MAX_ENTRY_URLS, SEED_PRIORITY, NewSeed, Seed, Site
 from storage.sites.tables import HELD, OUT_OF_SCOPE, Tables, seed_key
 
-MAX_ENTRY_URLS = 8
 MAX_LINKERS = 256
 SUBDOMAINS_PER_LINKER = 10  # that each other domain may still bring, once a domain has its fill
 

@@ -17,6 +17,7 @@ KINDS: tuple[Kind, ...] = ("first", "continued", "revisit")
 SEED_PRIORITY = 100
 MAX_PRIORITY = 10**9  # and its negative
 LINKER_BYTES = 4
+MAX_ENTRY_URLS = 8
 HEAD_START_SECONDS = 3600  # for each point of priority
 MAX_PASSED_OVER = 4
 

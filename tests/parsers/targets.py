@@ -8,16 +8,18 @@ from typing import NamedTuple
 
 from dnslib import QTYPE, RR, DNSRecord
 
-from crawler.page.process import harvest
+from crawler.page import retries
+from crawler.page.process import process
+from crawler.page.recheck import Stored
+from crawler.page.request import Request
 from crawler.page.response import Response
 from crawler.rules.trap_detector import Traps
 from crawler.settings.model import Settings
 from crawler.web import directives, headers, patterns, robots, seeds, sitemaps, url_noise, urls
 from dnscache import wire
 from storage.db.encoding import pack
-from storage.frontier.records import QueueEntry
-from storage.frontier.site_state import VisitState
-from storage.pages.bodies import Undecodable
+from storage.frontier.records import Queued, QueueEntry
+from storage.frontier.site_state import SiteState, VisitState
 
 URL = "http://a.example/dir/page?q=1"
 SETTINGS = Settings()
@@ -39,15 +41,13 @@ def read_response(content):
     response = Response(status, pairs, headers.by_name(pairs), body)
     for value in response.fields.get("retry-after", ()):
         assert (headers.retry_after(value, 1e9, response.header("date") or "") or 0) >= 0
-    with suppress(Undecodable):
-        reaped = harvest(URL, response, SETTINGS, [], None)
-        assert_fetchable([*reaped.links.urls, *filter(None, [reaped.leads_to])])
-        links = [QueueEntry(url) for url in reaped.links.urls]
-        assert len(Traps(VisitState(1), {}).weigh(QueueEntry(URL, depth=len(content) % 40), reaped.utf8, links)) == len(
-            links
-        )
-        if reaped.put_page:
-            assert pack(reaped.put_page.page) and len(reaped.put_page.page.directives) <= directives.MAX_DIRECTIVES
+    last_try = Queued(b"", QueueEntry(URL, attempts=retries.ATTEMPTS_IN_OUTAGE))
+    result = process(Request(URL, urls.origin_of(URL), [], 0, last_try), response, Stored(), SETTINGS, [])
+    assert_fetchable([*result.links.urls, *filter(None, [result.leads_to])])
+    links, entry = [QueueEntry(url) for url in result.links.urls], QueueEntry(URL, depth=len(content) % 40)
+    assert len(Traps(SiteState(), VisitState(1)).weigh(entry, result.utf8 or b"", links)) == len(links)
+    if result.revision:
+        assert pack(result.revision.page) and len(result.revision.page.directives) <= directives.MAX_DIRECTIVES
 
 
 def read_links(content):
@@ -75,7 +75,7 @@ def read_url(content):
         assert_fetchable([url, plain])
         assert urls.origin_of(plain) == urls.origin_of(url) and len(plain) <= len(url)
         assert patterns.pattern_of(url).name and not patterns.narrowing(url)(url) and not patterns.regrows(url, [url])
-        Traps(VisitState(1), {}).weigh(QueueEntry(url, depth=99), content, [QueueEntry(plain)])
+        Traps(SiteState(), VisitState(1)).weigh(QueueEntry(url, depth=99), content, [QueueEntry(plain)])
 
 
 def read_dns(content):

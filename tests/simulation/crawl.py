@@ -3,6 +3,7 @@
 import heapq
 from dataclasses import dataclass
 from itertools import count
+from math import inf
 
 from crawler.page.response import ErrorKind, Failure, Response
 from crawler.rules.address_guard import Guard
@@ -11,7 +12,7 @@ from crawler.supervisor.queue_client import LocalClient
 from crawler.supervisor.resolver import Resolver
 from crawler.supervisor.scheduler import Scheduler
 from crawler.supervisor.summary import Summary
-from crawler.visit.gate import NEVER
+from crawler.visit.events import Commit, Done, Fetch, Log, PutAside, Resolve, Wake
 from crawler.visit.visit import Visit, WorkerContext
 from crawler.web.urls import target_of
 from crawler.worker.committer import COMMIT_SECONDS
@@ -27,8 +28,10 @@ TICK_SECONDS = 0.5
 
 @dataclass
 class Job:
+    site: str
     visit: Visit
-    commit_at: float = NEVER
+    wake_at: float = inf
+    commit_at: float = inf
 
 
 class SimulatedCrawl:
@@ -82,7 +85,7 @@ class SimulatedCrawl:
         for assignment in scheduler.assign(self.settings.slots - len(self._jobs), self.now):
             site = assignment.site
             session = SiteSession(self.pages.shard(shard_of(site.name)), site.name, site.visit)
-            self._jobs[site.name] = Job(Visit(assignment, session, self._context, self.now))
+            self._jobs[site.name] = Job(site.name, Visit(assignment, session, self._context, self.now))
 
     def _deliver(self):
         while self._answers and self._answers[0][0] <= self.now:
@@ -106,30 +109,39 @@ class SimulatedCrawl:
         job.commit_at = min(job.commit_at, self.now + COMMIT_SECONDS)
 
     def _advance(self, job):
-        visit = job.visit
-        while True:
-            if request := visit.next_request(self.now, self._scheduler.is_contended):
-                assert visit.started(self.now)
+        """Until it has to wait."""
+        job.wake_at, has_news = self.now, False
+        while job.site in self._jobs and (has_news or job.wake_at <= self.now):
+            job.wake_at, has_news = inf, False
+            for event in job.visit.advance(self.now, is_contended=self._scheduler.is_contended):
+                has_news |= isinstance(event, Fetch | Resolve)
+                self._carry_out(job, event)
+
+    def _carry_out(self, job, event):
+        match event:
+            case Fetch(request):
+                assert job.visit.may_send(self.now)
                 latency = 30 if self.world.outage == "silence" else self.world.places[request.origin.host].latency
                 response = respond(self.world.answer, request, self.now, self.now + latency)
                 heapq.heappush(self._answers, (self.now + latency, next(self._order), job, request, response, self.now))
-            elif visit.pins.to_look_up:
-                visit.pins.resolved(self.world.look_up(visit.pins.to_look_up.pop()), self.now)
-            elif visit.wake_at > self.now:
-                break
-        report = visit.is_over and visit.report(self.now)
-        if report or visit.must_commit or self.now >= job.commit_at:
-            index = shard_of(visit.site)
-            self._has_committed |= bool(visit.session.batch.found)
-            self.pages.shard(index).commit([visit.session.batch], self._scheduler.drained[index])
-            visit.must_commit, job.commit_at = False, NEVER
-            self.put_aside.update(visit.put_aside)
-        if report:
-            del self._jobs[visit.site]
-            self._scheduler.turn_ended(report, self.now)
+            case Resolve(host):
+                job.visit.resolved(self.world.look_up(host), self.now)
+            case Wake(at):
+                job.wake_at = at
+            case Commit(batch, _, is_urgent) if is_urgent or self.now >= job.commit_at:
+                self._has_committed |= bool(batch.found)
+                self.pages.shard(index := shard_of(job.site)).commit([batch], self._scheduler.drained[index])
+                job.commit_at = inf
+            case PutAside(url):
+                self.put_aside.add(url)
+            case Log(text):
+                raise AssertionError(text)
+            case Done(report):
+                del self._jobs[job.site]
+                self._scheduler.turn_ended(report, self.now)
 
     def _next_moment(self):
-        moments = [moment for job in self._jobs.values() for moment in (job.visit.wake_at, job.commit_at)]
+        moments = [moment for job in self._jobs.values() for moment in (job.wake_at, job.commit_at)]
         moments += [answer[0] for answer in self._answers[:1]]
         has_free_slot = len(self._jobs) < self.settings.slots
         if (
@@ -140,4 +152,4 @@ class SimulatedCrawl:
             moments.append(self.now + TICK_SECONDS)
         if has_free_slot and (due := self.queue.next_due()) is not None:
             moments.append(max(due + 0.001, self.now + TICK_SECONDS))
-        return min(moments, default=NEVER)
+        return min(moments, default=inf)

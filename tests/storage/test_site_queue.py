@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from storage.counters import Counters
 from storage.frontier.records import FoundLinks
 from storage.sites import bulk, queue_settings, rows
-from storage.sites.intake import MAX_ENTRY_URLS, SUBDOMAINS_PER_LINKER, Seeding
+from storage.sites.intake import SUBDOMAINS_PER_LINKER, Seeding
 from storage.sites.lmdb.queue import LocalSiteQueue
 from storage.sites.queue_settings import QueueSettings
-from storage.sites.records import Block, ExtraHosts, History, NewSeed, Seed, Site
+from storage.sites.records import MAX_ENTRY_URLS, Block, ExtraHosts, History, NewSeed, Seed, Site
 from tests.sharing import leased_queue
 
 DRAINED = [0] * 16

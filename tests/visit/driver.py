@@ -3,12 +3,13 @@
 import heapq
 import itertools
 from dataclasses import dataclass
+from math import inf
 
 from bench.web.http import Hit, Reply
 from crawler.page.response import Failure, Response
 from crawler.rules.address_guard import Guard
 from crawler.settings.model import Settings
-from crawler.visit.gate import NEVER
+from crawler.visit.events import Commit, Done, Fetch, Log, Resolve, SavePaces, Wake
 from crawler.visit.turn import Assignment
 from crawler.visit.visit import Visit, WorkerContext
 from crawler.web import headers
@@ -43,6 +44,7 @@ class Driver:
         self.now, self.sent, self.coming = 1000.0, [], ""
         self.dns = {name: ADDRESS, f"www.{name}": ADDRESS}
         self.waiting_seconds, self.blocks = 0, []
+        self.faults = None  # a list, where a test expects some
         self.connect_seconds = self.answer_seconds = lambda: 0.01
 
     @property
@@ -66,31 +68,43 @@ class Driver:
         pins = [guard.pin(self._look_up(host), self.site, self.now - self.waiting_seconds) for host in hosts]
         assignment = Assignment(self.site, self.seeds, pins, self.blocks)
         visit = Visit(assignment, session, WorkerContext(self.settings, guard, self.store.state), self.now)
-        events, order = [], itertools.count()
+        under_way, order = [], itertools.count()
         while True:
-            if request := visit.next_request(self.now, contended):
-                heapq.heappush(events, (self.now + self.connect_seconds(), next(order), request, None))
-            elif visit.pins.to_look_up:
-                visit.pins.resolved(self._look_up(visit.pins.to_look_up.pop()), self.now)
-            elif visit.is_over:
-                break
-            elif not events or visit.wake_at < events[0][0]:
-                assert visit.wake_at != NEVER, "the visit waits for nothing"
-                self.now = visit.wake_at
+            wake_at, has_news = inf, False
+            for event in visit.advance(self.now, is_contended=contended):
+                match event:
+                    case Fetch(request):
+                        heapq.heappush(under_way, (self.now + self.connect_seconds(), next(order), request, None))
+                        has_news = True
+                    case Resolve(host):
+                        visit.resolved(self._look_up(host), self.now)
+                        has_news = True
+                    case Wake(at):
+                        wake_at = at
+                    case Commit(batch, is_urgent=True):
+                        shard.commit([batch])
+                    case SavePaces(borrowed):
+                        for pace in borrowed:
+                            self.store.delay_site(pace.site, pace.ready_at)
+                    case Log(text):
+                        assert self.faults is not None, text
+                        self.faults.append(text)
+                    case Done(report):
+                        self.site.history.extra_hosts = report.extra_hosts
+                        return report
+            if has_news:
+                continue
+            if not under_way or wake_at < under_way[0][0]:
+                assert wake_at != inf, "the visit waits for nothing"
+                self.now = wake_at
+                continue
+            self.now, _, request, response = heapq.heappop(under_way)
+            if response or not visit.may_send(self.now):
+                visit.finished(request, response or Response(failure=WITHDRAWN), self.now)
             else:
-                self.now, _, request, response = heapq.heappop(events)
-                if response or not visit.started(self.now):
-                    visit.finished(request, response or Response(failure=WITHDRAWN), self.now)
-                else:
-                    self.coming = target_of(request.url)
-                    self.sent.append(Sent(self.now, request.url, self.now + self.answer_seconds()))
-                    heapq.heappush(events, (self.sent[-1].answered_at, next(order), request, self._respond(request)))
-        report = visit.report(self.now)
-        shard.commit([session.batch])
-        for site, pace in visit.paces.borrowed.items():
-            self.store.delay_site(site, pace.ready_at)
-        self.site.history.extra_hosts = report.extra_hosts
-        return report
+                self.coming = target_of(request.url)
+                self.sent.append(Sent(self.now, request.url, self.now + self.answer_seconds()))
+                heapq.heappush(under_way, (self.sent[-1].answered_at, next(order), request, self._respond(request)))
 
     def _look_up(self, host):
         address = self.dns.get(host, host if is_address(host) else "")

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.web.http import Reply
-from crawler.page.recheck import MAX_MISSES
 from crawler.page.response import ErrorKind, Failure
 from crawler.supervisor import revisit
+from crawler.visit.apply import MAX_MISSES
 from crawler.visit.turn import TurnReport
 from crawler.web import headers
 from storage.db.encoding import pack

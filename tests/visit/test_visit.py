@@ -7,6 +7,8 @@ from crawler.page.response import ErrorKind, Failure
 from crawler.supervisor import revisit
 from crawler.visit.redirects import MAX_REDIRECTS
 from storage.db.keys import shard_of
+from storage.frontier.records import QueueEntry
+from storage.frontier.session import SiteSession
 from tests.answers import html, page, plain, redirect, routes, tree
 from tests.visit.driver import ADDRESS, Driver
 
@@ -207,3 +209,22 @@ def test_a_loop_of_redirects_is_walked_once(store):
     driver = Driver(store, routes({"/": redirect("/a"), "/a": redirect("/b"), "/b": redirect("/a")}))
     driver.turn()
     assert driver.targets[1:] == ["/", "/a", "/b"] and store.counters().skipped == {"redirect loop": 1}
+
+
+@pytest.mark.parametrize("were_fetched", [False, True], ids=["new URLs", "rechecks"])
+def test_any_number_of_urls_on_a_dead_origin_hide_none_on_a_healthy_one(store, were_fetched):
+    def answer(hit):
+        return Failure(ErrorKind.CONNECT, "refused") if "https" in hit.headers["url"] else routes({})(hit)
+
+    driver = Driver(store, answer, seeds=[])
+    name, shard = driver.site.name, store.shard(shard_of(driver.site.name))
+    session = SiteSession(shard, name, visit=1)
+    for url in [f"https://{name}/{number}" for number in range(12_000)] + [f"http://{name}/{it}" for it in "ab"]:
+        session.enqueue(QueueEntry(url, 1))
+        if were_fetched:
+            session.mark_fetched(session.new_urls.take())
+    shard.commit([session.batch])
+    driver.site.visit = 2
+    assert driver.turn().ending == "postponed"
+    assert driver.targets == ["/robots.txt", "/robots.txt", "/a", "/b"]
+    assert store.state(name).queued == 12_000 * (not were_fetched)

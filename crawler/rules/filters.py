@@ -1,0 +1,42 @@
+"""URL rules: --exclude, --include, --types and --max-depth."""
+
+import re
+from functools import cache
+
+from crawler import text
+from crawler.rules.rule import Link, Refusal, SiteContext, Verdict
+from crawler.web import media
+from storage.counters import Skip
+
+_compiled = cache(re.compile)  # the cache of `re` holds fewer patterns than a user may give
+
+
+def exclude(link: Link, site: SiteContext) -> Verdict:
+    if pattern := _first_found(site.settings.exclude, link.url):
+        return Refusal(Skip.EXCLUDED, lambda: f"It matches --exclude '{pattern}'.")
+    return 0
+
+
+def include(link: Link, site: SiteContext) -> Verdict:
+    if not (patterns := site.settings.include) or _first_found(patterns, link.url):
+        return 0
+    quoted = (f"'{it}'" for it in patterns)
+    return Refusal(Skip.NOT_INCLUDED, lambda: f"It matches no --include: {text.some_of([*quoted], len(patterns), 5)}.")
+
+
+def file_type(link: Link, site: SiteContext) -> Verdict:
+    if media.names_other_type(link.url, types := site.settings.types):
+        return Refusal(Skip.MEDIA_TYPE, lambda: f"Its extension names a type outside --types {','.join(types)}.")
+    return 0
+
+
+def depth(link: Link, site: SiteContext) -> Verdict:
+    """Shallow pages are fetched first."""
+    if (most := site.settings.max_depth) is None or link.depth <= most:
+        return link.depth
+    sentence = f"{link.referrer} links to it, but lies at depth {link.depth - 1} of --max-depth {most}."
+    return Refusal(Skip.DEPTH, lambda: sentence, depends_on_referrer=True)
+
+
+def _first_found(patterns: list[str], url: str) -> str | None:
+    return next((it for it in patterns if _compiled(it).search(url)), None) if patterns else None

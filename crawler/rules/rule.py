@@ -1,0 +1,56 @@
+"""What a URL rule is given, and what it answers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from crawler.rules.block_index import Blocks
+from crawler.rules.trap_detector import Traps
+from crawler.settings.model import Settings
+from crawler.web import robots
+from crawler.web.urls import path_of
+from storage.frontier.records import QueueEntry
+from storage.sites.records import Site
+
+Kind = Literal["seed", "page", "sitemap", "external"]  # the last is a link to another site
+
+
+@dataclass(slots=True)
+class Link:
+    url: str
+    kind: Kind
+    depth: int = 0
+    entry: QueueEntry | None = None  # as it is, or would be, in the queue
+    referrer: str = ""  # only `why` knows it
+
+    @classmethod
+    def of(cls, entry: QueueEntry) -> "Link":
+        return cls(
+            entry.url, "seed" if entry.is_seed else "sitemap" if entry.is_sitemap else "page", entry.depth, entry
+        )
+
+
+@dataclass(slots=True)
+class SiteContext:
+    """The site that is being visited, or that `why` is asked about."""
+
+    record: Site
+    settings: Settings
+    blocks: Blocks
+    traps: Traps
+    robots_for: Callable[[str], robots.Rules | None]  # a URL; None while the rules of its origin are unknown
+    seed_directories: set[str] = field(default_factory=set)
+
+    def add_seeds(self, urls: list[str]) -> None:
+        self.seed_directories.update(path_of(url).rpartition("/")[0] for url in urls)
+
+
+class Refusal(NamedTuple):
+    reason: str  # a few words, under which `status` counts the URL and `why` reports it
+    explain: Callable[[], str] = str  # gives a sentence for `why`. A crawl never calls it.
+    depends_on_referrer: bool = False  # so another page's link to the same URL is judged anew
+
+
+# A number admits the URL, and is added to its rank in the queue. The lowest rank is fetched first.
+Verdict = Refusal | int
+Rule = Callable[[Link, SiteContext], Verdict]

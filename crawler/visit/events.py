@@ -1,0 +1,55 @@
+"""What a visit asks its worker to do."""
+
+from typing import NamedTuple
+
+from crawler.page.request import Request
+from crawler.visit.turn import TurnReport
+from storage.frontier.batch import Batch
+from storage.sites.records import SitePace
+
+
+class Fetch(NamedTuple):
+    """Answer with `Visit.may_send` once connected, `Visit.sent` once sent, and `Visit.finished` in any case."""
+
+    request: Request
+    cookies: list[bytes]  # that the turn's connections begin with
+
+
+class Resolve(NamedTuple):
+    """Answer with `Visit.resolved`."""
+
+    host: str
+
+
+class Wake(NamedTuple):
+    """Call `Visit.advance` at this time, if nothing happens before."""
+
+    at: float
+
+
+class Commit(NamedTuple):
+    batch: Batch
+    pages: int  # stored with a 2xx status since the last such event
+    is_urgent: bool  # before any request leaves, or the turn ends: no crash may lose a pause or a strike
+
+
+class SavePaces(NamedTuple):
+    borrowed: list[SitePace]  # of other sites that the turn has asked
+    to_share: list[SitePace]  # with other machines
+
+
+class Log(NamedTuple):
+    text: str
+
+
+class PutAside(NamedTuple):
+    """A URL that keeps killing its worker."""
+
+    url: str
+
+
+class Done(NamedTuple):
+    report: TurnReport
+
+
+Event = Fetch | Resolve | Wake | Commit | SavePaces | Log | PutAside | Done
