@@ -20,7 +20,8 @@ def content_of(response: Response, max_bytes: int) -> Content:
     data, is_whole, as_arrived = response.data, not (response.is_cut or response.failure), None
     named = ",".join(response.fields.get("content-encoding", ())).lower().replace(",", " ").split()
     for codec in reversed([codec for codec in named if codec in bodies.CODECS][-MAX_CODECS:]):
-        is_surely_compressed = data.startswith(bodies.GZIP_MAGIC)  # servers also name a codec and do not apply it
+        # Servers also name a codec and do not apply it.
+        is_surely_compressed = data.startswith((bodies.GZIP_MAGIC, bodies.ZSTD_MAGIC))
         try:
             content, is_all = bodies.inflate(codec, data, max_bytes)
         except bodies.Undecodable:

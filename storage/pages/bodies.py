@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
 from typing import Any
 
 import brotli
@@ -13,8 +13,8 @@ from isal import isal_zlib
 from storage.pages.records import Body
 
 _GZIP_WINDOW, _ZLIB_WINDOW, _RAW_WINDOW = 31, 15, -15
-GZIP_MAGIC = b"\x1f\x8b"
-_MAX_GZIP_MEMBERS = 1000
+GZIP_MAGIC, ZSTD_MAGIC = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+_MAX_MEMBERS = 1000  # of gzip, or frames of zstd
 _STEP_BYTES = 2**20
 _CODEC_ERRORS: tuple[Any, ...] = (zlib.error, isal_zlib.error, brotli.error, zstandard.ZstdError)
 
@@ -31,6 +31,18 @@ def compress(content: bytes) -> Body:
     return Body("zstd", zstandard.compress(content, 3), len(content))
 
 
+def verified(body: Body, digest: bytes) -> bytes | None:
+    """The content of a stored body, if it has the digest. That also shows that it is whole."""
+    with suppress(Undecodable, zstandard.ZstdError):
+        content = (
+            _zstd_content(body.data, body.size)
+            if body.codec == "zstd"
+            else inflate(body.codec, body.data, body.size)[0]
+        )
+        return content if digest_of(content) == digest else None
+    return None
+
+
 def inflate(codec: str, data: bytes, limit: int) -> tuple[bytes, bool]:
     """At most `limit` bytes of content, and whether that is all of it. Time and memory are bounded by the limit."""
     try:
@@ -42,7 +54,7 @@ def inflate(codec: str, data: bytes, limit: int) -> tuple[bytes, bool]:
 
 def _gzip(data: bytes, most: int) -> tuple[bytes, bool]:
     members = []
-    for _ in range(_MAX_GZIP_MEMBERS):  # RFC 1952 section 2.2
+    for _ in range(_MAX_MEMBERS):  # RFC 1952 section 2.2
         stream = isal_zlib.decompressobj(_GZIP_WINDOW)
         members.append(stream.decompress(data, most))
         most -= len(members[-1])
@@ -65,13 +77,22 @@ def _brotli(data: bytes, most: int) -> tuple[bytes, bool]:
 
 
 def _zstd(data: bytes, most: int) -> tuple[bytes, bool]:
+    if len(content := _zstd_content(data, most)) >= most:
+        return content, False
+    # Only `decompressobj` tells whether a frame has ended. It takes no limit, but the content is now known to be short.
+    for _ in range(_MAX_MEMBERS):
+        (stream := zstandard.ZstdDecompressor().decompressobj()).decompress(data)
+        if not (stream.eof and (data := stream.unused_data)):
+            return content, stream.eof
+    return content, False
+
+
+def _zstd_content(data: bytes, most: int) -> bytes:
     content = bytearray()
     with zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True) as stream:
-        for piece in iter(partial(stream.read, min(most, _STEP_BYTES)), b""):
+        while len(content) < most and (piece := stream.read(min(most, _STEP_BYTES))):
             content += piece
-            if len(content) >= most:
-                break
-    return bytes(content), True
+    return bytes(content)
 
 
 _INFLATERS: dict[str, Callable[[bytes, int], tuple[bytes, bool]]] = {

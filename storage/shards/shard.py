@@ -169,10 +169,10 @@ def whole_body(value: bytes | None, digest: bytes) -> tuple[Body, bytes] | None:
     """A stored body and its content, if that has the digest."""
     try:
         body = unpack(Body, value or b"")
-        content, _ = bodies.inflate(body.codec, body.data, body.size)
-    except (ValueError, TypeError, KeyError):
+        content = bodies.verified(body, digest)
+    except (ValueError, KeyError):
         return None
-    return (body, content) if bodies.digest_of(content) == digest else None
+    return None if content is None else (body, content)
 
 
 def _change(transaction: Transaction, table: Table, changes: Mapping[bytes, object]) -> None:

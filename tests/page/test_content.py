@@ -1,7 +1,9 @@
 import gzip
+import random
 
 import brotli
 import pytest
+import zstandard
 
 from crawler.page.content import content_of
 from crawler.page.response import Response
@@ -38,3 +40,11 @@ def test_a_cut_stream_is_marked_and_a_damaged_one_refused():
     assert read(["gzip"], gzip.compress(TEXT)[:-4])[:2] == (TEXT, False)
     with pytest.raises(Undecodable):
         read(["gzip"], gzip.compress(TEXT)[:10] + b"\xff" * 30)
+
+
+@pytest.mark.parametrize("size", [1000, 400_000], ids=["within the first block", "after it"])
+def test_a_cut_zstd_body_is_marked_and_never_taken_for_text(size):
+    whole = random.Random(1).randbytes(size).hex().encode()
+    cut = zstandard.compress(whole)[:-10]
+    got = content_of(Response(200, fields={"content-encoding": ["zstd"]}, data=cut), 10**6)
+    assert whole.startswith(got.content) and not got.is_whole and not got.as_arrived

@@ -5,6 +5,7 @@ import zlib
 
 import brotli
 import pytest
+import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -118,6 +119,7 @@ ENCODERS = [
     ("deflate", lambda content: zlib.compress(content, wbits=-15)),
     ("br", lambda content: brotli.compress(content, quality=1)),
     ("zstd", lambda content: bodies.compress(content).data),
+    ("zstd", lambda content: zstandard.ZstdCompressor(write_checksum=True, write_content_size=False).compress(content)),
 ]
 
 
@@ -134,3 +136,17 @@ def test_any_bytes_inflate_within_the_limit_or_are_refused(encoder, data):
         assert len(bodies.inflate(encoder[0], data, 10)[0]) <= 10
     except bodies.Undecodable as error:
         assert str(error) == encoder[0]
+
+
+@given(st.sampled_from([ENCODERS[0], *ENCODERS[2:]]), st.binary(min_size=1), st.integers(1, 5000), st.data())
+def test_a_stream_that_is_cut_anywhere_is_not_whole(encoder, piece, repeats, data):
+    codec, encode = encoder
+    stream = encode(piece * repeats)
+    content, is_whole = bodies.inflate(codec, stream[: data.draw(st.integers(2, len(stream) - 1))], 10**7)
+    assert not is_whole and (piece * repeats).startswith(content)
+
+
+def test_zstd_is_whole_only_at_the_end_of_its_last_frame():
+    first, second = zstandard.compress(b"one "), zstandard.compress(b"two")
+    assert bodies.inflate("zstd", first + second, 100) == (b"one two", True)
+    assert not any(bodies.inflate("zstd", first + second[:end], 100)[1] for end in range(1, len(second)))
