@@ -8,7 +8,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Literal, NamedTuple
 
-from crawler.export.page import Page, _moment, page_from
+from crawler.export.page import Page, as_datetime, page_from
 from crawler.export.selection import Selection
 from crawler.web import directives
 from crawler.web.seeds import site_named
@@ -134,10 +134,10 @@ class Crawl:
             pages=stored.pages,
             stored_bytes=stored.stored_bytes,
             queued=stored.queued,
-            last_visit=_moment(history.last_visit - ahead) if history.last_visit else None,
+            last_visit=as_datetime(history.last_visit - ahead) if history.last_visit else None,
             visit_seconds=history.visit_seconds and round(history.visit_seconds, 3),
             mean_response_seconds=history.mean_response_seconds and round(history.mean_response_seconds, 4),
-            next_visit=_moment(history.due_at - ahead) if is_scheduled else None,
+            next_visit=as_datetime(history.due_at - ahead) if is_scheduled else None,
             last_error=history.last_error,
             machine=viewpoint.names.get(record.machine),
         )

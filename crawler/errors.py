@@ -1,9 +1,9 @@
-"""The errors that end a command with one sentence and an exit status."""
-
-FAILED, WRONG_USAGE = 1, 2
+"""The errors that end a command. Each message is one sentence that names the cause and the cure."""
 
 
 class CommandError(Exception):
-    def __init__(self, sentence: str, exit_status: int = FAILED) -> None:
-        super().__init__(sentence)
-        self.exit_status = exit_status
+    exit_status = 1
+
+
+class BadUsage(CommandError):
+    exit_status = 2

@@ -36,3 +36,13 @@ def duration(seconds: float) -> str:
 def some_of(names: list[str], total: int, most: int) -> str:
     shown = names[:most]
     return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")
+
+
+def site_counts(sites: dict[str, int]) -> str:
+    words = {"found": "found out of scope"}
+    return ", ".join(f"{count:,} {words.get(state, state)}" for state, count in sites.items() if count) or "none"
+
+
+def reasons(counts: dict[str, int], most: int | None = None) -> str:
+    named = [f"{reason} ({count:,})" for reason, count in counts.items()]
+    return some_of(named, len(named), most or len(named)) or "none"

@@ -1,10 +1,9 @@
 """What a lookup found."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(Struct, frozen=True):
     """With no addresses, the host either has none or, if `failed`, nobody could say."""
 
     host: str

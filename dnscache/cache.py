@@ -1,9 +1,9 @@
 """Replies by question, bounded in bytes. Pure: it is handed the time."""
 
 from collections import OrderedDict
-from dataclasses import dataclass
 
 from dnslib import RCODE
+from msgspec import Struct
 
 from dnscache.wire import Question, Reply
 
@@ -16,8 +16,7 @@ FAILURE_SECONDS = 2  # RFC 9520 section 3.2
 _ENTRY_OVERHEAD, _RECORD_OVERHEAD = 500, 130  # what Python's objects cost around the stored bytes
 
 
-@dataclass(slots=True)
-class _Entry:
+class _Entry(Struct):
     reply: Reply | None = None
     stored_at: float = 0
     lifetime: int = 0

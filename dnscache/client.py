@@ -3,9 +3,9 @@
 import secrets
 import socket
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 from dnslib import QTYPE, RCODE
+from msgspec import Struct
 
 from dnscache.answer import Answer
 from dnscache.endpoints import SOCKET_BUFFER_BYTES, Endpoint, family_of
@@ -18,13 +18,12 @@ MAX_LOOKUPS = 16_384  # a quarter of the id space at two ids each, so that a fre
 _CHECK_SECONDS = 0.1
 
 
-@dataclass(slots=True)
-class _Lookup:
+class _Lookup(Struct):
     host: str
     deadline: float
     resend_at: float
-    unanswered: dict[int, Question] = field(default_factory=dict)  # by query id
-    addresses: list[str] = field(default_factory=list)
+    unanswered: dict[int, Question] = {}  # by query id
+    addresses: list[str] = []
     ttl: int = 2**31
     failed: bool = False
     no_such_name: bool = False

@@ -1,10 +1,10 @@
 """DNS messages (RFC 1035 section 4), kept as bytes so that a cache hit needs no record rebuilt."""
 
 import struct
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from dnslib import CLASS, QTYPE, RCODE, DNSBuffer
+from msgspec import Struct
 
 HEADER = struct.Struct("!6H")
 RESPONSE, OPCODE, TRUNCATED, RECURSION_DESIRED, RECURSION_AVAILABLE = 0x8000, 0x7800, 0x0200, 0x0100, 0x0080
@@ -40,8 +40,7 @@ class Record(NamedTuple):
     data: bytes
 
 
-@dataclass(frozen=True, slots=True)
-class Query:
+class Query(Struct, frozen=True):
     id: int
     flags: int
     question: Question
@@ -49,8 +48,7 @@ class Query:
     edns_bytes: int | None
 
 
-@dataclass(frozen=True, slots=True)
-class Reply:
+class Reply(Struct, frozen=True):
     """The answer and authority sections as they came. Their name pointers hold behind any spelling of the question."""
 
     rcode: int

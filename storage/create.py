@@ -19,8 +19,7 @@ def make_crawl(directory: CrawlDirectory) -> None:
         with closing(LocalSiteQueue(directory.sites, writable=True)) as queue:
             queue.sync()
         with closing(PageStore(directory, writable=True)) as pages:
-            for shard in pages.all_shards():
-                shard.environment.sync()
+            pages.sync()
         directory.mark_as_crawl()
         _leave_to_owner(directory)
 

@@ -177,6 +177,14 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
+def copy_ownership(source: Path, descriptor: int) -> None:
+    """For a file that replaces another: its mode, group and owner, as far as the system lets us."""
+    with suppress(OSError):
+        os.fchmod(descriptor, (old := source.stat()).st_mode & 0o7777)
+        os.fchown(descriptor, -1, old.st_gid)
+        os.fchown(descriptor, old.st_uid, -1)
+
+
 def disk_full(path: Path) -> DiskFull:
     return DiskFull(f"The disk of {path} is full; free some space, then run the command again.")
 

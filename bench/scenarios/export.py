@@ -2,11 +2,10 @@
 
 import gzip
 from contextlib import closing
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from bench import nginx
 from bench.figures import Figure
@@ -88,7 +87,7 @@ def _store(directory: CrawlDirectory, pages_to_put: list[PutPage], copies: range
             session = SiteSession(shard := store.shard(shard_of(site)), site, visit=1)
             for put_page in pages_to_put:
                 url = put_page.url.replace(_ORIGIN, f"https://{site}/")
-                session.revise(replace(put_page, page=structs.replace(put_page.page, url=url)))
+                session.revise(replace(put_page, page=replace(put_page.page, url=url)))
             shard.commit([session.batch])
 
 

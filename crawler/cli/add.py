@@ -8,10 +8,10 @@ from pathlib import Path
 import click
 
 from crawler.cli import seeds
-from crawler.cli.options import command, command_for, coordinator_option, directory_option
+from crawler.cli.options import command, coordinator_option, directory_option
 from crawler.cli.queues import queue_to_change
-from crawler.errors import WRONG_USAGE, CommandError
-from crawler.terminal import say
+from crawler.errors import BadUsage, CommandError
+from crawler.terminal import command_for, say
 from crawler.text import counted
 from storage.directory import CrawlDirectory
 from storage.sites.intake import Seeding
@@ -37,7 +37,7 @@ def add(
     A known site keeps its schedule, and takes the priority if one is given.
     """
     if not (typed or files):
-        raise CommandError("There is nothing to add; give a seed, or a list with --seeds.", WRONG_USAGE)
+        raise BadUsage("There is nothing to add; give a seed, or a list with --seeds.")
     directory = CrawlDirectory(path)
     new_seeds = chain(seeds.from_arguments(typed), seeds.from_files(files))
     signal.signal(signal.SIGTERM, signal.default_int_handler)

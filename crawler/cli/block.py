@@ -8,14 +8,13 @@ from pathlib import Path
 import click
 
 from crawler import text
-from crawler.cli.options import command, command_for, coordinator_option, directory_option, json_option
+from crawler.cli.options import command, coordinator_option, directory_option, json_option
 from crawler.cli.purge import purge_pages
 from crawler.cli.queues import queue_to_change
-from crawler.errors import WRONG_USAGE, CommandError
+from crawler.errors import BadUsage, CommandError
 from crawler.json_lines import json_line
 from crawler.rules.block_index import Blocks, block_of
-from crawler.status import tables
-from crawler.terminal import say
+from crawler.terminal import command_for, say
 from crawler.web.subjects import is_numeric, parse_subject
 from storage.directory import CrawlDirectory
 from storage.sites.records import Block
@@ -24,6 +23,9 @@ from storage.view import View
 MAX_NOTE_CHARS = 1000
 NAMED_BLOCKS = 20
 _argument = click.argument("names", nargs=-1, metavar="WHAT...")
+
+_BLOCK_ROW = "{:<32} {:<8} {:<20}  {}"
+_HEADING = _BLOCK_ROW.format("WHAT", "KIND", "SINCE", "NOTE")
 
 
 @command(
@@ -56,11 +58,11 @@ def block(
     """
     if listing:
         if names or purge or note:
-            raise CommandError("--list shows all blocks and changes none; give it alone, or with --json.", WRONG_USAGE)
+            raise BadUsage("--list shows all blocks and changes none; give it alone, or with --json.")
         _list(path, coordinator, as_json)
         return
     if len(note) > MAX_NOTE_CHARS:
-        raise CommandError(f"--note is longer than {MAX_NOTE_CHARS:,} characters; shorten it.", WRONG_USAGE)
+        raise BadUsage(f"--note is longer than {MAX_NOTE_CHARS:,} characters; shorten it.")
     wanted, directory = _parsed(names, text.printable(note)), CrawlDirectory(path)
     if purge:
         directory.require_crawl()
@@ -104,11 +106,11 @@ def unblock(names: tuple[str, ...], path: Path, coordinator: str | None) -> None
 def _parsed(names: tuple[str, ...], note: str = "") -> list[Block]:
     cure = "give a site (example.org), the start of a URL (https://example.org/shop/), an address or a network"
     if not names:
-        raise CommandError(f"Nothing is named; {cure}.", WRONG_USAGE)
+        raise BadUsage(f"Nothing is named; {cure}.")
     blocks = {}
     for name in names:
         if (subject := parse_subject(name)) is None:
-            raise CommandError(f"{name[:80]!r} names nothing that can be blocked; {cure}.", WRONG_USAGE)
+            raise BadUsage(f"{name[:80]!r} names nothing that can be blocked; {cure}.")
         parsed = block_of(subject, time.time(), note)
         blocks[parsed.key] = parsed
     return list(blocks.values())
@@ -122,7 +124,7 @@ def _list(path: Path, coordinator: str | None, as_json: bool) -> None:
             record = {"what": it.what, "kind": it.kind, "since": text.timestamp(it.since), "note": it.note or None}
             sys.stdout.buffer.write(json_line(record))
     elif blocks:
-        print(tables.BLOCK_HEADING, *map(tables.block_line, blocks), sep="\n")
+        print(_HEADING, *map(_line, blocks), sep="\n")
     else:
         say("Nothing is blocked.")
 
@@ -142,3 +144,7 @@ def _tell(lines: list[str]) -> None:
         say(line)
     if len(lines) > NAMED_BLOCKS:
         say(f"And {len(lines) - NAMED_BLOCKS:,} more.")
+
+
+def _line(block: Block) -> str:
+    return text.printable(_BLOCK_ROW.format(block.what, block.kind, text.timestamp(block.since), block.note).rstrip())

@@ -4,9 +4,11 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from crawler import text
 from crawler.cli.options import command, directory_option, json_option
@@ -25,8 +27,7 @@ from storage.sites.lmdb.queue import LocalSiteQueue
 _UNREADABLE = "it is damaged too badly to be read"
 
 
-@dataclass(slots=True)
-class Checked:
+class Checked(Struct):
     records: int = 0
     pages: int = 0
     sites: int = 0

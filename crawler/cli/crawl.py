@@ -19,7 +19,7 @@ from crawler.cli import seeds
 from crawler.cli.help import Option
 from crawler.cli.options import command, coordinator_option, directory_option
 from crawler.cli.progress import Progress
-from crawler.errors import FAILED, WRONG_USAGE, CommandError
+from crawler.errors import BadUsage, CommandError
 from crawler.process import open_files
 from crawler.process.heap import map_large_blocks_apart
 from crawler.rules.scope import REACH
@@ -99,9 +99,7 @@ def crawl(
     _require_open_files(settings)
     named, listed = seeds.from_arguments(typed), seeds.from_files(files)
     if is_new and not (typed or files or coordinator):
-        raise CommandError(
-            f"There is no crawl in {path} to continue; give a seed, or a list with --seeds.", WRONG_USAGE
-        )
+        raise BadUsage(f"There is no crawl in {path} to continue; give a seed, or a list with --seeds.")
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     map_large_blocks_apart()
@@ -132,7 +130,7 @@ def crawl(
     if run.error:
         raise run.error
     summary = run.summary
-    return FAILED if summary.failed and not (summary.done or summary.any_answered or run.stopped_by) else 0
+    return int(summary.failed > 0 and not (summary.done or summary.any_answered or run.stopped_by))
 
 
 def _wait_for_room_to_start(directory: CrawlDirectory) -> None:
@@ -149,25 +147,21 @@ def _reach_coordinator(
         address = address_of(url)
         is_typed = click.get_current_context().get_parameter_source("coordinator") == ParameterSource.COMMANDLINE
         if not is_typed and directory.holds_crawl() and not read_membership(directory):
-            raise CommandError(
+            raise BadUsage(
                 f"The crawl in {directory.path} runs alone, and joining cannot be undone; "
-                f"unset SITEWALK_COORDINATOR, or give --coordinator {shlex.quote(address.shown)} once to join.",
-                WRONG_USAGE,
+                f"unset SITEWALK_COORDINATOR, or give --coordinator {shlex.quote(address.shown)} once to join."
             )
         from crawler.cluster.join import Joining
 
         (joining := cleanup.enter_context(closing(Joining(directory, address, say)))).check(settings)
         return joining
     if membership := read_membership(directory):
-        raise CommandError(
+        raise BadUsage(
             f"{directory.path} is a machine of a shared crawl, and alone would visit the others' sites; "
-            f"give --coordinator {shlex.quote(membership.url)}, or name a new --dir.",
-            WRONG_USAGE,
+            f"give --coordinator {shlex.quote(membership.url)}, or name a new --dir."
         )
     if settings.share_settings:
-        raise CommandError(
-            "--share-settings is for a shared crawl; give --coordinator too, or leave it out.", WRONG_USAGE
-        )
+        raise BadUsage("--share-settings is for a shared crawl; give --coordinator too, or leave it out.")
     return None
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from crawler.cli.options import command, directory_option
-from crawler.errors import WRONG_USAGE, CommandError
+from crawler.errors import BadUsage, CommandError
 from crawler.process import open_files
 from crawler.settings.sources import choose
 from crawler.terminal import say
@@ -31,9 +31,7 @@ def dns(listen: str, dns_upstream: tuple[str, ...], path: Path) -> None:
     upstreams = upstreams_of(choose(flags, os.environ, CrawlDirectory(path).settings).settings.dns_upstream)
     endpoint = _loopback_endpoint(listen)
     if endpoint in upstreams:
-        raise CommandError(
-            f"The cache on {listen} would ask itself; name another server with --dns-upstream.", WRONG_USAGE
-        )
+        raise BadUsage(f"The cache on {listen} would ask itself; name another server with --dns-upstream.")
     open_files.raise_open_files_limit()
     try:
         udp, tcp = bind_udp(endpoint), socket.create_server(endpoint, family=family_of(endpoint))
@@ -53,7 +51,5 @@ def _loopback_endpoint(text: str) -> Endpoint:
         endpoint = None
     # An open resolver would be used to attack others.
     if endpoint is None or not ipaddress.ip_address(endpoint[0]).is_loopback:
-        raise CommandError(
-            f"--listen cannot be {text[:80]!r}; give a loopback address, such as 127.0.0.1:5300.", WRONG_USAGE
-        )
+        raise BadUsage(f"--listen cannot be {text[:80]!r}; give a loopback address, such as 127.0.0.1:5300.")
     return endpoint

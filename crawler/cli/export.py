@@ -5,23 +5,22 @@ import os
 import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import click
 
 from crawler import text
 from crawler.api import open_crawl
-from crawler.cli.options import command, command_for, directory_option, read_since
+from crawler.cli.options import command, directory_option, read_since
 from crawler.cli.sites import known_site
-from crawler.errors import WRONG_USAGE, CommandError
+from crawler.errors import BadUsage
 from crawler.export import cursor
-from crawler.export.changes import positions
 from crawler.export.compression import Compression
-from crawler.export.job import Export, ExportStats
+from crawler.export.formats import FORMATS
+from crawler.export.job import Export
 from crawler.export.output import Output
 from crawler.export.selection import Selection
-from crawler.process.pool import cores, run_in_pool
 from crawler.terminal import say
 from crawler.web.directives import OPT_OUTS
 from crawler.web.seeds import site_named
@@ -38,8 +37,8 @@ from storage.shards.damage import Damage
 @click.option(
     "--format",
     "kind",
-    type=click.Choice(["jsonl", "warc"], case_sensitive=False),
-    help="JSON Lines or WARC 1.1.  [default: warc for -o NAME.warc[.gz], else jsonl]",
+    type=click.Choice(list(FORMATS), case_sensitive=False),
+    help="[default: the one that -o NAME.FORMAT[.gz] names, else jsonl]",
 )
 @click.option(
     "-o",
@@ -79,62 +78,36 @@ def export(
 ) -> None:
     """Stream each 2xx page that is not marked noindex, as JSON Lines or WARC."""
     if output == "":
-        raise CommandError("-o was given an empty name; name a file, or leave -o out for stdout.", WRONG_USAGE)
+        raise BadUsage("-o was given an empty name; name a file, or leave -o out for stdout.")
     destination = Output(None if output is None or output == "-" else os.path.expanduser(output))
     compression = _compression(destination)
-    is_warc = kind == "warc" if kind else compression.is_warc
-    _refuse_conflicts(is_warc, as_text, since is not None, changes is not None)
+    kind = kind or (compression.format_name if compression.format_name in FORMATS else "jsonl")
+    for flag, is_given in ("--text", as_text), ("--changes", changes is not None):
+        if is_given and flag in FORMATS[kind].refuses:
+            raise BadUsage(FORMATS[kind].refuses[flag])
+    if since is not None and changes is not None:
+        raise BadUsage("The cursor of --changes already says since when; leave out --since.")
     first_second = None if since is None else math.floor(read_since(since))
 
     with closing(Reader.open(path)) as reader:  # and closed before the forks
-        crawl, until = (
-            reader.directory,
-            reader.pages.positions() if changes is None else positions(reader.pages),
-        )
+        crawl, until = reader.directory, reader.pages.positions()
+        if changes is not None:  # or a power cut could give the shards' last numbers to other changes
+            reader.pages.sync()
         if destination.target and _is_part_of(crawl, destination.target):
-            raise CommandError(
-                f"{output} would overwrite a part of the crawl; name a file outside {path}.", WRONG_USAGE
-            )
+            raise BadUsage(f"{output} would overwrite a part of the crawl; name a file outside {path}.")
         site_name = None if site is None else _site_name(site, reader, path)
     selection = Selection(site_name, everything, purpose, unique, first_second)
-    plan, stats = Export(path, selection, until, as_text=as_text), ExportStats()
+    job = Export(path, selection, until, is_feed=changes is not None, as_text=as_text)
 
     with _interruptible(), ExitStack() as cleanup:
         if changes is not None:
             advancing = cursor.advancing(_cursor_path(changes, destination, crawl), crawl, selection, until)
-            plan = replace(plan, is_feed=True, since=cleanup.enter_context(advancing))
-        if is_warc:
-            filename = os.path.basename(destination.name or "") if destination.is_file else None
-            chunks = _warc(plan, stats, compression, filename)
-        else:
-            chunks = compression.pack(_blocks(plan, stats))
-        destination.write(chunks, is_binary=is_warc or compression.is_compressed, confirmed=plan.is_feed)
-        _summarize(stats, destination.name, purpose, is_feed=plan.is_feed)
-        Damage(stats.counts["damaged"]).report()  # and so the cursor stays
-
-
-def _blocks(plan: Export, stats: ExportStats) -> Iterator[bytes]:
-    with closing(run_in_pool(plan.read, plan.shares(cores()))) as results:
-        for _, result in results:
-            if result is None:
-                raise CommandError(
-                    "A process of this export died; "
-                    f"see whether memory ran out, or {command_for('check', plan.path)} finds damage."
-                )
-            if isinstance(result, ExportStats):
-                stats.add(result)
-            else:
-                yield result
-
-
-def _warc(plan: Export, stats: ExportStats, compression: Compression, filename: str | None) -> Iterator[bytes]:
-    from crawler.export import warc
-
-    info_id, info = warc.warcinfo(filename)
-    yield from compression.pack_each([info])
-    yield from _blocks(
-        replace(plan, as_archive=lambda pages: compression.pack_each(warc.responses_of(pages, info_id))), stats
-    )
+            job.since = cleanup.enter_context(advancing)
+        filename = os.path.basename(destination.name or "") if destination.is_file else None
+        chunks = import_module(f"crawler.export.{kind}").chunks(job, compression, filename)
+        destination.write(chunks, is_binary=FORMATS[kind].is_binary or compression.is_compressed, confirmed=job.is_feed)
+        _summarize(job, destination.name)
+        Damage(job.counts["damaged"]).report()  # and so the cursor stays
 
 
 def _compression(destination: Output) -> Compression:
@@ -144,19 +117,6 @@ def _compression(destination: Output) -> Compression:
         linked = Compression(str(destination.target))
         return linked if linked.is_compressed else compression
     return compression
-
-
-def _refuse_conflicts(is_warc: bool, as_text: bool, has_since: bool, has_cursor: bool) -> None:
-    if is_warc and as_text:
-        raise CommandError(
-            "WARC holds whole responses, not their text; leave out --text, or write JSON Lines.", WRONG_USAGE
-        )
-    if is_warc and has_cursor:
-        raise CommandError(
-            "WARC cannot tell of a deletion; use --since for --changes, or write JSON Lines.", WRONG_USAGE
-        )
-    if has_since and has_cursor:
-        raise CommandError("The cursor of --changes already says since when; leave out --since.", WRONG_USAGE)
 
 
 def _site_name(spelling: str, reader: Reader, path: Path) -> str:
@@ -177,9 +137,7 @@ def _cursor_path(name: str, destination: Output, crawl: CrawlDirectory) -> Path:
     path = Path(os.path.realpath(os.path.expanduser(name)))
     is_special = name in ("", "-") or (path.exists() and not path.is_file())
     if is_special or destination.target in (path, cursor.draft_of(path)) or _is_part_of(crawl, path):
-        raise CommandError(
-            "--changes takes a file of its own to keep its position in; name one, such as index.cursor.", WRONG_USAGE
-        )
+        raise BadUsage("--changes takes a file of its own to keep its position in; name one, such as index.cursor.")
     return path
 
 
@@ -196,12 +154,12 @@ def _interruptible() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def _summarize(stats: ExportStats, name: str | None, purpose: str | None, *, is_feed: bool) -> None:
-    counts = stats.counts
+def _summarize(job: Export, name: str | None) -> None:
+    counts, purpose, is_feed = job.counts, job.selection.purpose, job.is_feed
     if counts["scanned"]:
         say(
             f"Took all the text, not just the main part, of {text.counted(counts['scanned'], 'page')} too costly to "
-            f"parse, such as {stats.first_scanned[:200]}"
+            f"parse, such as {job.first_scanned[:200]}"
         )
     if purpose and not is_feed:
         say(f"Left out {text.counted(counts['refused'], 'page')} whose owners refuse use for {purpose}.")

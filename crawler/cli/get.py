@@ -8,11 +8,11 @@ import click
 
 from crawler import text
 from crawler.api import open_crawl
-from crawler.cli.options import command, command_for, directory_option, json_option
+from crawler.cli.options import command, directory_option, json_option
 from crawler.errors import CommandError
-from crawler.export.records import page_record
+from crawler.export.page import page_record
 from crawler.json_lines import json_line
-from crawler.terminal import say
+from crawler.terminal import command_for, say
 
 
 @command("get https://example.org/ > index.html", "get example.org/about --json")

@@ -2,17 +2,21 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
 from crawler import text
 from crawler.cli.options import command, directory_option, json_option, read_since
-from crawler.errors import WRONG_USAGE, CommandError
+from crawler.errors import BadUsage
 from crawler.json_lines import json_line
-from crawler.status import requests, tables
+from crawler.status import requests
 from crawler.terminal import say
 from crawler.web.subjects import Subject, is_numeric, parse_subject
 from storage.directory import CrawlDirectory
+
+_REQUEST_ROW = "{:<24}  {:<15} {:>6} {:>8}  {}"
+_HEADING = _REQUEST_ROW.format("TIME", "ADDRESS", "STATUS", "BYTES", "URL")
 
 
 @command("log example.org --since 2d", "log 192.0.2.7 --since 2026-03-01 --json", "log '*.example.org'")
@@ -27,14 +31,14 @@ def log(name: str, since: str | None, path: Path, as_json: bool) -> None:
     """
     if (subject := parse_subject(name)) is None:
         cure = "give a site (example.org), an address (192.0.2.7) or a network"
-        raise CommandError(f"{name[:80]!r} names nothing that gets requests; {cure}.", WRONG_USAGE)
+        raise BadUsage(f"{name[:80]!r} names nothing that gets requests; {cure}.")
     start, peaks = 0 if since is None else read_since(since), requests.Peaks()
     (directory := CrawlDirectory(path)).require_crawl()
     for request in requests.sent_to(directory, subject, start):
         record = requests.request_record(request)
         if not (as_json or peaks.count):
-            sys.stdout.buffer.write(f"{tables.REQUEST_HEADING}\n".encode())
-        sys.stdout.buffer.write(json_line(record) if as_json else f"{tables.request_line(record)}\n".encode())
+            sys.stdout.buffer.write(f"{_HEADING}\n".encode())
+        sys.stdout.buffer.write(json_line(record) if as_json else f"{_line(record)}\n".encode())
         peaks.add(request)
     sys.stdout.flush()
     _sum_up(subject, peaks, start, path)
@@ -50,3 +54,9 @@ def _sum_up(subject: Subject, peaks: requests.Peaks, start: float, path: Path) -
     span = f"from {text.timestamp(peaks.first / 1000)} to {text.timestamp(peaks.last / 1000)}"
     say(f"{text.counted(peaks.count, 'request')} to {subject.what} {span}, which brought {text.size(peaks.size)}.")
     say(f"The peak rate was {', '.join(f'{most:,} in {window}' for window, most in peaks.most.items())}.")
+
+
+def _line(record: dict[str, Any]) -> str:
+    return _REQUEST_ROW.format(
+        record["time"], record["address"], record["status"] or "-", record["bytes"], record["url"]
+    )

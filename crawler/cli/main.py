@@ -9,8 +9,7 @@ from itertools import pairwise
 import click
 
 from crawler.cli.help import LazyGroup, Listed
-from crawler.errors import FAILED, WRONG_USAGE, CommandError
-from crawler.settings.errors import BadSetting
+from crawler.errors import BadUsage, CommandError
 from crawler.terminal import say
 from crawler.version import VERSION
 from storage.errors import BadAddress, StorageError
@@ -71,7 +70,7 @@ def _refuse_stray_coordinator() -> None:
     """Before any other message can quote it, password and all."""
     for before, word in pairwise(sys.argv):
         if before != "--coordinator" and re.match(r"\s*postgres[\w+]*://", word, re.IGNORECASE):
-            raise CommandError("A PostgreSQL URL stands out of place; put --coordinator before it.", WRONG_USAGE)
+            raise BadUsage("A PostgreSQL URL stands out of place; put --coordinator before it.")
 
 
 def _run() -> int:
@@ -82,19 +81,17 @@ def _run() -> int:
         return int(exit_status or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
-        return WRONG_USAGE
+        return BadUsage.exit_status
     except click.UsageError as error:
         command, words = error.ctx.command_path if error.ctx else "sitewalk", error.format_message()
         say(words if "Did you mean" in words else f"{words.rstrip('.')}; see `{command} --help`.")
-        return WRONG_USAGE
-    except (BadSetting, BadAddress) as error:
-        say(str(error))
-        return WRONG_USAGE
+        return BadUsage.exit_status
     except CommandError as error:
         say(str(error))
         return error.exit_status
     except StorageError as error:
         say(str(error))
+        return (BadUsage if isinstance(error, BadAddress) else CommandError).exit_status
     except click.Abort:
         say("Interrupted.")
     except OSError as error:
@@ -102,4 +99,4 @@ def _run() -> int:
             cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
             say(f"The system refused ({cause}); check the permissions, the free space and the limits of ulimit.")
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would flush it again, and complain
-    return FAILED
+    return CommandError.exit_status

@@ -1,7 +1,6 @@
 """What the commands have in common."""
 
 import os
-import shlex
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -10,11 +9,9 @@ from typing import Any
 import click
 
 from crawler.cli.help import Command, Option
-from crawler.errors import WRONG_USAGE, CommandError
+from crawler.errors import BadUsage
 from crawler.settings.moments import moment
-
-DEFAULT_DIRECTORY = Path("crawl-data")
-
+from crawler.terminal import DEFAULT_DIRECTORY
 
 directory_option = click.option(
     "--dir",
@@ -45,8 +42,4 @@ def read_since(text: str) -> float:
     try:
         return moment(text, time.time())
     except ValueError as expected:
-        raise CommandError(f"--since cannot be {text[:80]!r}; give {expected}.", WRONG_USAGE) from None
-
-
-def command_for(words: str, path: Path) -> str:
-    return f"`sitewalk {words}" + ("`" if path == DEFAULT_DIRECTORY else f" --dir {shlex.quote(str(path))}`")
+        raise BadUsage(f"--since cannot be {text[:80]!r}; give {expected}.") from None

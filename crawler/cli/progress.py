@@ -6,17 +6,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from crawler import text
-from crawler.cli.options import command_for
 from crawler.process import clock
 from crawler.settings.model import SPECS, flag_of
 from crawler.settings.sources import Spelled
-from crawler.status import tables
 from crawler.status.advice import waiting_words
 from crawler.status.machines import with_machines
 from crawler.status.snapshot import Status, measure, status_of
 from crawler.supervisor.run import Run
 from crawler.supervisor.summary import NAMED_IN_SUMMARY
-from crawler.terminal import is_styled, say
+from crawler.terminal import command_for, is_styled, say
 from storage.live import Live
 
 LINE_SECONDS = 60
@@ -80,7 +78,7 @@ class Progress:
         say(f"{ending} after {text.duration(clock.now() - run.began)}: {pages} fetched.")
         self._say_totals(status)
         if not status["pages"] and status["skipped"]:
-            say(f"URLs skipped: {tables.reasons(status['skipped'])}.")
+            say(f"URLs skipped: {text.reasons(status['skipped'])}.")
         for site, error in summary.first_failed.items():
             say(f"Failed: {site}: {error}")
         if more := summary.failed - len(summary.first_failed):
@@ -96,7 +94,7 @@ class Progress:
         self._say_when_next()
 
     def _say_totals(self, status: Status) -> None:
-        pages, sites = text.counted(status["pages"], "page"), tables.site_counts(self._whole(status)["sites"])
+        pages, sites = text.counted(status["pages"], "page"), text.site_counts(self._whole(status)["sites"])
         say(f"{self._directory.path} holds {pages}. Sites{' of all machines' * bool(self._run.member)}: {sites}.")
 
     def _say_when_next(self) -> None:
@@ -126,6 +124,6 @@ class Progress:
             say(
                 f"{text.timestamp(clock.wall())} {text.counted(status['pages'], 'page')}, "
                 f"{live.pages_per_second:,.1f} a second; "
-                f"sites: {tables.site_counts(status['sites'])}; "
+                f"sites: {text.site_counts(status['sites'])}; "
                 + (f"limited by {status['limited_by']}" if status["limited_by"] else "paused")
             )

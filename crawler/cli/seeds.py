@@ -14,7 +14,7 @@ from typing import TextIO
 import click
 import webencodings
 
-from crawler.errors import WRONG_USAGE, CommandError
+from crawler.errors import BadUsage, CommandError
 from crawler.rules.address_guard import can_be_typed
 from crawler.terminal import say
 from crawler.web.domains import registered_domain
@@ -45,13 +45,11 @@ def from_arguments(texts: tuple[str, ...]) -> list[NewSeed]:
     seeds = []
     for text in texts:
         if os.path.isfile(text):
-            raise CommandError(f"{text[:80]!r} is a file, not a host; give a list with --seeds FILE.", WRONG_USAGE)
+            raise BadUsage(f"{text[:80]!r} is a file, not a host; give a list with --seeds FILE.")
         if "://" not in text and text.partition("/")[0].endswith(_LIST_SUFFIXES):
-            raise CommandError(
-                f"There is no file {text[:80]!r}; check the name of the list for --seeds FILE.", WRONG_USAGE
-            )
+            raise BadUsage(f"There is no file {text[:80]!r}; check the name of the list for --seeds FILE.")
         if (seed := parse_seed(text)) is None:
-            raise CommandError(f"The seed {text[:80]!r} cannot be crawled; give {_CURE}.", WRONG_USAGE)
+            raise BadUsage(f"The seed {text[:80]!r} cannot be crawled; give {_CURE}.")
         seeds.append(_new_seed(seed))
     return seeds
 

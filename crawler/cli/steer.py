@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from crawler.cli import control
-from crawler.cli.options import command, command_for, directory_option
-from crawler.terminal import say
+from crawler.cli.options import command, directory_option
+from crawler.terminal import command_for, say
 from storage.directory import CrawlDirectory
 
 

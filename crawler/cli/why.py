@@ -10,7 +10,7 @@ import click
 
 from crawler import text
 from crawler.cli.options import command, coordinator_option, directory_option, json_option
-from crawler.errors import WRONG_USAGE, CommandError
+from crawler.errors import BadUsage
 from crawler.explain.why import Explainer
 from crawler.json_lines import json_line
 from crawler.settings.sources import choose
@@ -28,7 +28,7 @@ def why(url: str, path: Path, as_json: bool, coordinator: str | None) -> None:
     """Say why a URL was or was not fetched. It asks only the crawl, never the site."""
     seed = parse_seed(url.strip().replace(" ", "%20"))
     if not (normal := seed.url if seed else normalize(url)):
-        raise CommandError(f"{url[:80]!r} is not a URL that can be fetched; give one with http or https.", WRONG_USAGE)
+        raise BadUsage(f"{url[:80]!r} is not a URL that can be fetched; give one with http or https.")
     with closing(View(path, coordinator)) as view:
         explainer = Explainer(view, choose({}, os.environ, view.directory.settings).settings, time.time())
         answer = explainer.answer([normal, over_http(normal)] if seed and seed.try_http else [normal])

@@ -2,8 +2,9 @@
 
 import time
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache, partial
+
+from msgspec.structs import replace
 
 from crawler.cluster.executor import ThreadExecutor
 from crawler.cluster.join import Member

@@ -4,12 +4,13 @@ import secrets
 import socket
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import Struct
+
 from crawler.cluster.executor import RETRY_SECONDS
+from crawler.errors import BadUsage
 from crawler.process import clock
-from crawler.settings.errors import BadSetting
 from crawler.settings.model import Settings
 from crawler.settings.sharing import Shared, conflict, shared_part
 from crawler.supervisor.startup import OpenDirectory
@@ -28,8 +29,7 @@ from storage.sites.records import SitePace
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 
-@dataclass(slots=True)
-class Member:
+class Member(Struct):
     """This machine in a shared crawl, and what it has last heard."""
 
     address: Address
@@ -37,7 +37,7 @@ class Member:
     identity: Identity
     overview: Overview
     ahead: int  # seconds by which the database's clock is ahead of the crawl's
-    untold_paces: list[SitePace] = field(default_factory=list)  # here, so that they outlive a lost lease
+    untold_paces: list[SitePace] = []  # here, so that they outlive a lost lease
 
     @property
     def due_at(self) -> float | None:
@@ -93,7 +93,7 @@ class Joining:
         if shared is None or settings.share_settings:
             return shared_part(settings)
         if sentence := conflict(settings, shared):
-            raise BadSetting(sentence)
+            raise BadUsage(sentence)
         return shared
 
     def _wait_out(self, trouble: Unreachable) -> None:

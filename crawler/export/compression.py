@@ -1,53 +1,28 @@
-"""What a file's name promises: its compression, and whether it is WARC."""
+"""What a file's name promises: its compression, and its format."""
 
 from collections.abc import Callable, Iterable, Iterator
+from importlib import import_module
 from pathlib import PurePath
-from typing import Protocol
+from typing import Any
 
 import zstandard
 from isal import isal_zlib
 
-from crawler.errors import WRONG_USAGE, CommandError
+from crawler.errors import BadUsage, CommandError
 
 _GZIP_WINDOW = 31
 _NOT_WRITTEN = {".7z", ".br", ".bz", ".lz", ".lz4", ".lzma", ".lzo", ".rar", ".snappy", ".sz", ".z", ".zlib", ".zz"}
 _ARCHIVES = {".tar", ".tbz", ".tbz2", ".tgz", ".txz", ".tzst", ".wacz", ".zip"}
 
 
-class Compressor(Protocol):
-    def compress(self, data: bytes, /) -> bytes: ...
-    def flush(self) -> bytes: ...
-
-
-def _gzip() -> Compressor:
-    return isal_zlib.compressobj(2, wbits=_GZIP_WINDOW)
-
-
-def _zstd() -> Compressor:
-    return zstandard.ZstdCompressor(write_checksum=True).compressobj()
-
-
-def _bzip2() -> Compressor:
-    import bz2  # a Python can be built without it
-
-    return bz2.BZ2Compressor()
-
-
-def _xz() -> Compressor:
-    import lzma  # likewise
-
-    return lzma.LZMACompressor(preset=2)
-
-
-_COMPRESSORS: dict[str, Callable[[], Compressor]] = {
-    ".gz": _gzip,
-    ".gzip": _gzip,
-    ".zst": _zstd,
-    ".zstd": _zstd,
-    ".bz2": _bzip2,
-    ".bzip2": _bzip2,
-    ".xz": _xz,
+# A Python can be built without the last two.
+_COMPRESSORS: dict[str, Callable[[], Any]] = {
+    ".gz": lambda: isal_zlib.compressobj(2, wbits=_GZIP_WINDOW),
+    ".zst": lambda: zstandard.ZstdCompressor(write_checksum=True).compressobj(),
+    ".bz2": lambda: import_module("bz2").BZ2Compressor(),
+    ".xz": lambda: import_module("lzma").LZMACompressor(preset=2),
 }
+_COMPRESSORS |= {".gzip": _COMPRESSORS[".gz"], ".zstd": _COMPRESSORS[".zst"], ".bzip2": _COMPRESSORS[".bz2"]}
 
 
 class Compression:
@@ -55,12 +30,10 @@ class Compression:
         stem, last = _split(PurePath(name).name.lower())
         self._compressor = _COMPRESSORS.get(last)
         inner = _split(stem)[1] if self._compressor else last
-        self.is_compressed, self.is_warc = bool(self._compressor), inner == ".warc"
+        self.is_compressed, self.format_name = bool(self._compressor), inner.removeprefix(".")
         if inner in {*_NOT_WRITTEN, *_ARCHIVES, *_COMPRESSORS}:
             promised = inner + last if self._compressor else last
-            raise CommandError(
-                f"export writes no {promised} file; end the name in one of .gz, .zst, .bz2 and .xz.", WRONG_USAGE
-            )
+            raise BadUsage(f"export writes no {promised} file; end the name in one of .gz, .zst, .bz2 and .xz.")
         try:
             if self._compressor:
                 self._compressor()

@@ -5,10 +5,11 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
 from pathlib import Path
 
-from crawler.errors import WRONG_USAGE, CommandError
+from msgspec.structs import asdict
+
+from crawler.errors import BadUsage, CommandError
 from crawler.export.selection import Selection
 from storage import runs
 from storage.db.keys import SHARDS
@@ -73,7 +74,7 @@ def _read(path: Path, crawl: CrawlDirectory, selection: Selection, until: list[i
         cause = "belongs to another crawl, or is newer than the copy that this one was restored from"
         raise CommandError(f"{path} {cause}; check --dir, {_ANEW}.")
     if its_selection != selection:
-        raise CommandError(f"{path} was made with {_flags(its_selection)}; give the same again, {_ANEW}.", WRONG_USAGE)
+        raise BadUsage(f"{path} was made with {_flags(its_selection)}; give the same again, {_ANEW}.")
     return list(since)
 
 

@@ -1,50 +1,58 @@
-"""The records of an export, a share of the shards at a time, and a tally of what they held."""
+"""Reads the pages of an export on all cores, a share of the shards in each process, and counts them."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, replace
+from contextlib import ExitStack, closing
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from crawler.export.changes import change_records
-from crawler.export.page import Page, page_from
-from crawler.export.records import page_record
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from crawler.errors import CommandError
+from crawler.export.page import Page, page_from, page_record
 from crawler.export.selection import Selection
-from crawler.json_lines import json_line
-from storage.db.keys import shards_for
+from crawler.process.pool import cores, run_in_pool
+from crawler.terminal import command_for
+from crawler.web.urls import origin_of
+from storage.db.keys import hash_of, shards_for
 from storage.pages import records
 from storage.reader import Reader
+from storage.shards.changes import Deletion, Span
 from storage.shards.damage import Damage
 from storage.shards.shard import Shard
 
-Recorder = Callable[[Page], dict[str, Any]]
+Encode = Callable[["ShardExport"], Iterable[bytes]]
 BLOCK_BYTES = 2**17
 
 
-@dataclass(slots=True)
-class ExportStats:
-    # "pages" or each kind of change, and "refused", "damaged" and "scanned"
-    counts: Counter[str] = field(default_factory=Counter)
-    first_scanned: str = ""
-
-    def add(self, other: "ExportStats") -> None:
-        self.counts += other.counts
-        self.first_scanned = self.first_scanned or other.first_scanned
-
-
-@dataclass(frozen=True, slots=True)
-class Export:
+class Export(Struct):
     path: Path
     selection: Selection
     until: list[int]  # where the shards stand
     since: list[int] | None = None  # where a feed's cursor stands
     is_feed: bool = False
     as_text: bool = False
-    as_archive: Callable[[Iterable[Page]], Iterable[bytes]] | None = None  # in place of JSON Lines
+    counts: Counter[str] = field(default_factory=Counter)  # "pages" or each change; "refused", "damaged", "scanned"
+    first_scanned: str = ""
 
-    def shares(self, most: int) -> list[list[int]]:
+    def encoded(self, encode: Encode) -> Iterator[bytes]:
+        """All that `encode` makes of each shard. It runs in child processes, and no chunk of its output is split."""
+        with closing(run_in_pool(partial(self._read, encode), self._shares(cores()))) as results:
+            for _, result in results:
+                if result is None:
+                    check = command_for("check", self.path)
+                    raise CommandError(
+                        f"A process of this export died; see whether memory ran out, or {check} finds damage."
+                    )
+                if isinstance(result, bytes):
+                    yield result
+                else:
+                    self.counts, self.first_scanned = self.counts + result[0], self.first_scanned or result[1]
+
+    def _shares(self, most: int) -> list[list[int]]:
         """The shards that can have something to give, in groups with about as many changes each."""
         changes = {it: self.until[it] - (self.since[it] if self.since else 0) for it in shards_for(self.selection.site)}
         shares: list[list[int]] = [[] for _ in range(most)]
@@ -52,49 +60,56 @@ class Export:
             min(shares, key=lambda share: sum(changes[it] for it in share)).append(index)
         return [share for share in shares if share]
 
-    def read(self, share: list[int], send: Callable[[bytes | ExportStats], None]) -> None:
-        """Sends blocks of whole records, and then the tally."""
-        stats, damage = ExportStats(), Damage()
-        with closing(Reader.open(self.path)) as reader, self._recorder(stats) as record_of:
+    def _read(self, encode: Encode, share: list[int], send: Callable[[bytes | tuple[Counter[str], str]], None]) -> None:
+        counts, damage, texts = Counter[str](), Damage(), None
+        with closing(Reader.open(self.path)) as reader, ExitStack() as cleanup:
+            if self.as_text:
+                from crawler.export.text_records import TextRecords
+
+                texts = cleanup.enter_context(closing(TextRecords()))
+            record_of = texts.record_of if texts else page_record
             for index in share:
-                for block in _in_blocks(self._records(reader.pages.shard(index), index, record_of, stats, damage)):
+                for block in _in_blocks(
+                    encode(ShardExport(self, reader.pages.shard(index), index, record_of, counts, damage))
+                ):
                     send(block)
-        stats.counts["damaged"] = damage.count
-        send(stats)
+        counts.update(damaged=damage.count, scanned=texts.scanned if texts else 0)
+        send((counts, texts.first_scanned if texts else ""))
 
-    @contextmanager
-    def _recorder(self, stats: ExportStats) -> Iterator[Recorder]:
-        if not self.as_text:
-            yield page_record
-            return
-        from crawler.export.text_records import TextRecords
 
-        with closing(TextRecords()) as texts:
-            yield texts.record_of
-        stats.counts["scanned"], stats.first_scanned = texts.scanned, texts.first_scanned
+class ShardExport(Struct):
+    """One shard's part. A format reads either its pages or its records."""
 
-    def _records(
-        self, shard: Shard, index: int, record_of: Recorder, stats: ExportStats, damage: Damage
-    ) -> Iterator[bytes]:
-        if self.is_feed:
-            since = self.since[index] if self.since else None
-            for record in change_records(shard, self.selection, since, self.until[index], damage, record_of):
-                stats.counts[record["change"]] += 1
-                yield json_line(record)
-        elif self.as_archive:
-            yield from self.as_archive(self._pages(shard, stats, damage))
-        else:
-            yield from map(json_line, map(record_of, self._pages(shard, stats, damage)))
+    export: Export
+    shard: Shard
+    index: int
+    record_of: Callable[[Page], dict[str, Any]]
+    counts: Counter[str]
+    damage: Damage
 
-    def _pages(self, shard: Shard, stats: ExportStats, damage: Damage) -> Iterator[Page]:
-        selection, for_any_purpose = self.selection, replace(self.selection, purpose=None)
+    def pages(self) -> Iterator[Page]:
+        selection, for_any_purpose = self.export.selection, replace(self.export.selection, purpose=None)
 
         def count_refused(page: records.Page) -> None:
-            stats.counts["refused"] += for_any_purpose.admits(page)
+            self.counts["refused"] += for_any_purpose.admits(page)
 
-        for stored in shard.scan(selection.site, selection.admits, damage, selection.unique, count_refused):
-            stats.counts["pages"] += 1
+        for stored in self.shard.scan(selection.site, selection.admits, self.damage, selection.unique, count_refused):
+            self.counts["pages"] += 1
             yield page_from(stored)
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """As --text and --changes shape them."""
+        return self._changes() if self.export.is_feed else map(self.record_of, self.pages())
+
+    def _changes(self) -> Iterator[dict[str, Any]]:
+        selection, since, until = self.export.selection, self.export.since, self.export.until[self.index]
+        span = Span(self.shard, since[self.index] if since else None, until, selection.exclusion, selection.unique)
+        for it in span.changes(hash_of(selection.site) if selection.site else b"", self.damage):
+            self.counts[it.change] += 1
+            if isinstance(it, Deletion):
+                yield {"change": it.change, "url": it.url, "site": origin_of(it.url).site, "reason": it.reason}
+            else:
+                yield {"change": it.change} | self.record_of(page_from(it.stored))
 
 
 def _in_blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:

@@ -1,6 +1,5 @@
 """Where an export goes: a file that appears whole or not at all, or a stream."""
 
-import array
 import errno
 import fcntl
 import os
@@ -9,12 +8,13 @@ import stat
 import sys
 import termios
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
+from io import FileIO
 from pathlib import Path
 from typing import IO
 
-from crawler.errors import WRONG_USAGE, CommandError
-from storage.directory import sync
+from crawler.errors import BadUsage, CommandError
+from storage.directory import copy_ownership, sync
 
 _MAX_SYMLINKS = 40  # as Linux
 _DRAFT_STEM_CHARS = 50  # a name has at most 255 bytes
@@ -35,11 +35,11 @@ class Output:
 
     def write(self, chunks: Iterable[bytes], *, is_binary: bool, confirmed: bool) -> None:
         """If `confirmed`, it returns only once a stream's bytes are on the disk, or its reader has taken them."""
-        with self._opened() as file:
+        with ExitStack() as cleanup:
+            with self._explained():
+                file = self._open(cleanup)
             if is_binary and file.isatty():
-                raise CommandError(
-                    "This export is binary and would garble the terminal; name a file with -o, or pipe it.", WRONG_USAGE
-                )
+                raise BadUsage("This export is binary and would garble the terminal; name a file with -o, or pipe it.")
             for chunk in filter(None, chunks):
                 with self._explained():
                     _write_all(file, chunk)
@@ -48,6 +48,9 @@ class Output:
             with self._explained():
                 if confirmed or self.is_file:
                     _confirm(file)
+                if self.is_file and self.target:
+                    os.replace(file.name, self.target)
+                    sync(self.target.parent)
 
     def _look_at(self, name: str) -> None:
         self.target, self._descriptor = Path(os.path.realpath(name)), _descriptor_named(name)
@@ -64,35 +67,19 @@ class Output:
         if self.is_file and not all(os.access(path, os.W_OK) for path in [*needed, self.target.parent]):
             raise OSError(errno.EACCES, "it or its folder is read-only")
 
-    @contextmanager
-    def _opened(self) -> Iterator[IO[bytes]]:
+    def _open(self, cleanup: ExitStack) -> IO[bytes]:
         """With no buffer, since a flush after a signal could wait for ever on a full pipe."""
         if self.name is None:
-            yield getattr(sys.stdout.buffer, "raw", sys.stdout.buffer)
-        elif self.is_file and self.target:
-            with self._drafted(self.target) as file:
-                yield file
-        else:
-            with self._open(self.name if self._descriptor is None else os.dup(self._descriptor), "wb") as file:
-                yield file
-
-    @contextmanager
-    def _drafted(self, target: Path) -> Iterator[IO[bytes]]:
-        draft = target.with_name(f"{target.name[:_DRAFT_STEM_CHARS]}.{os.urandom(4).hex()}.part")
-        try:
-            with self._open(draft, "xb") as file:
-                _inherit(file, target)
-                yield file
-            with self._explained():
-                draft.replace(target)
-                sync(target.parent)
-        finally:
-            with suppress(OSError):
-                draft.unlink()
-
-    def _open(self, what: str | Path | int, mode: str) -> IO[bytes]:
-        with self._explained():
-            return open(what, mode, buffering=0)
+            return getattr(sys.stdout.buffer, "raw", sys.stdout.buffer)
+        if not (self.is_file and self.target):
+            return cleanup.enter_context(
+                FileIO(self.name if self._descriptor is None else os.dup(self._descriptor), "w")
+            )
+        draft = self.target.with_name(f"{self.target.name[:_DRAFT_STEM_CHARS]}.{os.urandom(4).hex()}.part")
+        cleanup.callback(draft.unlink, missing_ok=True)
+        file = cleanup.enter_context(FileIO(draft, "x"))
+        copy_ownership(self.target, file.fileno())
+        return file
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -119,15 +106,6 @@ def _descriptor_named(name: str) -> int | None:
     return None
 
 
-def _inherit(draft: IO[bytes], target: Path) -> None:
-    """The mode of the file that it replaces, and the group and owner, as far as the system lets us."""
-    with suppress(OSError):
-        old = target.stat()
-        os.fchmod(draft.fileno(), stat.S_IMODE(old.st_mode))
-        os.fchown(draft.fileno(), -1, old.st_gid)
-        os.fchown(draft.fileno(), old.st_uid, -1)
-
-
 def _write_all(file: IO[bytes], chunk: bytes) -> None:
     rest = memoryview(chunk)
     while rest:
@@ -149,10 +127,9 @@ def _confirm(file: IO[bytes]) -> None:
 
 def _wait_until_read(pipe: int) -> None:
     """A short feed fits into the pipe, and would pass for delivered to an indexer that failed to start."""
-    unread, watch = array.array("i", [0]), select.poll()
-    watch.register(pipe, select.POLLERR)
+    (watch := select.poll()).register(pipe, select.POLLERR)
     has_no_reader = False
-    while fcntl.ioctl(pipe, termios.FIONREAD, unread) == 0 and unread[0]:
+    while any(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4))):  # the count of unread bytes
         if has_no_reader:
             raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE))
         has_no_reader = bool(watch.poll(_DRAIN_POLL_MILLISECONDS))

@@ -1,7 +1,9 @@
 """A page as programs and exports see it."""
 
-from dataclasses import dataclass, field
+import base64
+from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
+from typing import Any
 
 from crawler.web import charsets, directives, media
 from crawler.web.urls import origin_of
@@ -36,7 +38,7 @@ class Page:
         return charsets.read(self.body, self.content_type).text
 
 
-def _moment(seconds: float) -> datetime:
+def as_datetime(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 
 
@@ -49,8 +51,8 @@ def page_from(stored: StoredPage) -> Page:
         content_type=page.content_type,
         address=page.address,
         headers=[(name, value) for name, value in page.headers],
-        fetched_at=_moment(page.fetched_at),
-        checked_at=_moment(page.checked_at),
+        fetched_at=as_datetime(page.fetched_at),
+        checked_at=as_datetime(page.checked_at),
         digest=page.digest.hex(),
         duplicate_of=stored.duplicate_of,
         redirect_to=page.redirect_to,
@@ -58,3 +60,17 @@ def page_from(stored: StoredPage) -> Page:
         directives=directives.combine(page.all_directives),
         body=stored.content,
     )
+
+
+_PAGE_FIELDS = [field.name for field in fields(Page) if field.name != "body"]
+
+
+def page_record(page: Page) -> dict[str, Any]:
+    if media.is_text(media.media_type(page.content_type, page.body)):
+        body = charsets.read(page.body, page.content_type)
+        return record_without_body(page) | {"charset": body.charset, "body": body.text}
+    return record_without_body(page) | {"charset": None, "body_base64": base64.b64encode(page.body).decode()}
+
+
+def record_without_body(page: Page) -> dict[str, Any]:
+    return {name: getattr(page, name) for name in _PAGE_FIELDS}

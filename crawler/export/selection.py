@@ -1,13 +1,12 @@
 """Which pages an export holds."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from crawler.web.directives import OPT_OUTS
 from storage.pages.records import Page
 
 
-@dataclass(frozen=True, slots=True)
-class Selection:
+class Selection(Struct, frozen=True):
     """The fields are named as the flags of `export`, and a cursor keeps them under these names."""
 
     site: str | None = None

@@ -4,8 +4,7 @@ import re
 from typing import Any
 
 from crawler.export.extractor_process import ExtractorProcess
-from crawler.export.page import Page
-from crawler.export.records import record_without_body
+from crawler.export.page import Page, record_without_body
 from crawler.web import charsets, headers, main_text, media
 from crawler.web.main_text import Contents
 from crawler.web.urls import Base

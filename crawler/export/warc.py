@@ -9,6 +9,8 @@ from typing import Any
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
+from crawler.export.compression import Compression
+from crawler.export.job import Export
 from crawler.export.page import Page
 from crawler.text import printable, timestamp
 from crawler.version import VERSION
@@ -21,8 +23,7 @@ _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")  # RFC 9110 section 5.6.2
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")  # RFC 9110 section 5.5 lets a space stand for these
 
 
-def warcinfo(filename: str | None) -> tuple[str, bytes]:
-    """The record that begins a file, after its id."""
+def chunks(export: Export, compression: Compression, filename: str | None) -> Iterator[bytes]:
     writer = WARCWriter(None, gzip=False, warc_version="1.1")
     info = writer.create_warcinfo_record(
         filename and printable(filename),
@@ -33,10 +34,12 @@ def warcinfo(filename: str | None) -> tuple[str, bytes]:
             "description": f"Bodies are decoded. Headers that described their transfer begin with {SET_ASIDE}",
         },
     )
-    return info.rec_headers["WARC-Record-ID"], _serialized(writer, info)
+    info_id = info.rec_headers["WARC-Record-ID"]
+    yield from compression.pack_each([_serialized(writer, info)])
+    yield from export.encoded(lambda shard: compression.pack_each(_responses(shard.pages(), info_id)))
 
 
-def responses_of(pages: Iterable[Page], info_id: str) -> Iterator[bytes]:
+def _responses(pages: Iterable[Page], info_id: str) -> Iterator[bytes]:
     writer = WARCWriter(None, gzip=False, warc_version="1.1")
     for page in pages:
         fields = {

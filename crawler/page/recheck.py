@@ -1,7 +1,8 @@
 """An answer beside the page that is stored for its URL: what a 304 stands for, and whether the page has changed."""
 
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from crawler.page.content import Content
 from crawler.page.response import Response

@@ -1,14 +1,13 @@
 """A request, as a visit hands it to the worker."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from crawler.web.sitemaps import Reader
 from crawler.web.urls import Origin
 from storage.frontier.records import Queued
 
 
-@dataclass(slots=True, eq=False)
-class Request:
+class Request(Struct, eq=False):
     url: str
     origin: Origin
     addresses: list[str]
@@ -16,4 +15,4 @@ class Request:
     queued: Queued | None = None  # for a page or a sitemap
     robots_of: str | None = None  # for a robots.txt: the origin that it will rule
     sitemap: Reader | None = None  # which takes a 2xx body as it arrives
-    conditions: list[str] = field(default_factory=list)  # header lines
+    conditions: list[str] = []  # header lines

@@ -1,8 +1,9 @@
 """A response, as the worker hands it to a visit, and the ways in which a request can fail."""
 
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from crawler.web.headers import Headers
 
@@ -32,11 +33,10 @@ class Failure(NamedTuple):
     words: str
 
 
-@dataclass(slots=True)
-class Response:
+class Response(Struct):
     status: int = 0
-    headers: Headers = field(default_factory=list)
-    fields: dict[str, list[str]] = field(default_factory=dict)  # the headers by lower-case name
+    headers: Headers = []
+    fields: dict[str, list[str]] = {}  # the headers by lower-case name
     data: bytes = b""  # as it arrived
     address: str = ""
     seconds: float = 0

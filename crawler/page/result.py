@@ -1,7 +1,8 @@
 """All that one response means. `process` makes it, and `visit/apply.py` writes it."""
 
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct, field
 
 from crawler.page.response import Response
 from crawler.web.links import Links
@@ -15,11 +16,10 @@ Outcome = Literal[
 ]
 
 
-@dataclass(slots=True)
-class PageResult:
+class PageResult(Struct):
     response: Response  # for a 304, the one that it confirms
     outcome: Outcome = "final"
-    errors: list[tuple[str, str]] = field(default_factory=list)  # each a reason to count, and its words
+    errors: list[tuple[str, str]] = []  # each a reason to count, and its words
     no_page: tuple[str, str] = ("", "")  # for `why`: the reason and the words, if it brought no page
     revision: PutPage | Removal | None = None
     held: PutPage | None = None  # in place of a revision: it replaces a good page unless it proves a cookie check

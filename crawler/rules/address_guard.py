@@ -1,8 +1,9 @@
 """Which addresses may be contacted, and the pin that holds a host to them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+from msgspec import Struct
 
 from crawler.page.response import ErrorKind, Failure
 from crawler.web.urls import is_address
@@ -16,13 +17,12 @@ _NAT64 = ip_network("64:ff9b::/96")  # RFC 6052
 _PROTOCOL_ASSIGNMENTS = ip_network("192.0.0.0/24")  # RFC 6890; older Pythons take most of it for public
 
 
-@dataclass(slots=True)
-class Pin:
+class Pin(Struct):
     host: str
     addresses: list[str]
     expires_at: float
     error_kind: str | None = None  # why there are no addresses
-    only_ports: list[int] = field(default_factory=list)  # if the addresses are allowed just because a seed names them
+    only_ports: list[int] = []  # if the addresses are allowed just because a seed names them
 
     def failure(self, port: int | None = None) -> Failure | None:
         is_other_port = bool(self.only_ports) and port is not None and port not in self.only_ports

@@ -1,8 +1,9 @@
 """What a URL rule is given, and what it answers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from crawler.rules.block_index import Blocks
 from crawler.rules.trap_detector import Traps
@@ -15,8 +16,7 @@ from storage.sites.records import Site
 Kind = Literal["seed", "page", "sitemap", "external"]  # the last is a link to another site
 
 
-@dataclass(slots=True)
-class Link:
+class Link(Struct):
     url: str
     kind: Kind
     depth: int = 0
@@ -30,8 +30,7 @@ class Link:
         )
 
 
-@dataclass(slots=True)
-class SiteContext:
+class SiteContext(Struct):
     """The site that is being visited, or that `why` is asked about."""
 
     record: Site
@@ -39,7 +38,7 @@ class SiteContext:
     blocks: Blocks
     traps: Traps
     robots_for: Callable[[str], robots.Rules | None]  # a URL; None while the rules of its origin are unknown
-    seed_directories: set[str] = field(default_factory=set)
+    seed_directories: set[str] = set()
 
     def add_seeds(self, urls: list[str]) -> None:
         self.seed_directories.update(path_of(url).rpartition("/")[0] for url in urls)

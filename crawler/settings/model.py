@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from msgspec import Struct
+
 from crawler.settings import values
 from crawler.version import VERSION
 
@@ -11,8 +13,7 @@ MAX_WORKERS = 512
 MAX_SITES_AT_ONCE = 20_000
 
 
-@dataclass(frozen=True, slots=True)
-class Spec:
+class Spec(Struct, frozen=True):
     read: Callable[[str], Any]  # raises ValueError with what it expected
     metavar: str
     help: str

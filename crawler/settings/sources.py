@@ -3,13 +3,13 @@
 import difflib
 import tomllib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import tomli_w
+from msgspec import Struct
 
-from crawler.settings.errors import BadSetting
+from crawler.errors import BadUsage
 from crawler.settings.model import MAX_SITES_AT_ONCE, SPECS, Settings, flag_of
 
 Spelled = dict[str, list[str]]  # by setting: its values as they were typed. An empty list stands for "none".
@@ -18,8 +18,7 @@ _MAX_FILE_BYTES = 2**20
 MAX_CHARS = 50_000
 
 
-@dataclass(frozen=True, slots=True)
-class Chosen:
+class Chosen(Struct, frozen=True):
     settings: Settings
     spelled: Spelled  # of those that differ from the default
     new_file: bytes | None  # for settings.toml, if a flag changed it
@@ -34,10 +33,10 @@ def choose(flags: Spelled, environment: Mapping[str, str], file: Path) -> Chosen
     ]
     winners = {name: (texts, label(name)) for spelled, label in sources for name, texts in spelled.items()}
     if sum(len(text) + 1 for texts, _ in winners.values() for text in texts) > MAX_CHARS:
-        raise BadSetting(f"The settings together are longer than {MAX_CHARS:,} characters; shorten their lists.")
+        raise BadUsage(f"The settings together are longer than {MAX_CHARS:,} characters; shorten their lists.")
     settings = Settings(**{name: _value(name, texts, label) for name, (texts, label) in winners.items()})
     if settings.slots > MAX_SITES_AT_ONCE:
-        raise BadSetting(
+        raise BadUsage(
             f"--workers times --sites-per-worker is {settings.slots:,}, above the limit of {MAX_SITES_AT_ONCE:,}; "
             "lower one of them."
         )
@@ -55,7 +54,7 @@ def _value(name: str, texts: list[str], label: str) -> Any:
         try:
             read.append(spec.read(text))
         except ValueError as expected:
-            raise BadSetting(f"{label} cannot be {text[:80]!r}; give {expected}.") from None
+            raise BadUsage(f"{label} cannot be {text[:80]!r}; give {expected}.") from None
     if spec.repeatable:
         return read or getattr(Settings(), name)
     return read[-1] if read else None
@@ -89,24 +88,24 @@ def _read_file(file: Path) -> Spelled:
         with file.open("rb") as stream:
             content = stream.read(_MAX_FILE_BYTES + 1)
         if len(content) > _MAX_FILE_BYTES:
-            raise BadSetting(f"{file} is larger than 1 MiB; keep only settings in it.")
+            raise BadUsage(f"{file} is larger than 1 MiB; keep only settings in it.")
         table = tomllib.loads(content.decode("utf-8-sig"))
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except OSError as error:
-        raise BadSetting(f"Cannot read {file} ({error.strerror}); check its permissions.") from None
+        raise BadUsage(f"Cannot read {file} ({error.strerror}); check its permissions.") from None
     except UnicodeDecodeError:
-        raise BadSetting(f"{file} is not UTF-8 text; save it as UTF-8.") from None
+        raise BadUsage(f"{file} is not UTF-8 text; save it as UTF-8.") from None
     except (ValueError, RecursionError) as error:
-        raise BadSetting(f'{file} is not valid TOML: {error}; write each line as name = "value".') from None
+        raise BadUsage(f'{file} is not valid TOML: {error}; write each line as name = "value".') from None
 
     spelled: Spelled = {}
     for key, value in table.items():
         name = _name_in_file(key, file)
         if name in spelled:
-            raise BadSetting(f"{file} sets {name} twice; keep one of them.")
+            raise BadUsage(f"{file} sets {name} twice; keep one of them.")
         if isinstance(value, dict) or (isinstance(value, list) and not SPECS[name].repeatable):
-            raise BadSetting(f"{name} in {file} takes one value; write it as {name} = ...")
+            raise BadUsage(f"{name} in {file} takes one value; write it as {name} = ...")
         spelled[name] = [str(item) for item in (value if isinstance(value, list) else [value])]
     return spelled
 
@@ -114,13 +113,13 @@ def _read_file(file: Path) -> Spelled:
 def _name_in_file(key: str, file: Path) -> str:
     name = key.strip().lower().lstrip("-").replace("-", "_")
     if name == "coordinator":
-        raise BadSetting(f"coordinator may hold a password; remove it from {file} and pass --coordinator.")
+        raise BadUsage(f"coordinator may hold a password; remove it from {file} and pass --coordinator.")
     if name not in SPECS:
         near = difflib.get_close_matches(name[:80], SPECS, 1)
         cure = f"did you mean {near[0]}?" if near else "remove it, or see `sitewalk crawl --help` for the names."
-        raise BadSetting(f"{file} has the unknown setting {key[:80]!r}; {cure}")
+        raise BadUsage(f"{file} has the unknown setting {key[:80]!r}; {cure}")
     if not SPECS[name].remembered:
-        raise BadSetting(f"{name} holds for one run only; remove it from {file} and pass {flag_of(name)}.")
+        raise BadUsage(f"{name} holds for one run only; remove it from {file} and pass {flag_of(name)}.")
     return name
 
 

@@ -1,13 +1,12 @@
 """The status as styled lines that fit a screen."""
 
 import textwrap
-from dataclasses import dataclass
 from typing import Any
 
+from msgspec import Struct
 from rich.text import Text
 
 from crawler import text
-from crawler.status import tables
 from crawler.status.snapshot import Status
 from storage.live import HISTORY_STEP_SECONDS
 
@@ -21,8 +20,7 @@ _SHOWN_MACHINES = 8
 _ASIDE = "dim"
 
 
-@dataclass(frozen=True, slots=True)
-class Dashboard:
+class Dashboard(Struct, frozen=True):
     name: str  # of the crawl
     width: int = 80
     height: int | None = None
@@ -72,9 +70,9 @@ class Dashboard:
             space += f", {text.duration(days * 86_400) if days < 3650 else 'over 10 years'} left at this rate"
         most = self.height and _SHOWN_REASONS
         lines = [
-            *self._row("Sites", tables.site_counts(status["sites"])),
-            *self._row("Errors", tables.reasons(status["errors"], most), "red" if status["errors"] else ""),
-            *self._row("Skipped", tables.reasons(status["skipped"], most)),
+            *self._row("Sites", text.site_counts(status["sites"])),
+            *self._row("Errors", text.reasons(status["errors"], most), "red" if status["errors"] else ""),
+            *self._row("Skipped", text.reasons(status["skipped"], most)),
             *self._row("DNS", f"{dns['queries']:,} asked{hit_rate}"),
             *self._row("Disk", space, "bold red" if days is not None and days < FEW_DAYS else ""),
         ]

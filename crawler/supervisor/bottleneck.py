@@ -1,13 +1,12 @@
 """What limits a crawl's speed at the moment."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 BUSY_CPU_SHARE = 0.85
 BUSY_DISK_SHARE = 0.5
 
 
-@dataclass(frozen=True, slots=True)
-class Load:
+class Load(Struct, frozen=True):
     cpu_share: float  # of the cores that the busy workers could use
     commit_share: float  # of the busy workers' time
     free_slots: int

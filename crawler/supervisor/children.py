@@ -6,7 +6,8 @@ import select
 import signal
 import socket
 from contextlib import suppress
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from crawler.process.channel import Channel
 from crawler.process.forkserver import Forkserver
@@ -25,13 +26,12 @@ _MAINS = {"dns": "crawler.supervisor.dns_process:main", "worker": "crawler.worke
 log = logging.getLogger(__name__)
 
 
-@dataclass(slots=True, eq=False)
-class CrawlChild:
+class CrawlChild(Struct, eq=False):
     role: str
     channel: Channel
     heard_at: float
     pid: int = 0  # until it says hello
-    sites: set[str] = field(default_factory=set)
+    sites: set[str] = set()
 
 
 class Children:

@@ -1,9 +1,10 @@
 """How the scheduler reaches the site queue, whose answers may come later. `cluster/client.py` is the shared one's."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from math import inf
 from typing import NamedTuple, Protocol, TypeVar
+
+from msgspec import Struct, field
 
 from crawler.process import clock
 from crawler.supervisor.ready_sites import ReadySite
@@ -34,14 +35,13 @@ class Begun(NamedTuple):
     paces: dict[str, SitePace]  # that other machines have learnt
 
 
-@dataclass(slots=True)
-class Returned:
+class Returned(Struct):
     """What the scheduler has to give back to the queue."""
 
-    visited: list[Site] = field(default_factory=list)
-    unvisited: list[Site] = field(default_factory=list)
+    visited: list[Site] = []
+    unvisited: list[Site] = []
     counters: Counters = field(default_factory=Counters)
-    paces: list[SitePace] = field(default_factory=list)
+    paces: list[SitePace] = []
 
 
 class QueueClient(Protocol):

@@ -7,9 +7,10 @@ one address neither fill the memory nor hide the site behind them.
 import heapq
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal
+
+from msgspec import Struct
 
 from crawler.rules.address_guard import Pin, address_cap
 from crawler.settings.model import Settings
@@ -24,11 +25,10 @@ CAPS_REFILLED_AT_ONCE = 32
 STALE_SECONDS = 3600  # then a site's addresses are looked up again
 
 
-@dataclass(slots=True)
-class ReadySite:
+class ReadySite(Struct):
     site: Site
-    caps: list[str] = field(default_factory=list)
-    pins: list[Pin] = field(default_factory=list)
+    caps: list[str] = []
+    pins: list[Pin] = []
     stage: Literal["resolving", "ready", "capped"] = "resolving"
     was_parked: bool = False
     resolved_at: float = float("inf")

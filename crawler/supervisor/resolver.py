@@ -3,7 +3,8 @@
 import resource
 import secrets
 from collections import defaultdict, deque
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from crawler.page.response import ErrorKind, Failure
 from crawler.process.open_files import (
@@ -22,11 +23,10 @@ NAMES_PER_SECOND_IN_OUTAGE = 20
 BURST_NAMES = 50
 
 
-@dataclass(slots=True)
-class Resolution:
+class Resolution(Struct):
     site: Site
     missing: int
-    pins: list[Pin] = field(default_factory=list)
+    pins: list[Pin] = []
     failed_at: float = 0  # when a lookup got no answer
     is_held_up: bool = False  # by an outage of our DNS
 

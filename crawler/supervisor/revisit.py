@@ -1,6 +1,6 @@
 """What state a site is in after a turn, and when it is due again."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from crawler.visit.turn import TurnReport
 from storage.db.keys import hash_of

@@ -6,8 +6,9 @@ import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Protocol
+
+from msgspec import Struct, field
 
 from crawler import disk_space
 from crawler.process import clock
@@ -39,13 +40,12 @@ class Member(Protocol):
     def due_at(self) -> float | None: ...
 
 
-@dataclass(slots=True)
-class Run:
+class Run(Struct):
     opened: OpenDirectory
     settings: Settings
     say: Callable[[str], None]
     member: Member | None = None
-    watchers: list[Callable[[Live], None]] = field(default_factory=list)
+    watchers: list[Callable[[Live], None]] = []
     began: float = field(default_factory=clock.now)
     meter: Meter = field(default_factory=lambda: Meter(clock.now()))
     summary: Summary = field(default_factory=Summary)

@@ -2,9 +2,10 @@
 
 import logging
 from collections import deque
-from dataclasses import replace
 from functools import partial
 from math import inf
+
+from msgspec.structs import replace
 
 from crawler.page.response import ErrorKind, Failure
 from crawler.process import clock

@@ -5,8 +5,9 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
 from logging.handlers import RotatingFileHandler
+
+from msgspec import Struct
 
 from crawler.process import clock
 from crawler.text import printable, timestamp
@@ -23,8 +24,7 @@ LOCK_PATIENCE_SECONDS = 3  # the children of a killed crawl need a moment to exi
 LOG_BYTES = 10 * 2**20
 
 
-@dataclass(frozen=True, slots=True)
-class OpenDirectory:
+class OpenDirectory(Struct, frozen=True):
     directory: CrawlDirectory
     lock: int
     queue: LocalSiteQueue

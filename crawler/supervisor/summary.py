@@ -1,22 +1,21 @@
 """The visits that ended in this run, for its summary."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from storage.sites.records import History
 
 NAMED_IN_SUMMARY = 5
 
 
-@dataclass(slots=True)
-class Summary:
+class Summary(Struct):
     done: int = 0
     failed: int = 0
     out_of_budget: int = 0
     any_answered: bool = False
-    first_failed: dict[str, str] = field(default_factory=dict)
-    resting: dict[str, str] = field(default_factory=dict)  # the first few sites that were left until later, and why
-    first_out_of_budget: list[str] = field(default_factory=list)
-    first_put_aside: list[str] = field(default_factory=list)  # URLs
+    first_failed: dict[str, str] = {}
+    resting: dict[str, str] = {}  # the first few sites that were left until later, and why
+    first_out_of_budget: list[str] = []
+    first_put_aside: list[str] = []  # URLs
 
     def note(self, site: str, history: History) -> None:
         self.resting.pop(site, None)

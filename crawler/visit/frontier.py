@@ -1,9 +1,8 @@
 """What enters a site's URL queue, what leaves for other sites, and which URL is next."""
 
 from collections import Counter
-from dataclasses import replace
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from crawler.rules.rule import Link, Refusal, SiteContext, Verdict
 from crawler.rules.url_rules import judge
@@ -114,7 +113,7 @@ class Frontier:
         first, second = self.session.new_urls, self.session.rechecks
         queued = (second.take() or first.take()) if self._new_ahead > 0 else (first.take() or second.take())
         if queued and queued.entry.is_repeat and self.session.is_from_earlier_visit(queued):  # its cookie is gone
-            return Queued(queued.key, structs.replace(queued.entry, is_repeat=False))
+            return Queued(queued.key, replace(queued.entry, is_repeat=False))
         return queued
 
     def requested(self, queued: Queued) -> None:

@@ -1,8 +1,9 @@
 """The one gate that every request passes: the URL rules, robots.txt, the address guard and the throttle."""
 
-from dataclasses import dataclass
 from math import inf
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from crawler.page.request import Request
 from crawler.page.response import ErrorKind, Failure
@@ -32,8 +33,7 @@ class Wait(NamedTuple):
     until: float = inf  # or until an answer comes
 
 
-@dataclass(slots=True)
-class Gate:
+class Gate(Struct):
     site: SiteContext
     session: SiteSession
     robots: RobotsFiles

@@ -1,7 +1,6 @@
 """What one turn of a visit may contact: only the addresses and sites under whose caps the supervisor has counted it."""
 
-from copy import copy
-from dataclasses import replace
+from msgspec.structs import replace
 
 from crawler.rules.address_guard import MIN_PIN_SECONDS, Guard, Pin, address_cap
 from crawler.web.urls import Origin
@@ -14,7 +13,7 @@ GRACE_SECONDS = 30  # an expired pin serves while its host is being looked up ag
 class Pins:
     def __init__(self, site: Site, pins: list[Pin], guard: Guard, now: float) -> None:
         self._to_look_up: list[str] = []
-        self.extra_hosts = copy(site.history.extra_hosts)
+        self.extra_hosts = replace(site.history.extra_hosts)
         self.must_renew = False  # it needs other hosts, so the supervisor must admit it anew
         self._site, self._guard = site, guard
         # After a long wait for a worker, a host whose addresses rotate would otherwise never get a request.

@@ -1,7 +1,8 @@
 """A turn is the part of a visit for which a site holds a worker. This is how one begins and ends."""
 
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct
 
 from crawler.rules.address_guard import Pin
 from storage.frontier.site_state import VisitStats
@@ -18,17 +19,15 @@ Ending = Literal[
 ]
 
 
-@dataclass(slots=True)
-class Assignment:
+class Assignment(Struct):
     site: Site
     seeds: list[Seed]
     pins: list[Pin]
-    blocks: list[Block] = field(default_factory=list)  # on whatever these pins let it contact
-    paces: list[SitePace] = field(default_factory=list)  # that the machines of a shared crawl have learnt
+    blocks: list[Block] = []  # on whatever these pins let it contact
+    paces: list[SitePace] = []  # that the machines of a shared crawl have learnt
 
 
-@dataclass(slots=True)
-class TurnReport:
+class TurnReport(Struct):
     site: str
     ending: Ending
     stats: VisitStats

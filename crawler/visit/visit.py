@@ -2,8 +2,9 @@
 
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from math import inf
+
+from msgspec import Struct, field
 
 from crawler.page.process import process
 from crawler.page.recheck import Stored
@@ -38,8 +39,7 @@ MAX_WAIT_SECONDS = 60
 CHECKS_AT_A_TIME = 10  # then the worker sees to its other duties
 
 
-@dataclass(slots=True)
-class WorkerContext:
+class WorkerContext(Struct):
     """What the visits in one worker have in common."""
 
     settings: Settings

@@ -1,7 +1,8 @@
 """The links of an HTML page, and what its meta tags ask of robots."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from crawler.web import charsets, directives, markup, media
 from crawler.web.headers import refresh_target
@@ -12,11 +13,10 @@ MAX_LINK_CHARS = 2**24  # of all together, since a long base makes every short l
 _FOLLOWED_RELATIONS = {"next", "prev", "canonical", "alternate"}
 
 
-@dataclass(slots=True)
-class Links:
-    urls: list[str] = field(default_factory=list)  # normalized, in order
+class Links(Struct):
+    urls: list[str] = []  # normalized, in order
     refresh: str | None = None
-    directives: list[str] = field(default_factory=list)
+    directives: list[str] = []
     nofollow: int = 0  # links that are marked so
     unusable: int = 0  # links that are no http or https URL
     too_many: int = 0

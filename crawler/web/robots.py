@@ -3,11 +3,11 @@
 import codecs
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 import webencodings
+from msgspec import Struct
 
 from crawler.web import directives
 from crawler.web.urls import escape_non_ascii, target_of
@@ -61,14 +61,13 @@ class _Path:
         return target.endswith(self.pieces[-1]) if len(self.pieces) > 1 else position == len(target)
 
 
-@dataclass(slots=True, eq=False)
-class _Group:
+class _Group(Struct, eq=False):
     """All the groups that name one agent, as one (section 2.2.1)."""
 
     is_named: bool = False
-    rules: dict[tuple[bytes, bool], int] = field(default_factory=dict)  # a path and whether it is allowed: its line
+    rules: dict[tuple[bytes, bool], int] = {}  # a path and whether it is allowed: its line
     delay: float | None = None
-    signals: list[bytes] = field(default_factory=list)
+    signals: list[bytes] = []
 
 
 class Rules:

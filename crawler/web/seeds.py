@@ -3,9 +3,10 @@
 import csv
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, TextIO
+
+from msgspec import Struct
 
 from crawler.web.urls import MAX_URL_CHARS, is_address, normalize, origin_of
 
@@ -32,14 +33,12 @@ class TypedSeed(NamedTuple):
     try_http: bool
 
 
-@dataclass(frozen=True, slots=True)
-class BadLine:
+class BadLine(Struct, frozen=True):
     number: int
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class _Header:
+class _Header(Struct, frozen=True):
     line: str
     separator: str  # a tab where there is one column, since no seed holds one
     column: int

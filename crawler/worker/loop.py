@@ -6,10 +6,11 @@ import select
 import signal
 import time
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import partial
 from math import inf
 from pathlib import Path
+
+from msgspec import Struct
 
 from crawler.page.request import Request
 from crawler.process import clock
@@ -37,8 +38,7 @@ _RETRY_SECONDS = 0.02
 _SOCKETS_AT_A_TIME = 128  # so that a worker short of CPU leaves answers with the kernel, and commits on time
 
 
-@dataclass(slots=True)
-class _Turn:
+class _Turn(Struct):
     visit: Visit
     connections: Connections | None = None  # until its first request
     wake_at: float = inf

@@ -1,6 +1,6 @@
 """Everything that the supervisor and its children say to each other."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from crawler.settings.model import Settings
 from crawler.visit.events import Log, PutAside
@@ -8,8 +8,7 @@ from crawler.visit.turn import Assignment, TurnReport
 from storage.sites.records import SitePace
 
 
-@dataclass(slots=True)
-class Boot:
+class Boot(Struct):
     """The first message to each child."""
 
     directory: str
@@ -20,54 +19,46 @@ class Boot:
     run_began: float
 
 
-@dataclass(slots=True)
-class Assign:
+class Assign(Struct):
     assignment: Assignment
     drained: list[int]  # how far each shard's outbox has been read, and may be trimmed
 
 
-@dataclass(slots=True)
-class Permit:
+class Permit(Struct):
     """In a shared crawl no request may leave after this time, since the sites may soon be another machine's."""
 
     until: float
 
 
-@dataclass(slots=True)
-class Contended:
+class Contended(Struct):
     """Whether other sites are waiting."""
 
     is_contended: bool
 
 
-@dataclass(slots=True)
-class Verdict:
+class Verdict(Struct):
     """On a PendingFailure."""
 
     case: int
     is_our_fault: bool
 
 
-@dataclass(slots=True)
-class Cancel:
+class Cancel(Struct):
     """These visits are to send nothing more, and end their turns."""
 
     sites: list[str]
     drops_answers: bool  # that are under way
 
 
-@dataclass(slots=True)
-class Stop:
+class Stop(Struct):
     pass
 
 
-@dataclass(slots=True)
-class Hello:
+class Hello(Struct):
     pid: int
 
 
-@dataclass(slots=True)
-class WorkerStats:
+class WorkerStats(Struct):
     """A child's heartbeat. The first eight count what happened since its last."""
 
     pages: int = 0
@@ -84,8 +75,7 @@ class WorkerStats:
     heard_at: float = 0
 
 
-@dataclass(slots=True)
-class PendingFailure:
+class PendingFailure(Struct):
     """A request that got no answer, or no whole one. Its worker keeps it back until it is judged."""
 
     case: int

@@ -1,9 +1,9 @@
 """One curl handle, for one request at a time. libcurl only moves bytes: it follows, resolves and inflates nothing."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import pycurl
+from msgspec import Struct
 
 from crawler.page.request import Request
 from crawler.page.response import ErrorKind, Failure, Response
@@ -36,8 +36,7 @@ _ERROR_KINDS = {
 WITHDRAWN = Failure(ErrorKind.WITHDRAWN, "withdrawn")
 
 
-@dataclass(slots=True)
-class Buffers:
+class Buffers(Struct):
     """The bytes that all transfers of a worker hold."""
 
     limit: int

@@ -2,13 +2,12 @@
 
 import fcntl
 import os
-import stat
 import time
 from contextlib import closing, suppress
 from pathlib import Path
 
 from storage.db.environment import Environment
-from storage.directory import DATA_FILE, CrawlDirectory, flocked, sync
+from storage.directory import DATA_FILE, CrawlDirectory, copy_ownership, flocked, sync
 from storage.errors import StorageError
 
 DRAFT_FILE = "compacted.mdb"
@@ -27,13 +26,11 @@ def remove_drafts(directory: CrawlDirectory) -> None:
 
 def compact(path: Path) -> None:
     """The caller holds the directory's lock, so the only other writers can be `add`, `block` and `unblock`."""
-    draft, old = path / DRAFT_FILE, (path / DATA_FILE).stat()
+    draft = path / DRAFT_FILE
     try:
         with closing(Environment(path, (), writable=False)) as environment, draft.open("wb") as file:
             version = environment.version
-            os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
-            with suppress(PermissionError):  # root leaves the file with the crawl's user
-                os.fchown(file.fileno(), old.st_uid, old.st_gid)
+            copy_ownership(path / DATA_FILE, file.fileno())  # so root leaves it with the crawl's user
             environment.copy_compacted(file.fileno())
             os.fsync(file.fileno())
         _replace(path, version)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from storage.counters import Counters
 from storage.db.encoding import pack, unpack
@@ -14,23 +15,22 @@ from storage.pages.revisions import Revision
 _ABSENT = object()
 
 
-@dataclass(slots=True)
-class Batch:
+class Batch(Struct):
     """Change its tables through `put`. A value of None deletes the key."""
 
     site_key: bytes
     state: SiteState
     visit_state: VisitState
-    revisions: list[Revision] = field(default_factory=list)
-    found: list[FoundLinks] = field(default_factory=list)
-    queue: dict[bytes, QueueEntry | None] = field(default_factory=dict)
-    seen: dict[bytes, bytes | None] = field(default_factory=dict)
-    robots: dict[bytes, RobotsFile] = field(default_factory=dict)
-    states: dict[bytes, VisitState | None] = field(default_factory=dict)
-    unseen: set[bytes] = field(default_factory=set)  # no change, but keys that the shard was found to lack
+    revisions: list[Revision] = []
+    found: list[FoundLinks] = []
+    queue: dict[bytes, QueueEntry | None] = {}
+    seen: dict[bytes, bytes | None] = {}
+    robots: dict[bytes, RobotsFile] = {}
+    states: dict[bytes, VisitState | None] = {}
+    unseen: set[bytes] = set()  # no change, but keys that the shard was found to lack
     counters: Counters = field(default_factory=Counters)
     size: int = 0  # roughly, in bytes
-    _undo: list[tuple[dict[bytes, Any], bytes, object]] = field(default_factory=list)
+    _undo: list[tuple[dict[bytes, Any], bytes, object]] = []
 
     def put(self, table: dict[bytes, Any], key: bytes, value: object) -> None:
         self._undo.append((table, key, table.get(key, _ABSENT)))

@@ -1,7 +1,5 @@
 """What a shard of the page store holds. Records are packed by position: add fields at the end, with a default."""
 
-from dataclasses import dataclass
-
 from msgspec import Struct
 
 MAX_MARKS = 8
@@ -71,8 +69,7 @@ class Body(Struct, array_like=True):
     size: int  # once inflated
 
 
-@dataclass(frozen=True, slots=True)
-class StoredPage:
+class StoredPage(Struct, frozen=True):
     page: Page
     body: Body
     content: bytes

@@ -1,12 +1,11 @@
 """The ways in which a stored page can change."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from storage.pages.records import Body, Page
 
 
-@dataclass(slots=True)
-class PutPage:
+class PutPage(Struct):
     page: Page
     body: Body
     keeps_good_page: bool = False  # neither a passing error nor a short body replaces a whole 2xx page
@@ -17,14 +16,12 @@ class PutPage:
         return self.page.url
 
 
-@dataclass(slots=True)
-class NewSignals:
+class NewSignals(Struct):
     url: str
     signals: list[str]
 
 
-@dataclass(slots=True)
-class Removal:
+class Removal(Struct):
     url: str
     reason: str
 

@@ -9,9 +9,10 @@ which is listed under the nudge too, and the reader walks on from there.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import chain
 from typing import Literal
+
+from msgspec import Struct
 
 from storage.db.keys import HASH_BYTES, hash_of, number
 from storage.pages.records import MAX_MARKS, Mark, Page, StoredPage, Tombstone
@@ -23,20 +24,18 @@ DUPLICATE = "duplicate"
 _NOT_YET = "not fetched yet"
 
 
-@dataclass(frozen=True, slots=True)
-class Upsert:
+class Upsert(Struct, frozen=True):
     change: Literal["new", "changed"]
     stored: StoredPage
 
 
-@dataclass(frozen=True, slots=True)
-class Deletion:
+class Deletion(Struct, frozen=True):
     url: str
     reason: str
+    change: str = "deleted"
 
 
-@dataclass(frozen=True, slots=True)
-class Span:
+class Span(Struct, frozen=True):
     shard: Shard
     since: int | None  # None if the reader holds nothing
     until: int

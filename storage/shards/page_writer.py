@@ -1,7 +1,6 @@
 """Changes one site's pages within a transaction, and keeps their bodies, counts and feed of changes true."""
 
-from dataclasses import dataclass
-
+from msgspec import Struct
 from msgspec.structs import replace
 
 from storage.db.encoding import pack, unpack
@@ -13,8 +12,7 @@ from storage.pages.revisions import NewSignals, PutPage, Removal, Revision
 from storage.shards.tables import Meta, ShardTables, body_ref_key, next_duplicate
 
 
-@dataclass(slots=True)
-class PageWriter:
+class PageWriter(Struct):
     transaction: Transaction
     tables: ShardTables
     meta: Meta

@@ -1,9 +1,10 @@
 """Deletes stored pages, a few at a time, so that a running crawl's commits never wait long."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+
+from msgspec import Struct
 
 from storage.counters import Skip
 from storage.db.encoding import pack
@@ -18,8 +19,7 @@ from storage.shards.store import PageStore
 from storage.shards.tables import META, load_meta
 
 
-@dataclass(frozen=True, slots=True)
-class Purge:
+class Purge(Struct, frozen=True):
     pages: PageStore
     sites: list[str] | None  # to look through; None for all
     is_to_delete: Callable[[Page], object]
@@ -34,8 +34,7 @@ class Purge:
             while lot := list(islice(to_delete, SCAN_BATCH)):
                 yield [url for _, url in lot]
                 shard.environment.write(partial(_remove, shard, lot))
-        for shard in self.pages.all_shards():
-            shard.environment.sync()
+        self.pages.sync()
 
     def _stretches(self) -> Iterator[tuple[Shard, bytes]]:
         if self.sites is None:

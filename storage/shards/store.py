@@ -48,6 +48,10 @@ class PageStore:
     def positions(self) -> list[int]:
         return [shard.sequence() for shard in self.all_shards()]
 
+    def sync(self) -> None:
+        for shard in self.all_shards():
+            shard.environment.sync()
+
     def counters(self) -> Counters:
         total = Counters()
         for shard in self.all_shards():

@@ -5,11 +5,11 @@ So seeds are packed beforehand and sorted by name in large lots, then written in
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 from operator import itemgetter
 
 import msgpack
+from msgspec import Struct
 
 from storage.sites import blocks, intake, rows
 from storage.sites.records import SEED_PRIORITY, NewSeed, first_rank
@@ -21,8 +21,7 @@ SEEDS_PER_PART = 10_000
 Packed = tuple[str, int, str | None, bytes]  # the site, its place in the lot, its domain if that differs, its row
 
 
-@dataclass(slots=True)
-class Added:
+class Added(Struct):
     seeds: int = 0
     new_sites: int = 0
     blocked: int = 0  # seeds

@@ -1,7 +1,8 @@
 """How seeds and found links enter the site queue. Taking one in twice changes no site."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from storage.counters import Skip
 from storage.db.keys import hash_of
@@ -13,8 +14,7 @@ MAX_LINKERS = 256
 SUBDOMAINS_PER_LINKER = 10  # that each other domain may still bring, once a domain has its fill
 
 
-@dataclass(frozen=True, slots=True)
-class Seeding:
+class Seeding(Struct, frozen=True):
     """What a seed does to a site that is known already."""
 
     priority: int | None = None

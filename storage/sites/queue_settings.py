@@ -1,6 +1,6 @@
 """The settings that bear on every site. A change reaches the sites bit by bit, and each before it is claimed."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from storage.sites.intake import wake
 from storage.sites.records import Reach, Site
@@ -10,8 +10,7 @@ REVIEWED_AT_ONCE = 20_000  # which is all of a small crawl
 REVIEWED_PER_STEP = 1000
 
 
-@dataclass(frozen=True, slots=True)
-class QueueSettings:
+class QueueSettings(Struct, frozen=True):
     reach: Reach
     budget: int
     max_subdomains: int

@@ -1,10 +1,10 @@
 """What the site queue holds. Records are packed by position: add fields at the end, with a default."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from storage.frontier.site_state import SiteState
 
@@ -28,13 +28,12 @@ class Seed(Struct, array_like=True):
     hops: int = 0  # redirects that led here from a seed that the user gave
 
 
-@dataclass(slots=True)
-class NewSeed:
+class NewSeed(Struct):
     site: str
     domain: str
     host: str
     seed: Seed
-    typed_ports: list[int] = field(default_factory=list)  # open to the guard, since the user typed the address
+    typed_ports: list[int] = []  # open to the guard, since the user typed the address
 
 
 class Block(Struct, array_like=True):
@@ -68,8 +67,7 @@ class ExtraHosts(Struct, array_like=True):
         return [host for host in (self.alias_host, self.other_host) if host]
 
 
-@dataclass(slots=True)
-class History:
+class History(Struct):
     """What the visits have left. It is all that the holder of a site may change."""
 
     state: State = "waiting"
@@ -115,8 +113,7 @@ class SiteTotals(NamedTuple):
         return None
 
 
-@dataclass(slots=True)
-class SitePace:
+class SitePace(Struct):
     """What a site has asked for beyond --delay, on its way between the machines of a shared crawl."""
 
     site: str
@@ -124,17 +121,16 @@ class SitePace:
     crawl_delay: float
 
 
-@dataclass(slots=True)
-class Site:
+class Site(Struct):
     name: str
     domain: str
     order: int  # of arrival
     priority: int = 0
     seed: Seed | None = None  # its first
     in_scope: bool = True
-    hosts: list[str] = field(default_factory=list)
-    typed_ports: list[int] = field(default_factory=list)
-    entry_urls: list[str] = field(default_factory=list)
+    hosts: list[str] = []
+    typed_ports: list[int] = []
+    entry_urls: list[str] = []
     linkers: bytes = b""  # hashes of the domains that link here
     visit: int = 0  # the number of the latest
     recrawl: int = 0  # the number of the latest --recrawl that has reached it

@@ -1,10 +1,9 @@
 """A site as its stored value. Millions are stored, so its name is never repeated and last defaults are left out."""
 
-from dataclasses import fields
-from operator import attrgetter
 from typing import Any, cast
 
 import msgpack
+from msgspec.structs import astuple
 
 from storage.db.encoding import pack
 from storage.sites.records import ExtraHosts, History, NewSeed, Seed, Site, SiteTotals
@@ -12,10 +11,8 @@ from storage.sites.records import ExtraHosts, History, NewSeed, Seed, Site, Site
 ORDER_BYTES = 6  # at the end of every slot
 _NAME = "\0"  # stands for the site's name
 _BARE_HOST = f"https://{_NAME}/"
-_HISTORY_FIELDS = [field.name for field in fields(History)]
-_ERROR, _REVISIT, _EXTRA_HOSTS = map(_HISTORY_FIELDS.index, ("last_error", "revisit_at", "extra_hosts"))
-_history_values = attrgetter(*_HISTORY_FIELDS)
-_NO_HISTORY = list(_history_values(History()))
+_ERROR, _REVISIT, _EXTRA_HOSTS = map(History.__struct_fields__.index, ("last_error", "revisit_at", "extra_hosts"))
+_NO_HISTORY = list(astuple(History()))
 _DEFAULTS: list[Any] = [0, None, _NAME, [_NAME], [], 0, [], b"", 0, True, [], False, "", 0, None]  # as in `row_of`
 
 
@@ -95,7 +92,7 @@ def _seed_from(values: Any, name: str) -> Seed:
 
 
 def _history_row(history: History, name: str) -> list[Any]:
-    values = list(_history_values(history))
+    values = list(astuple(history))
     if history.last_error:
         values[_ERROR] = history.last_error.replace(_NAME, "?").replace(name, _NAME)
     if history.revisit_at and history.revisit_at == history.due_at:

@@ -10,11 +10,11 @@ import resource
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import psutil
 import pytest
 import zstandard
+from msgspec.structs import replace
 
 from bench.measure import SITEWALK
 from crawler import CrawlError, open_crawl

@@ -1,6 +1,6 @@
 import pytest
 
-from crawler.settings.errors import BadSetting
+from crawler.errors import BadUsage
 from crawler.settings.model import Settings
 from crawler.settings.moments import moment
 from crawler.settings.sources import choose
@@ -87,7 +87,7 @@ def test_spellings(file, name, text, value):
     ],
 )
 def test_a_bad_value_names_its_flag(file, name, text):
-    with pytest.raises(BadSetting, match=f"^--{name.replace('_', '-')} cannot be .*; give "):
+    with pytest.raises(BadUsage, match=f"^--{name.replace('_', '-')} cannot be .*; give "):
         choose({name: [text]}, {}, file)
 
 
@@ -111,7 +111,7 @@ def test_a_file_as_people_save_it(file):
 )
 def test_a_broken_file_names_the_cause(file, content, words):
     file.write_bytes(content)
-    with pytest.raises(BadSetting, match=words):
+    with pytest.raises(BadUsage, match=words):
         choose({}, {}, file)
 
 

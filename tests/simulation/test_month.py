@@ -3,21 +3,21 @@
 import os
 import random
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import closing
 from itertools import chain, pairwise
 from pathlib import Path
 
 import pytest
 
-from crawler.export import changes
+from crawler.export.job import Export, ShardExport
+from crawler.export.page import page_record
 from crawler.export.selection import Selection
 from crawler.settings.model import Settings
 from crawler.supervisor.revisit import MAX_DOUBLINGS
 from crawler.web.domains import registered_domain
 from storage.check.shard import ShardCheck
 from storage.check.site_queue import SiteQueueCheck
-from storage.db.keys import SHARDS
 from storage.shards.damage import Damage
 from storage.sites.intake import Seeding
 from storage.sites.lmdb.queue import LocalSiteQueue
@@ -137,15 +137,17 @@ def test_a_month_of_changes_outages_and_crashes(queue, store, seed):
     chance, settings = random.Random(seed), Settings(workers=1, sites_per_worker=4, revisit=2 * DAY, delay=0.5)
     world, seeds = changing_world(chance)
     add(queue, seeds)
-    crawl, index, cursor = SimulatedCrawl(world, settings, queue, store, START), {}, [None] * SHARDS
+    crawl, index, cursor = SimulatedCrawl(world, settings, queue, store, START), {}, None
 
     def feed_the_index():
         nonlocal cursor
         until, damage = store.positions(), Damage()
-        spans = zip(store.all_shards(), cursor, until, strict=True)
-        for record in chain.from_iterable(
-            changes.change_records(it, Selection(), *span, damage) for it, *span in spans
-        ):
+        export = Export(store.directory.path, Selection(), until, cursor, is_feed=True)
+        parts = [
+            ShardExport(export, shard, it, page_record, Counter(), damage)
+            for it, shard in enumerate(store.all_shards())
+        ]
+        for record in chain.from_iterable(part.records() for part in parts):
             if record["change"] == "deleted":
                 index.pop(record["url"], None)
             else:

@@ -4,13 +4,13 @@ import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from urllib.parse import quote
 
 import psycopg
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from storage.counters import Counters
 from storage.errors import LeaseLost, StorageError, Unreachable

@@ -138,7 +138,7 @@ def test_dns_is_down_only_if_it_cannot_deny_an_unknown_name(probe_fails):
     ],
 )
 def test_limited_by(changes, limit):
-    idle = dict.fromkeys(Load.__slots__, 0) | {"free_slots": 1}
+    idle = dict.fromkeys(Load.__struct_fields__, 0) | {"free_slots": 1}
     assert limited_by(Load(**idle | changes)) == limit
 
 

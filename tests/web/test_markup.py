@@ -92,7 +92,7 @@ def test_every_page_of_a_manual(manual):
 def test_a_page_on_which_pcre2_gives_up_is_read_all_the_same():
     utf8 = b"<a href=before>" + b"<p a b c d>" * 900_000 + b"<a href=after>"
     with pytest.raises(pcre2.LibraryError):
-        markup._lines_of._compiled.sub(b"", utf8)
+        markup._lines_of._machine_code.sub(b"", utf8)
     assert scanned(utf8) == {("a", "before"), ("a", "after")}
 
 
@@ -100,7 +100,7 @@ def test_a_page_on_which_pcre2_gives_up_is_read_all_the_same():
 @given(utf8=st.lists(st.sampled_from([*map(str.encode, PIECES), b"\xa0", b"\x85", b"\v", b"\x1c"])).map(b"".join))
 def test_both_engines_read_a_pattern_alike(scanner, utf8):
     by_re = re.sub(scanner._pattern, scanner._template, utf8)
-    assert scanner._compiled.sub(scanner._template, utf8).rstrip(b'"\0') == by_re.rstrip(b'"\0')
+    assert scanner._machine_code.sub(scanner._template, utf8).rstrip(b'"\0') == by_re.rstrip(b'"\0')
 
 
 def test_links_are_found_where_the_system_forbids_machine_code():

@@ -1,10 +1,10 @@
 """A coordinator's URL. No message quotes one as it was given, since any part of a mistyped one may be the password."""
 
 import re
-from dataclasses import dataclass, field
 from urllib.parse import quote, urlencode
 
 import psycopg
+from msgspec import Struct
 from psycopg.conninfo import conninfo_to_dict
 
 MAX_URL_CHARS = 4000
@@ -12,10 +12,12 @@ _SCHEME = re.compile(r"postgres(?:ql)?(?:\+psycopg2?)?://", re.IGNORECASE)
 _SECRET = re.compile(r"password|secret|scram")
 
 
-@dataclass(frozen=True, slots=True)
-class Address:
+class Address(Struct, frozen=True):
     shown: str  # a URL too, without its secrets
-    parameters: dict[str, str] = field(repr=False)
+    parameters: dict[str, str]
+
+    def __repr__(self) -> str:
+        return self.shown
 
 
 def parse_address(text: str) -> Address:

@@ -1,11 +1,11 @@
 """How a crawl directory becomes a machine of the shared crawl. A join that was cut short is simply done again."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
 from psycopg.types.json import Jsonb
 
 from storage.frontier.site_state import SiteState

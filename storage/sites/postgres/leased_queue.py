@@ -1,7 +1,8 @@
 """The shared site queue as one machine's `SiteQueue`: under its lease, and in its own time."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from storage.counters import Counters
 from storage.db.keys import SHARDS

@@ -1,2 +1,0 @@
-class BadSetting(Exception):
-    """The message is one sentence for the user."""
