@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from types import TracebackType
 from typing import Literal, NamedTuple
 
 from crawler.export.page import Page, as_datetime, page_from
@@ -14,9 +13,9 @@ from crawler.web import directives
 from crawler.web.seeds import site_named
 from crawler.web.urls import normalize, origin_of
 from storage.errors import StorageError
+from storage.reader import View
 from storage.sites import records as site_records
 from storage.timeline import read_timeline
-from storage.view import View
 
 CrawlError = StorageError
 _NOTHING = site_records.SiteTotals(0, 0, 0)
@@ -58,7 +57,7 @@ class Crawl:
     def __enter__(self) -> "Crawl":
         return self
 
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
 
     def close(self) -> None:

@@ -1,3 +1,5 @@
+"""Counts of pages, errors and skipped URLs, and the usual reasons for skipping one."""
+
 from enum import StrEnum
 
 from msgspec import Struct

@@ -35,9 +35,9 @@ class CrawlDirectory:
         self.requests = path / "requests"
         self.paused = path / "paused"
         self.membership = path / "coordinator.json"
-        self._pid_lock = path / "pid.lock"
+        self._pid_lock = path / "pid.lock"  # held by the supervisor alone
         self._format = path / "FORMAT"
-        self._lock = path / "lock"
+        self._lock = path / "lock"  # held while any process of a crawl or a compaction lives
 
     def shard(self, index: int) -> Path:
         return self.path / "pages" / f"{index:02}"

@@ -33,7 +33,7 @@ class Live(Struct):
     waiting_for: str | None = None  # "dns", "network", "disk", "coordinator" or "resume"
     trouble: str | None = None  # with the coordinator
     limited_by: str = "sites"
-    is_crowded: bool = False  # sites wait for a place
+    is_crowded: bool = False  # sites wait for room under a cap
     cores: int = 1
     blocks_obeyed: int | None = None  # their version; None while there are no workers
     processes: list[Process] = []

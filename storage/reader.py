@@ -1,18 +1,25 @@
 """A crawl directory opened for reading, safe beside a running crawl."""
 
+from __future__ import annotations
+
 import threading
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from storage.directory import CrawlDirectory
 from storage.shards.store import PageStore
 from storage.sites.lmdb.queue import LocalSiteQueue
+from storage.sites.postgres.access import shared_queue
+from storage.sites.queue import SiteQueue
+
+if TYPE_CHECKING:  # it needs the extra
+    from storage.sites.postgres.queue import SharedSiteQueue
 
 
 class Reader:
     """LMDB allows a process one handle on each environment, so those who open the same directory share a reader."""
 
-    _open: ClassVar[dict[Path, "Reader"]] = {}
+    _open: ClassVar[dict[Path, Reader]] = {}
     _opening = threading.Lock()
 
     def __init__(self, directory: CrawlDirectory) -> None:
@@ -23,7 +30,7 @@ class Reader:
         self._users = 0
 
     @classmethod
-    def open(cls, path: Path) -> "Reader":
+    def open(cls, path: Path) -> Reader:
         CrawlDirectory(path).require_crawl()
         path = path.resolve()
         with cls._opening:
@@ -38,3 +45,37 @@ class Reader:
                 del self._open[self.directory.path]
                 self.pages.close()
                 self.queue.close()
+
+
+class View:
+    """A crawl as a command reads it. Given a coordinator it needs no directory, and it connects only when asked."""
+
+    def __init__(self, path: Path, coordinator: str | None = None) -> None:
+        self.directory, self._coordinator = CrawlDirectory(path.absolute()), coordinator
+        self._reader = Reader.open(path) if not coordinator or self.directory.holds_crawl() else None
+        self._shared: SharedSiteQueue | None = None
+
+    def close(self) -> None:
+        for opened in filter(None, [self._reader, self._shared]):
+            opened.close()
+
+    @property
+    def has_directory(self) -> bool:
+        return self._reader is not None
+
+    @property
+    def shared(self) -> SharedSiteQueue | None:
+        self._shared = self._shared or shared_queue(self.directory, self._coordinator)
+        return self._shared
+
+    @property
+    def queue(self) -> SiteQueue:
+        return self.shared or self._opened().queue
+
+    @property
+    def pages(self) -> PageStore:
+        return self._opened().pages
+
+    def _opened(self) -> Reader:
+        self._reader = self._reader or Reader.open(self.directory.path)  # which says that there is no crawl
+        return self._reader

@@ -5,10 +5,9 @@ from contextlib import closing
 from click.testing import CliRunner
 
 from crawler.cli.main import sitewalk
+from crawler.page.http import Request, Response
 from crawler.page.process import process
 from crawler.page.recheck import Stored
-from crawler.page.request import Request
-from crawler.page.response import Response
 from crawler.settings.model import Settings
 from crawler.web.headers import by_name
 from crawler.web.urls import origin_of

@@ -10,10 +10,9 @@ from msgspec.structs import replace
 from bench import nginx
 from bench.figures import Figure
 from bench.measure import Cost, run_command
+from crawler.page.http import Request, Response
 from crawler.page.process import process
 from crawler.page.recheck import Stored
-from crawler.page.request import Request
-from crawler.page.response import Response
 from crawler.settings.model import Settings
 from crawler.web import headers
 from crawler.web.urls import origin_of
@@ -21,7 +20,7 @@ from storage.create import make_crawl
 from storage.db.keys import shard_of
 from storage.directory import CrawlDirectory
 from storage.frontier.session import SiteSession
-from storage.pages.revisions import PutPage
+from storage.pages.records import PutPage
 from storage.shards.store import PageStore
 
 MANUAL = nginx.MANUALS["postgresql"]

@@ -41,7 +41,7 @@ def add(
     directory = CrawlDirectory(path)
     new_seeds = chain(seeds.from_arguments(typed), seeds.from_files(files))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    gc.disable()  # it would walk each lot again and again, and find no cycle
+    gc.disable()  # it would walk each batch again and again, and find no cycle
     try:
         with queue_to_change(directory, coordinator, may_create=True) as queue:
             added = queue.add_seeds(new_seeds, Seeding(priority, wakes="never"))

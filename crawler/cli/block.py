@@ -17,8 +17,8 @@ from crawler.rules.block_index import Blocks, block_of
 from crawler.terminal import command_for, say
 from crawler.web.subjects import is_numeric, parse_subject
 from storage.directory import CrawlDirectory
+from storage.reader import View
 from storage.sites.records import Block
-from storage.view import View
 
 MAX_NOTE_CHARS = 1000
 NAMED_BLOCKS = 20

@@ -36,14 +36,12 @@ from storage.runs import begin_run
 from storage.sites.intake import Seeding
 from storage.sites.postgres.access import address_of
 from storage.sites.postgres.membership import read_membership
-from storage.sites.queue import TableQueue
+from storage.sites.queue import SiteQueue
 from storage.sites.queue_settings import QueueSettings
 from storage.sites.records import NewSeed
 
 if TYPE_CHECKING:  # it needs the extra
     from crawler.cluster.join import Joining
-
-_GROUP_OF = {name: group for group, names in GROUPS.items() for name in names}
 
 
 def _completer(spec: Spec) -> Callable[[click.Context, click.Parameter, str], list[Any]]:
@@ -52,14 +50,16 @@ def _completer(spec: Spec) -> Callable[[click.Context, click.Parameter, str], li
 
 
 def _setting_options(function: Callable[..., int]) -> Callable[..., int]:
-    for name, spec in reversed([(name, SPECS[name]) for name in _GROUP_OF]):
+    groups = list(GROUPS.values())
+    for name, spec in reversed(SPECS.items()):
+        group = groups.pop() if name in GROUPS else groups[-1]
         notes = [f"default: {spec.default}"] if spec.default and spec.default != "off" else []
         notes += ["repeatable"] * spec.repeatable + ["this run only"] * (not spec.remembered)
         help = spec.help + (f"  [{'; '.join(notes)}]" if notes else "")
         flags = f"{flag_of(name)}/{flag_of('no_' + name)}" if spec.is_switch and spec.remembered else flag_of(name)
         traits: dict[str, Any] = {"is_flag": True} if spec.is_switch else {"multiple": True, "metavar": spec.metavar}
         function = click.option(
-            flags, cls=Option, shell_complete=_completer(spec), group=_GROUP_OF[name], help=help, default=None, **traits
+            flags, cls=Option, shell_complete=_completer(spec), group=group, help=help, default=None, **traits
         )(function)
     return function
 
@@ -168,12 +168,14 @@ def _reach_coordinator(
 def _prepare(run: Run, joining: Joining | None, named: list[NewSeed], listed: Iterator[NewSeed]) -> Connect:
     """Brings the settings and the seeds into the site queue."""
     settings = run.settings
-    terms = QueueSettings(REACH[settings.scope], settings.pages_per_visit, settings.max_subdomains, settings.recrawl)
-    queue: TableQueue = joining.queue if joining else run.opened.queue
+    for_queue = QueueSettings(
+        REACH[settings.scope], settings.pages_per_visit, settings.max_subdomains, settings.recrawl
+    )
+    queue: SiteQueue = joining.queue if joining else run.opened.queue
     if joining:
-        joining.join(run.opened, settings, terms)
+        joining.join(run.opened, settings, for_queue)
     else:
-        queue.adopt(terms)
+        queue.adopt(for_queue)
     queue.add_seeds(named, Seeding(wakes="if new or failed"))
     queue.add_seeds(listed, Seeding(wakes="if new"))  # a nightly job may give the same list again and again
     if not joining:

@@ -11,6 +11,7 @@ from crawler.cli.options import command, directory_option
 from crawler.errors import BadUsage, CommandError
 from crawler.process import open_files
 from crawler.settings.sources import choose
+from crawler.supervisor.dns_process import serve_alone, upstreams_of
 from crawler.terminal import say
 from dnscache.endpoints import Endpoint, bind_udp, family_of, parse_endpoint
 from storage.directory import CrawlDirectory
@@ -22,11 +23,6 @@ from storage.directory import CrawlDirectory
 @directory_option
 def dns(listen: str, dns_upstream: tuple[str, ...], path: Path) -> None:
     """Run the DNS cache alone, for dig or other programs, until Ctrl-C. It asks the servers that a crawl would."""
-    from crawler.supervisor.dns_process import (
-        serve_alone,  # spares the other commands asyncio
-        upstreams_of,
-    )
-
     flags = {"dns_upstream": list(dns_upstream)} if dns_upstream else {}
     upstreams = upstreams_of(choose(flags, os.environ, CrawlDirectory(path).settings).settings.dns_upstream)
     endpoint = _loopback_endpoint(listen)

@@ -14,12 +14,12 @@ from storage.pages.records import Page
 from storage.runs import begin_run
 from storage.shards.purge import Purge
 from storage.shards.store import PageStore
-from storage.sites.queue import TableQueue
+from storage.sites.queue import SiteQueue
 from storage.sites.records import Block
 
 
 def purge_pages(
-    directory: CrawlDirectory, queue: TableQueue, blocks: Blocks, sites: list[str] | None, yes: bool
+    directory: CrawlDirectory, queue: SiteQueue, blocks: Blocks, sites: list[str] | None, yes: bool
 ) -> None:
     """`sites` are those to look through; None for all."""
 

@@ -9,11 +9,11 @@ from storage.create import make_crawl
 from storage.directory import CrawlDirectory
 from storage.sites.lmdb.queue import LocalSiteQueue
 from storage.sites.postgres.access import shared_queue
-from storage.sites.queue import TableQueue
+from storage.sites.queue import SiteQueue
 
 
 @contextmanager
-def queue_to_change(directory: CrawlDirectory, coordinator: str | None, *, may_create: bool) -> Iterator[TableQueue]:
+def queue_to_change(directory: CrawlDirectory, coordinator: str | None, *, may_create: bool) -> Iterator[SiteQueue]:
     control.require_owner(directory)
     signal.signal(signal.SIGTSTP, signal.SIG_IGN)  # suspended within a commit, we would block the crawl
     queue = shared_queue(directory, coordinator, may_create=may_create) or _own_queue(directory, may_create)

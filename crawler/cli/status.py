@@ -16,9 +16,9 @@ from crawler.status.snapshot import Status, measure, status_of
 from crawler.terminal import is_styled
 from storage.errors import Unreachable
 from storage.live import Live, read_live
+from storage.reader import View
 from storage.sites.postgres.membership import read_membership
 from storage.sites.postgres.records import Overview
-from storage.view import View
 
 WATCH_SECONDS = 1
 

@@ -16,7 +16,7 @@ from crawler.json_lines import json_line
 from crawler.settings.sources import choose
 from crawler.web.seeds import parse_seed
 from crawler.web.urls import normalize, over_http
-from storage.view import View
+from storage.reader import View
 
 
 @command("why https://example.org/shop/1")

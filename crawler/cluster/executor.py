@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Callable
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 
 from storage.errors import Unreachable
@@ -19,7 +19,7 @@ class _Call(NamedTuple):
 
 
 class ThreadExecutor:
-    """Runs them in order, each until the coordinator has answered it. `then` runs in the thread of `deliver`."""
+    """Runs calls in order, each until the coordinator has answered it. `then` runs in the thread of `deliver`."""
 
     def __init__(self, at_end: Callable[[], None]) -> None:
         self.trouble: Unreachable | None = None  # that holds up the first call
@@ -39,11 +39,8 @@ class ThreadExecutor:
 
     def deliver(self, now: float) -> None:
         """Raises what a call raised."""
-        while True:
-            try:
-                call, result, error = self._back.get_nowait()
-            except Empty:
-                return
+        while not self._back.empty():
+            call, result, error = self._back.get()
             self._pending[call.kind] -= 1
             if error:
                 raise error

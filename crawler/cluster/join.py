@@ -71,10 +71,10 @@ class Joining:
         self._is_known = True
         self._agree(settings, shared)
 
-    def join(self, opened: OpenDirectory, settings: Settings, terms: QueueSettings) -> None:
+    def join(self, opened: OpenDirectory, settings: Settings, for_queue: QueueSettings) -> None:
         crawl = self.queue.database.crawl
         assert crawl
-        is_joining = self.queue.enrol(self._identity, lambda shared: self._agree(settings, shared), terms)
+        is_joining = self.queue.enrol(self._identity, lambda shared: self._agree(settings, shared), for_queue)
         if (membership := Membership(self._address.shown, crawl, self._identity.key)) != self._membership:
             write_membership(self._directory, membership)
         if is_joining:

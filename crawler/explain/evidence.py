@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from crawler.web.urls import origin_of
 from storage.db.encoding import unpack
-from storage.db.keys import hash_of, shard_of
-from storage.frontier.records import FETCHED, NEW, PROVISIONAL, UNREAD, QueueEntry
+from storage.db.keys import FETCHED, NEW, PROVISIONAL, UNREAD, hash_of, shard_of
+from storage.frontier.records import QueueEntry
 from storage.frontier.session import sitemap_hash
 from storage.frontier.site_state import SiteState
 from storage.pages.records import Page, Tombstone
-from storage.view import View
+from storage.reader import View
 
 
 class Evidence:

@@ -13,7 +13,7 @@ from crawler.web import robots
 from crawler.web.urls import over_http
 from storage.counters import Skip
 from storage.frontier.site_state import VisitState
-from storage.sites.queue import TableQueue
+from storage.sites.queue import SiteQueue
 from storage.sites.records import Site
 
 
@@ -23,7 +23,7 @@ class Finding(NamedTuple):
 
 
 def refusals(
-    evidence: Evidence, queue: TableQueue, settings: Settings, depth: int = 0, referrer: str = ""
+    evidence: Evidence, queue: SiteQueue, settings: Settings, depth: int = 0, referrer: str = ""
 ) -> list[Finding]:
     site, url, file = evidence.site or Site(evidence.origin.site, "", 0), evidence.url, evidence.robots
     rules = robots.Rules(file.text, settings.agent) if file else None

@@ -17,9 +17,9 @@ from crawler.web.url_noise import any_with_noise, without_noise
 from crawler.web.urls import normalize, origin_of, target_of
 from storage.counters import Skip
 from storage.pages.records import Page
+from storage.reader import View
 from storage.sites.records import Site
 from storage.timeline import read_timeline
-from storage.view import View
 
 
 class Answer(NamedTuple):

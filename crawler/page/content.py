@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from crawler.page.response import Response
+from crawler.page.http import Response
 from storage.pages import bodies
 from storage.pages.records import Body
 

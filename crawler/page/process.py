@@ -2,8 +2,7 @@
 
 from crawler.page import recheck, retries
 from crawler.page.content import Content, content_of
-from crawler.page.request import Request
-from crawler.page.response import ErrorKind, Response
+from crawler.page.http import ErrorKind, Request, Response
 from crawler.page.result import PageResult
 from crawler.settings.model import Settings
 from crawler.web import charsets, directives, headers, links, media
@@ -11,8 +10,7 @@ from crawler.web.sitemaps import Reader
 from crawler.web.urls import Base
 from storage.counters import Skip
 from storage.pages import bodies
-from storage.pages.records import Page
-from storage.pages.revisions import PutPage
+from storage.pages.records import Page, PutPage
 
 MAX_CAUSE_CHARS = 200
 

@@ -5,13 +5,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from crawler.page.content import Content
-from crawler.page.response import Response
+from crawler.page.http import Response
 from crawler.page.result import PageResult
 from crawler.web import charsets, headers, media
 from crawler.web.passages import passages
 from storage.counters import Skip
-from storage.pages.records import StoredPage
-from storage.pages.revisions import PutPage, Removal
+from storage.pages.records import PutPage, Removal, StoredPage
 
 MAX_COOKIE_CHECK_BYTES = 2**15
 

@@ -4,9 +4,9 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from crawler.page.response import Response
+from crawler.page.http import Response
 from crawler.web.links import Links
-from storage.pages.revisions import PutPage, Removal
+from storage.pages.records import PutPage, Removal
 
 Outcome = Literal[
     "final",

@@ -1,6 +1,6 @@
 """Which outcomes may pass, how often a request is repeated for them, and when a server is left until later."""
 
-from crawler.page.response import ErrorKind, Response
+from crawler.page.http import ErrorKind, Response
 
 ATTEMPTS = 3
 ATTEMPTS_IN_OUTAGE = 6  # after the first three, one in each later turn

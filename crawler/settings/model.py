@@ -67,18 +67,6 @@ class Settings:
     )
     sitemaps: bool = _setting(values.switch, "", "Read the sitemaps that robots.txt names.", "on")
     trap_rules: bool = _setting(values.switch, "", "Leave session ids and URLs that yield no new text.", "on")
-    workers: int = _setting(values.count(MAX_WORKERS), "N", "Worker processes.", "16")
-    sites_per_worker: int = _setting(values.count(MAX_SITES_AT_ONCE), "K", "Sites that a worker visits at once.", "1")
-    connections: int = _setting(values.count(64), "N", "Requests in flight on one site.", "2")
-    delay: float = _setting(
-        values.duration("0", "1d"), "SECONDS", "Least time between the starts of two requests to one site.", "1"
-    )
-    sites_per_address: int = _setting(
-        values.count(MAX_SITES_AT_ONCE), "N", "Sites visited at once on one address.", "2"
-    )
-    sites_per_domain: int = _setting(
-        values.count(MAX_SITES_AT_ONCE), "N", "Sites visited at once under one registered domain.", "2"
-    )
     max_subdomains: int = _setting(
         values.count(10**9), "N", "Sites that links may add under one registered domain.", "1000"
     )
@@ -86,17 +74,22 @@ class Settings:
     max_page_size: int = _setting(
         values.size("1GiB"), "SIZE", "A longer page is cut here, after decompression, and marked.", "10MB"
     )
-    timeout: float = _setting(values.duration("0.01", "1d"), "SECONDS", "For one whole request.", "60")
     revisit: float = _setting(
         values.duration("1", "3650d"), "DURATION", "First time between visits; it then follows a site's changes.", "7d"
     )
-    min_free_disk: int = _setting(
-        values.size("1000TB", least=0), "SIZE", "Stop, or under --forever wait, before the disk has less.", "1GB"
+    workers: int = _setting(values.count(MAX_WORKERS), "N", "Worker processes.", "16")
+    sites_per_worker: int = _setting(values.count(MAX_SITES_AT_ONCE), "K", "Sites that a worker visits at once.", "1")
+    delay: float = _setting(
+        values.duration("0", "1d"), "SECONDS", "Least time between the starts of two requests to one site.", "1"
     )
-    keep_log: float = _setting(
-        values.duration("0", "3650d"), "DURATION", "How long requests stay in the log; 0 keeps none.", "30d"
+    connections: int = _setting(values.count(64), "N", "Requests in flight on one site.", "2")
+    sites_per_address: int = _setting(
+        values.count(MAX_SITES_AT_ONCE), "N", "Sites visited at once on one address.", "2"
     )
-    metrics: str | None = _setting(values.listener, "ADDRESS:PORT", "Serve Prometheus metrics there.")
+    sites_per_domain: int = _setting(
+        values.count(MAX_SITES_AT_ONCE), "N", "Sites visited at once under one registered domain.", "2"
+    )
+    timeout: float = _setting(values.duration("0.01", "1d"), "SECONDS", "For one whole request.", "60")
     dns_upstream: list[str] = _setting(
         values.endpoint, "ADDRESS[:PORT]", "A DNS server to ask in place of the system's.", repeatable=True
     )
@@ -105,6 +98,13 @@ class Settings:
     )
     ca_file: str | None = _setting(values.certificates, "FILE", "Certificates to trust in place of the system's.")
     insecure: bool = _switch("Do not verify TLS certificates.")
+    min_free_disk: int = _setting(
+        values.size("1000TB", least=0), "SIZE", "Stop, or under --forever wait, before the disk has less.", "1GB"
+    )
+    keep_log: float = _setting(
+        values.duration("0", "3650d"), "DURATION", "How long requests stay in the log; 0 keeps none.", "30d"
+    )
+    metrics: str | None = _setting(values.listener, "ADDRESS:PORT", "Serve Prometheus metrics there.")
     duration: float | None = _setting(
         values.duration("0.01", "3650d"), "DURATION", "End this run after so long.", remembered=False
     )
@@ -123,27 +123,15 @@ class Settings:
 
 
 SPECS: dict[str, Spec] = {setting.name: setting.metadata["spec"] for setting in fields(Settings)}
-GROUPS = {  # for --help
-    "Who is crawling": ("contact", "agent"),
-    "What is fetched": (
-        "scope",
-        "include",
-        "exclude",
-        "max_depth",
-        "types",
-        "sitemaps",
-        "trap_rules",
-        "max_subdomains",
-        "pages_per_visit",
-        "max_page_size",
-        "revisit",
-    ),
-    "Speed": ("workers", "sites_per_worker"),
-    "Politeness": ("delay", "connections", "sites_per_address", "sites_per_domain"),
-    "Network": ("timeout", "dns_upstream", "allow_network", "ca_file", "insecure"),
-    "Operation": ("min_free_disk", "keep_log", "metrics"),
-    "When this run ends": ("duration", "max_pages", "forever", "recrawl"),
-    "Several machines": ("share_settings",),
+GROUPS = {  # The headings of --help, each by the first setting under it
+    "contact": "Who is crawling",
+    "scope": "What is fetched",
+    "workers": "Speed",
+    "delay": "Politeness",
+    "timeout": "Network",
+    "min_free_disk": "Operation",
+    "duration": "When this run ends",
+    "share_settings": "Several machines",
 }
 
 

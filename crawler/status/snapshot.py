@@ -11,14 +11,15 @@ from storage.counters import Counters
 from storage.directory import CrawlDirectory
 from storage.live import Live, Process
 from storage.shards.store import PageStore
-from storage.sites.interface import SiteCounts
+from storage.sites.postgres.records import Overview
+from storage.sites.queue import SiteQueue
 from storage.sites.records import State
 
 Status = dict[str, Any]
 
 
 def status_of(
-    directory: CrawlDirectory, queue: SiteCounts, pages: PageStore | None, live: Live, running: bool
+    directory: CrawlDirectory, queue: SiteQueue | Overview, pages: PageStore | None, live: Live, running: bool
 ) -> Status:
     """Of this machine alone, but for the sites. Without `pages` there is no directory."""
     counters, sites = pages.counters() if pages else Counters(), queue.counts()

@@ -11,7 +11,7 @@ class Load(Struct, frozen=True):
     commit_share: float  # of the busy workers' time
     free_slots: int
     ready: int  # sites that wait for a slot
-    capped: int  # for a place
+    capped: int  # for room under a cap
     resolving: int  # for DNS
     pacing: int  # visits that wait out their delay
     fetching: int  # for answers

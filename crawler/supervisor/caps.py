@@ -1,4 +1,4 @@
-"""Places: a site is visited only while it holds its own, one in its domain and one on each of its addresses."""
+"""The caps on visits at once: one for a site, and a few for a domain or an address. A cap is named by a string."""
 
 from collections import Counter, deque
 from collections.abc import Iterable
@@ -42,7 +42,7 @@ class Caps:
         self._resting.extendleft((0, cap) for cap in caps)
 
     def rested(self, now: float) -> list[str]:
-        """The places that have just come free."""
+        """The caps that have just gained room."""
         freed = []
         while self._resting and self._resting[0][0] <= now:
             cap = self._resting.popleft()[1]

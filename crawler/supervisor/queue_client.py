@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from math import inf
-from typing import NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct, field
 
@@ -10,9 +10,11 @@ from crawler.process import clock
 from crawler.supervisor.ready_sites import ReadySite
 from storage.counters import Counters
 from storage.live import Live
-from storage.sites.interface import SiteQueue
 from storage.sites.lmdb.queue import LocalSiteQueue
 from storage.sites.records import Block, Seed, Site, SitePace
+
+if TYPE_CHECKING:  # it needs the extra
+    from storage.sites.postgres.leased_queue import LeasedQueue
 
 Result = TypeVar("Result")
 Then = Callable[[Result, float], object]  # is handed an answer, and the time at which it is delivered
@@ -48,7 +50,7 @@ class QueueClient(Protocol):
     """`queue`, `begin` and `caps_with_room` may block, so they are used only through `call`."""
 
     @property
-    def queue(self) -> SiteQueue: ...
+    def queue(self) -> "LocalSiteQueue | LeasedQueue": ...
 
     def begin(self, admitted: list[ReadySite], now: float) -> Begun: ...
 

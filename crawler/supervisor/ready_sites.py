@@ -1,6 +1,6 @@
 """The sites that the supervisor holds between the site queue and a worker, and which of them goes next.
 
-Only a few sites may wait here for any one place. The rest are parked in the site queue, so that 100,000 sites on
+Only a few sites may wait here under any one cap. The rest are parked in the site queue, so that 100,000 sites on
 one address neither fill the memory nor hide the site behind them.
 """
 
@@ -17,7 +17,7 @@ from crawler.settings.model import Settings
 from crawler.supervisor.caps import Caps, domain_cap, site_cap
 from storage.sites.records import KINDS, Kind, RoundRobin, Site
 
-WAITING_PER_VISIT = 8  # sites that may wait, for each that a place admits
+WAITING_PER_VISIT = 8  # sites that may wait, for each that a cap admits
 MIN_READY = 16
 RESOLVED_AHEAD = 256  # sites being resolved, beyond one for each slot
 MAX_RESOLVING = 2000  # at four questions each, just under what the DNS cache takes on at once
@@ -35,7 +35,7 @@ class ReadySite(Struct):
 
     @property
     def line(self) -> tuple[Kind | None, int]:
-        """The lobby keeps enough ready sites of each kind, and of those that were parked."""
+        """Enough sites are kept ready of each kind, and of those that were parked."""
         return (None, 0) if self.was_parked else (self.site.kind, self.site.priority)
 
 
@@ -43,14 +43,14 @@ class ReadySites:
     def __init__(self, settings: Settings) -> None:
         self.stages: Counter[str] = Counter()
         self._slots, self._enough = settings.slots, max(MIN_READY, settings.slots)
-        self._lines: Counter[tuple[Kind | None, int]] = Counter()  # of the ready guests
+        self._lines: Counter[tuple[Kind | None, int]] = Counter()  # of the ready sites
         self._caps = Caps(settings)
         self._sites: dict[str, ReadySite] = {}
         self._ready: dict[Kind, list[tuple[tuple[int, int], str]]] = {kind: [] for kind in KINDS}
         self._round_robin = RoundRobin()
         self._capped: dict[str, list[ReadySite]] = {}
-        self._waiting: Counter[str] = Counter()  # the guests that need each place
-        self._parked_caps: dict[str, None] = {}  # the one fed longest ago stands first
+        self._waiting: Counter[str] = Counter()  # sites, by the caps that they need
+        self._parked_caps: dict[str, None] = {}  # the one refilled longest ago stands first
         self._to_park: list[tuple[str, str]] = []
 
     @property
@@ -115,12 +115,12 @@ class ReadySites:
         if removed:
             for kind, heap in self._ready.items():
                 heap[:] = sorted(entry for entry in heap if self._is_current(kind, *entry))
-            for ready_list in self._capped.values():
-                ready_list[:] = [ready for ready in ready_list if ready.site.name in self._sites]
+            for capped in self._capped.values():
+                capped[:] = [ready for ready in capped if ready.site.name in self._sites]
         return removed
 
     def admit(self, most: int, now: float) -> list[ReadySite]:
-        """The best sites whose places are free. They hold them until `departed`."""
+        """The best sites whose caps have room. They count towards those until `departed`."""
         self._release_capped(self._caps.rested(now))
         admitted: list[ReadySite] = []
         while len(admitted) < most and (ready := self._pop_best()):
@@ -137,7 +137,7 @@ class ReadySites:
         self._caps.give_back(ready.caps, now)
 
     def put_back(self, ready: ReadySite, cap: str) -> None:
-        """It was admitted, but other machines have filled the place. None is admitted there until `reopen`."""
+        """It was admitted, but other machines have filled the cap. None is admitted there until `reopen`."""
         self._caps.give_back_unused(ready.caps)
         self._caps.full_elsewhere.add(cap)
         self._sites[ready.site.name] = ready
@@ -157,13 +157,13 @@ class ReadySites:
         self._parked_caps |= dict.fromkeys(caps)
 
     def take_overflow(self) -> list[tuple[str, str]]:
-        """The sites to park, each with the place that is too crowded for it."""
+        """The sites to park, each with the cap under which too many wait."""
         overflow, self._to_park = self._to_park, []
         self.parked(cap for _, cap in overflow)
         return overflow
 
     def caps_to_refill(self, most_sites: int) -> dict[str, int]:
-        """Places with parked sites and a thin crowd, and how many sites each wants back."""
+        """Caps with parked sites and few waiting ones, and how many sites each wants back."""
         wanted = {}
         for cap in list(islice(self._parked_caps, CAPS_REFILLED_AT_ONCE)):
             if most_sites <= 0 or self._lines[None, 0] >= self._enough:

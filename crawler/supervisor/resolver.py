@@ -6,10 +6,8 @@ from collections import defaultdict, deque
 
 from msgspec import Struct
 
-from crawler.page.response import ErrorKind, Failure
-from crawler.process.open_files import (
-    SPARE_FILES,
-)
+from crawler.page.http import ErrorKind, Failure
+from crawler.process.open_files import SPARE_FILES
 from crawler.rules.address_guard import Guard, Pin
 from crawler.supervisor.dns_outage import DnsOutage
 from crawler.web.urls import is_address
@@ -32,7 +30,7 @@ class Resolution(Struct):
 
     @property
     def failure(self) -> Failure | None:
-        """Why no host of the site itself can be contacted. A doubt outweighs a certain no."""
+        """Why no host of the site itself can be contacted. A lookup without an answer outweighs a certain no."""
         failures = [pin.failure() for pin in self.pins if pin.host in self.site.hosts]
         return min(filter(None, failures), key=lambda it: it.kind != ErrorKind.DNS) if all(failures) else None
 

@@ -14,14 +14,14 @@ from crawler import disk_space
 from crawler.process import clock
 from crawler.process.forkserver import STOP_SIGNALS
 from crawler.settings.model import Settings
-from crawler.supervisor.rates import Meter, Totals
+from crawler.supervisor.meter import Meter, Totals
 from crawler.supervisor.startup import OpenDirectory
 from crawler.supervisor.summary import Summary
 from storage import request_log
 from storage.errors import DiskFull, StorageError
 from storage.live import Live, Process, write_live
-from storage.sites.interface import SiteCounts
 from storage.sites.postgres.records import Overview
+from storage.sites.queue import SiteQueue
 from storage.timeline import Timeline, write_timeline
 
 TIMELINE_SECONDS = 60
@@ -55,7 +55,7 @@ class Run(Struct):
     _restart_seconds: float = 1
 
     @property
-    def site_counts(self) -> SiteCounts:
+    def site_counts(self) -> SiteQueue | Overview:
         """The site queue's counts, without waiting for a coordinator."""
         return self.member.overview if self.member else self.opened.queue
 

@@ -7,7 +7,7 @@ from math import inf
 
 from msgspec.structs import replace
 
-from crawler.page.response import ErrorKind, Failure
+from crawler.page.http import ErrorKind, Failure
 from crawler.process import clock
 from crawler.rules.address_guard import Pin
 from crawler.rules.block_index import Blocks

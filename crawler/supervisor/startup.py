@@ -58,10 +58,8 @@ def take_lock(directory: CrawlDirectory, *, for_crawling: bool) -> int:
     deadline = time.monotonic() + LOCK_PATIENCE_SECONDS
     while (lock := directory.try_lock(for_crawling=for_crawling)) is None:
         if time.monotonic() > deadline:
-            leased_queue = "crawl" if directory.is_locked() else "compaction"
-            raise StorageError(
-                f"A {leased_queue} is already running in {directory.path}; stop it, or name another --dir."
-            )
+            holder = "crawl" if directory.is_locked() else "compaction"
+            raise StorageError(f"A {holder} is already running in {directory.path}; stop it, or name another --dir.")
         time.sleep(0.05)
     return lock
 

@@ -3,15 +3,14 @@
 from msgspec.structs import replace
 
 from crawler.page import retries
-from crawler.page.request import Request
-from crawler.page.response import Response
+from crawler.page.http import Request, Response
 from crawler.page.result import PageResult
 from crawler.visit import redirects, sitemaps
 from crawler.visit.frontier import Frontier
 from storage.counters import Skip
 from storage.frontier.records import Queued
 from storage.frontier.session import SiteSession
-from storage.pages.revisions import Removal
+from storage.pages.records import Removal
 
 MAX_MISSES = 3  # visits in a row with 404 or 410; then a URL is forgotten, until a link names it again
 

@@ -1,10 +1,7 @@
 """Ends a turn when its server keeps failing, answering very slowly or refusing us."""
 
-from crawler.page.response import Response
-from crawler.page.retries import (
-    ATTEMPTS,
-    shows_overload,
-)
+from crawler.page.http import Response
+from crawler.page.retries import ATTEMPTS, shows_overload
 
 # Each of these, with no good answer between them, leaves the site until later.
 FAILING_PAGES = 10

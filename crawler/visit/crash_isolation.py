@@ -4,7 +4,7 @@ After its worker has died, a visit commits a strike against each URL before it a
 answer is dealt with. A URL's last chance comes with no other such request in the worker.
 """
 
-from crawler.page.request import Request
+from crawler.page.http import Request
 from storage.frontier.site_state import SiteState
 from storage.sites.records import History
 

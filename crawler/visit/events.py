@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from crawler.page.request import Request
+from crawler.page.http import Request
 from crawler.visit.turn import TurnReport
 from storage.frontier.batch import Batch
 from storage.sites.records import SitePace

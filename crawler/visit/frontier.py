@@ -13,7 +13,7 @@ from crawler.web.urls import origin_of, over_http
 from storage.counters import Skip
 from storage.frontier.records import FoundLinks, Queued, QueueEntry
 from storage.frontier.session import SiteSession
-from storage.pages.revisions import Removal
+from storage.pages.records import Removal
 from storage.sites.records import MAX_ENTRY_URLS, Seed
 
 MIN_QUEUE_LIMIT = 100_000  # or twice the budget of a visit

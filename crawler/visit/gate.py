@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from crawler.page.request import Request
-from crawler.page.response import ErrorKind, Failure
+from crawler.page.http import ErrorKind, Failure, Request
 from crawler.rules.rule import Link, Refusal, SiteContext
 from crawler.rules.url_rules import judge
 from crawler.visit.pins import Pins

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from crawler.page.response import Response
+from crawler.page.http import Response
 from crawler.page.result import PageResult
 from crawler.visit.frontier import Frontier
 from crawler.web.url_noise import without_noise
@@ -10,7 +10,7 @@ from storage.counters import Skip
 from storage.frontier.records import Queued, QueueEntry
 from storage.frontier.session import SiteSession
 from storage.frontier.site_state import RedirectHop
-from storage.pages.revisions import PutPage, Removal
+from storage.pages.records import PutPage, Removal
 
 MAX_REDIRECTS = 10
 MAX_MOVED_SEEDS = 100

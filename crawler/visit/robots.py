@@ -2,8 +2,8 @@
 
 from crawler.page import retries
 from crawler.page.content import content_of
+from crawler.page.http import ErrorKind, Failure, Response
 from crawler.page.process import redirect_target
-from crawler.page.response import ErrorKind, Failure, Response
 from crawler.visit.throttle import Throttle
 from crawler.web import robots
 from crawler.web.urls import origin_of, target_of

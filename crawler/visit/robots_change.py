@@ -5,7 +5,7 @@ from crawler.web.urls import origin_of
 from storage.counters import Skip
 from storage.frontier.session import SiteSession
 from storage.pages.bodies import digest_of
-from storage.pages.revisions import NewSignals, Removal
+from storage.pages.records import NewSignals, Removal
 
 PAGES_AT_A_TIME = 128
 _NOT_APPLIED = b""

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from crawler.page.request import Request
+from crawler.page.http import Request
 from crawler.page.result import PageResult
 from crawler.rules.rule import Link, Refusal
 from crawler.rules.url_rules import judge

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from crawler.page import retries
-from crawler.page.response import Response
+from crawler.page.http import Response
 from crawler.web import headers
 from storage.frontier.records import QueueEntry
 from storage.frontier.site_state import SiteState

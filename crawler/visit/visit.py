@@ -6,10 +6,9 @@ from math import inf
 
 from msgspec import Struct, field
 
+from crawler.page.http import ErrorKind, Failure, Request, Response
 from crawler.page.process import process
 from crawler.page.recheck import Stored
-from crawler.page.request import Request
-from crawler.page.response import ErrorKind, Failure, Response
 from crawler.rules.address_guard import Guard
 from crawler.rules.block_index import Blocks
 from crawler.rules.rule import Refusal, SiteContext
@@ -31,7 +30,7 @@ from storage.errors import DamagedBody, StorageError
 from storage.frontier.records import Queued
 from storage.frontier.session import SiteSession
 from storage.frontier.site_state import SiteState
-from storage.pages.revisions import PutPage
+from storage.pages.records import PutPage
 
 TURN_SECONDS = 600  # this and the next hold only while another site is waiting
 MAX_CONTENDED_WAIT_SECONDS = 10

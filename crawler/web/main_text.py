@@ -1,6 +1,7 @@
 """What a page says, for an indexer: its title, main text, language, canonical URL and links.
 
 `from_tree` takes time and memory without bound on some markup, so it is for a process that may be killed.
+Resiliparse is used rather than trafilatura as it keeps headings and is faster; bench/extractors.py compares them.
 """
 
 import re

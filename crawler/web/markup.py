@@ -1,6 +1,7 @@
 """Finds the few tags that a crawler needs, as the HTML standard's tokenizer would.
 
-It builds no tree, so its time is linear in the text however the markup is nested.
+It builds no tree, so its time is linear in the text however the markup is nested. Unlike in a browser, svg, math,
+template and select do not change how their content is read, and a tag counts even where a browser would drop it.
 """
 
 import html

@@ -21,7 +21,7 @@ class Jar:
         """After a response that set cookies."""
         known = set(map(_identity, self.cookies))
         held: list[bytes] = curl.getinfo_raw(pycurl.INFO_COOKIELIST)
-        # Those that came first stay, since a gate's cookie is among them.
+        # Those that came first stay, since a cookie check's is among them.
         self.cookies = sorted(held, key=lambda line: _identity(line) not in known)[:MAX_COOKIES]
         if len(held) > MAX_COOKIES:
             curl.setopt(pycurl.COOKIELIST, "ALL")

@@ -1,4 +1,4 @@
-"""One CurlMulti on the worker's epoll, and a session of connections for each visit."""
+"""One CurlMulti on the worker's epoll, and a set of connections for each turn."""
 
 import select
 from collections.abc import Callable, Container
@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import pycurl
 
-from crawler.page.request import Request
-from crawler.page.response import ErrorKind, Failure, Response
+from crawler.page.http import ErrorKind, Failure, Request, Response
 from crawler.process import clock
 from crawler.settings.model import Settings
 from crawler.worker.cookies import Jar
@@ -84,7 +83,7 @@ class Fetcher:
         self._multi.add_handle(transfer.curl)
 
     def watch_sockets(self) -> None:
-        """libcurl drops a socket after each request and takes it up for the next, so only its last wish counts."""
+        """libcurl drops a socket after each request and takes it up for the next, so only its last word counts."""
         while self._interests:
             descriptor, interest = self._interests.popitem()
             try:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from crawler.page.request import Request
+from crawler.page.http import Request
 from crawler.process import clock
 from crawler.process.channel import Channel
 from crawler.rules.address_guard import Guard

@@ -3,7 +3,7 @@
 import errno
 from itertools import count
 
-from crawler.page.response import ErrorKind, Failure, Response
+from crawler.page.http import ErrorKind, Failure, Response
 from crawler.process import open_files
 from crawler.process.channel import Channel
 from crawler.visit.events import Log

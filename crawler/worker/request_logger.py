@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-from crawler.page.request import Request
-from crawler.page.response import Response
+from crawler.page.http import Request, Response
 from crawler.process import clock
 from storage.request_log import LogFile, LogWriter
 

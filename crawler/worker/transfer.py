@@ -5,8 +5,7 @@ from collections.abc import Callable
 import pycurl
 from msgspec import Struct
 
-from crawler.page.request import Request
-from crawler.page.response import ErrorKind, Failure, Response
+from crawler.page.http import ErrorKind, Failure, Request, Response
 from crawler.process import clock
 from crawler.settings.model import Settings
 from crawler.web import headers, media

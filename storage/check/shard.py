@@ -10,18 +10,20 @@ from collections.abc import Callable, Iterator
 from storage.check.table import TableCheck, require
 from storage.db.encoding import unpack
 from storage.db.environment import Transaction, load, under
-from storage.db.keys import HASH_BYTES, SHARDS, hash_of, number
-from storage.frontier.records import (
+from storage.db.keys import (
     FETCHED,
+    HASH_BYTES,
     NEW,
     PROVISIONAL,
     READ_IN,
+    SHARDS,
     SITEMAPS,
     UNREAD,
     VISIT_STATE,
-    FoundLinks,
-    QueueEntry,
+    hash_of,
+    number,
 )
+from storage.frontier.records import FoundLinks, QueueEntry
 from storage.frontier.site_state import RobotsFile, SiteState, VisitState
 from storage.pages.records import Page, Tombstone
 from storage.shards.shard import Shard, whole_body
@@ -116,11 +118,11 @@ class ShardCheck:
 
     def _entry(self, transaction: Transaction, key: bytes, value: bytes) -> None:
         entry, site = unpack(QueueEntry, value), key[:HASH_BYTES]
-        lane, position = key[HASH_BYTES : HASH_BYTES + 1], key[HASH_BYTES + 1 :]
-        self._sums.update(queued=lane == NEW, queued_sitemaps=lane == SITEMAPS)
-        seen = b"" if lane == SITEMAPS else transaction.get(site + hash_of(entry.url), db=self._tables.seen)
+        queue, position = key[HASH_BYTES : HASH_BYTES + 1], key[HASH_BYTES + 1 :]
+        self._sums.update(queued=queue == NEW, queued_sitemaps=queue == SITEMAPS)
+        seen = b"" if queue == SITEMAPS else transaction.get(site + hash_of(entry.url), db=self._tables.seen)
         require(seen is not None, f"{entry.url} is queued but not marked as seen")
-        require(lane != FETCHED or seen == position, f"{entry.url} is queued twice")
+        require(queue != FETCHED or seen == position, f"{entry.url} is queued twice")
 
     def _seen(self, transaction: Transaction, key: bytes, value: bytes) -> None:
         if value not in (UNREAD, PROVISIONAL) and not value.startswith(READ_IN):

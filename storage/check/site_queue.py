@@ -1,4 +1,4 @@
-"""Verifies the site queue: each site has exactly one slot, and the counts are true. Safe beside a running crawl."""
+"""Verifies the site queue: each site is in the schedule once, and the counts are true. Safe beside a running crawl."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -45,4 +45,7 @@ class SiteQueueCheck:
 
     def _schedule_key(self, transaction: Transaction, schedule_key: bytes, name: bytes) -> None:
         value = transaction.get(name, db=self._tables["sites"]) or b""
-        require(value.startswith(rows.with_schedule_key(schedule_key, b"")), f"it is not the slot of {name.decode()}")
+        require(
+            value.startswith(rows.with_schedule_key(schedule_key, b"")),
+            f"it is not the schedule key of {name.decode()}",
+        )

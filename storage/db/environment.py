@@ -1,7 +1,5 @@
 """One LMDB environment, with its map grown on demand and its errors turned into sentences."""
 
-from __future__ import annotations
-
 import errno
 import fcntl
 import os
@@ -11,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
 import lmdb
 
@@ -19,10 +17,7 @@ from storage.db.encoding import unpack
 from storage.directory import DATA_FILE, disk_full, flocked, sync
 from storage.errors import StorageError
 
-if TYPE_CHECKING:
-    Transaction: TypeAlias = lmdb.Transaction[bytes]
-else:
-    Transaction = lmdb.Transaction
+Transaction: TypeAlias = "lmdb.Transaction[bytes]"
 Table: TypeAlias = lmdb._Database
 Result = TypeVar("Result")
 
@@ -51,12 +46,14 @@ class Environment:
                 readonly=not writable,
                 create=False,
                 lock=lock,
-                metasync=False,  # a power cut may lose the last commit, but leaves the store whole
+                # The page that points to a commit's data is flushed by the next commit. So a power cut may undo each
+                # environment's last commit, whatever became of the others', but leaves it whole.
+                metasync=False,
                 readahead=False,
                 mode=0o666,
             )
             self._held.callback(self._lmdb.close)
-            self.tables = {name: self._open_table(name) for name in tables}
+            self.tables = {name: self._following_growth(self._lmdb.open_db, key=name.encode()) for name in tables}
         except (lmdb.Error, OSError) as error:
             self.close()
             raise self._explain("open", error) from error
@@ -93,7 +90,7 @@ class Environment:
     def read(self) -> Iterator[Transaction]:
         """Keep it short: the file grows while a reader holds its old pages."""
         try:
-            with self._resizing, self._begin(write=False) as transaction:
+            with self._resizing, self._following_growth(self._lmdb.begin) as transaction:
                 yield transaction
         except lmdb.Error as error:
             raise self._explain("read", error) from error
@@ -101,7 +98,7 @@ class Environment:
     def get(self, table: Table, key: bytes) -> bytes | None:
         """One record. It costs half of what it would through `read`."""
         try:
-            with self._resizing, self._begin(write=False) as transaction:
+            with self._resizing, self._following_growth(self._lmdb.begin) as transaction:
                 return transaction.get(key, db=table)
         except lmdb.Error as error:
             raise self._explain("read", error) from error
@@ -111,7 +108,7 @@ class Environment:
         try:
             while True:
                 try:
-                    with self._begin(write=True) as transaction:
+                    with self._following_growth(self._lmdb.begin, write=True) as transaction:
                         return apply(transaction)
                 except lmdb.MapFullError:
                     self._lmdb.set_mapsize(2 * self._lmdb.info()["map_size"])
@@ -128,18 +125,11 @@ class Environment:
                 return
             start = batch[-1][0] + b"\0"
 
-    def _begin(self, *, write: bool) -> Transaction:
+    def _following_growth(self, call: Callable[..., Result], **arguments: object) -> Result:
         while True:
             try:
-                return self._lmdb.begin(write=write)
-            except lmdb.MapResizedError:  # another process grew it
-                self._lmdb.set_mapsize(0)
-
-    def _open_table(self, name: str) -> Table:
-        while True:
-            try:
-                return self._lmdb.open_db(name.encode())
-            except lmdb.MapResizedError:
+                return call(**arguments)
+            except lmdb.MapResizedError:  # another process grew the map
                 self._lmdb.set_mapsize(0)
 
     def _explain(self, action: str, error: Exception) -> StorageError:

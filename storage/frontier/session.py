@@ -5,12 +5,10 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from storage.db.keys import hash_of, number
-from storage.frontier.batch import Batch
-from storage.frontier.committed import Committed
-from storage.frontier.records import (
+from storage.db.encoding import pack, unpack
+from storage.db.keys import (
     END_OF_QUEUES,
     FETCHED,
     NEW,
@@ -19,14 +17,15 @@ from storage.frontier.records import (
     SITEMAPS,
     UNREAD,
     VISIT_STATE,
-    FoundLinks,
-    Queued,
-    QueueEntry,
+    hash_of,
+    number,
 )
+from storage.frontier.batch import ABSENT, Batch
+from storage.frontier.committed import Committed
+from storage.frontier.records import FoundLinks, Queued, QueueEntry
 from storage.frontier.site_state import RobotsFile, SiteState, VisitState, VisitStats
 from storage.frontier.url_queue import UrlQueue
-from storage.pages.records import Page, StoredPage
-from storage.pages.revisions import PutPage, Revision
+from storage.pages.records import Page, PutPage, Revision, StoredPage
 
 _MAX_RANK = 0xFFFF
 _FRONT = number(0)  # before a position, it sorts before all others
@@ -57,11 +56,21 @@ class SiteSession:
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:
-        """If the block raises, all that it changed is undone."""
+        """If the block raises, all that it changed is undone. So keep no reference to a field of the two states."""
+        batch, records = self.batch, (self.state, self.visit_state, self.batch.counters)
+        packed, revisions, found = list(map(pack, records)), len(batch.revisions), len(batch.found)
+        batch.undo.clear()
         try:
-            with self.batch.savepoint():
-                yield
+            yield
         except Exception:
+            del batch.revisions[revisions:], batch.found[found:]
+            for table, key, old in reversed(batch.undo):
+                table[key] = old
+                if old is ABSENT:
+                    del table[key]
+            for record, data in zip(records, packed, strict=True):
+                for name, value in asdict(unpack(type(record), data)).items():
+                    setattr(record, name, value)
             for queue in self.new_urls, self.rechecks, self.sitemaps:
                 queue.reload()
             raise

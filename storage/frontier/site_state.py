@@ -12,7 +12,7 @@ class RedirectHop(Struct, array_like=True):
     key: bytes  # in the queue, among the fetched
     entry: QueueEntry
     target: str
-    page: Page | None = None  # with its body, to replace a good page unless the redirect proves to be a gate
+    page: Page | None = None  # with its body, to replace a good page unless the redirect proves a cookie check
     body: Body | None = None
 
 

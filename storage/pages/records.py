@@ -1,4 +1,4 @@
-"""What a shard of the page store holds. Records are packed by position: add fields at the end, with a default."""
+"""A stored page, and the revisions that change one."""
 
 from msgspec import Struct
 
@@ -30,7 +30,7 @@ class Page(Struct, array_like=True):
     sequence: int = 0  # of its last change, within the shard
     body_since: int = 0  # the sequence at which it took this body
     marks: list[Mark] = []  # the latest
-    relisted: int = 0  # the sequence at which the page before it with this body last left, or changed its wishes
+    relisted: int = 0  # the sequence at which the page before it with this body last left, or got new directives
 
     @property
     def is_good(self) -> bool:
@@ -51,7 +51,7 @@ class Page(Struct, array_like=True):
 
 
 class Tombstone(Struct, array_like=True):
-    """What is left of a removed page, for the feed of changes."""
+    """What is left of a removed page, for the feed of changes. It is kept for good, as any cursor may need it."""
 
     url: str
     marks: list[Mark]
@@ -64,7 +64,7 @@ class Tombstone(Struct, array_like=True):
 
 
 class Body(Struct, array_like=True):
-    codec: str
+    codec: str  # the one in which it arrived, if it came whole and compressed; else zstd
     data: bytes
     size: int  # once inflated
 
@@ -74,3 +74,27 @@ class StoredPage(Struct, frozen=True):
     body: Body
     content: bytes
     duplicate_of: str | None
+
+
+class PutPage(Struct):
+    page: Page
+    body: Body
+    keeps_good_page: bool = False  # neither a passing error nor a short body replaces a whole 2xx page
+    repairs_body: bool = False  # the stored one is damaged
+
+    @property
+    def url(self) -> str:
+        return self.page.url
+
+
+class NewSignals(Struct):
+    url: str
+    signals: list[str]
+
+
+class Removal(Struct):
+    url: str
+    reason: str
+
+
+Revision = PutPage | NewSignals | Removal

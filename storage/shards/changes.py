@@ -4,8 +4,8 @@ A page is listed under each of its marks and under its last change, and is repor
 A mark stays where it is, so a crawl that changes the page meanwhile neither hides it nor repeats it.
 
 Without duplicates, a body belongs to the first of its pages that the export admits, so one page's change can let its
-twin in or put it out. The writer cannot know which twin, since that depends on the export. It *nudges* the next one,
-which is listed under the nudge too, and the reader walks on from there.
+duplicate in or put it out. The writer cannot know which, since that depends on the export. It *relists* the next one
+under a new sequence number, and the reader walks on from there.
 """
 
 from collections.abc import Callable, Iterator
@@ -19,7 +19,7 @@ from storage.pages.records import MAX_MARKS, Mark, Page, StoredPage, Tombstone
 from storage.shards.damage import Damage
 from storage.shards.shard import Shard
 
-Exclusion = Callable[[int, list[str]], str | None]  # why the export leaves out a page with this status and these wishes
+Exclusion = Callable[[int, list[str]], str | None]  # why the export leaves out a page with this status and directives
 DUPLICATE = "duplicate"
 _NOT_YET = "not fetched yet"
 
@@ -78,10 +78,10 @@ class Span(Struct, frozen=True):
         return self._upsert(key, "changed" if self._start and not reasons[0] else "new")
 
     def _change_of_duplicate(self, site_key: bytes, relisted: Page) -> Upsert | Deletion | None:
-        """Only the first admitted page from the nudged one on can have gained or lost its place."""
+        """Only the first admitted page from the relisted one on can have come in or gone out."""
         for page in chain([relisted], self.shard.duplicates(site_key, relisted, later=True)):
             if page is not relisted and page.relisted > self._start:
-                break  # that nudge leads to the same page
+                break  # that relisting leads to the same page
             if self._admits(page):
                 if page.sequence > self._start:
                     break  # it is told as a change of its own
@@ -94,7 +94,7 @@ class Span(Struct, frozen=True):
         return None
 
     def _look_back(self, site_key: bytes, page: Page) -> tuple[bool, bool]:
-        """Whether an earlier twin is admitted, and whether a nudge since the start leads to this page."""
+        """Whether an earlier duplicate is admitted, and whether a relisting since the start leads to this page."""
         is_relisted = page.relisted > self._start
         for duplicate in self.shard.duplicates(site_key, page, later=False):
             if self._admits(duplicate):

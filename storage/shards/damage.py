@@ -1,7 +1,5 @@
 """Lets a reader of many pages go on past the damaged ones, and fail for them at the end."""
 
-from types import TracebackType
-
 from storage.errors import DamagedBody
 
 
@@ -14,8 +12,8 @@ class Damage:
     def __enter__(self) -> None:
         pass
 
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> bool:
-        is_damage = isinstance(error, DamagedBody | ValueError | TypeError)  # the last two: a record does not unpack
+    def __exit__(self, kind: object, error: object, trace: object) -> bool:
+        is_damage = isinstance(error, DamagedBody | ValueError)  # the latter: a record does not unpack
         self.count += is_damage
         return is_damage
 

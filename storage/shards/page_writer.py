@@ -7,8 +7,7 @@ from storage.db.encoding import pack, unpack
 from storage.db.environment import Transaction, load, under
 from storage.db.keys import hash_of, number
 from storage.frontier.site_state import SiteState
-from storage.pages.records import MAX_MARKS, Body, Mark, Page, Tombstone
-from storage.pages.revisions import NewSignals, PutPage, Removal, Revision
+from storage.pages.records import MAX_MARKS, Body, Mark, NewSignals, Page, PutPage, Removal, Revision, Tombstone
 from storage.shards.tables import Meta, ShardTables, body_ref_key, next_duplicate
 
 

@@ -11,8 +11,7 @@ from storage.db.encoding import pack
 from storage.db.environment import SCAN_BATCH, Transaction, load
 from storage.db.keys import HASH_BYTES, hash_of, shard_of
 from storage.frontier.site_state import SiteState
-from storage.pages.records import Page
-from storage.pages.revisions import Removal
+from storage.pages.records import Page, Removal
 from storage.shards.page_writer import PageWriter
 from storage.shards.shard import Shard
 from storage.shards.store import PageStore
@@ -28,12 +27,12 @@ class Purge(Struct, frozen=True):
         return sum(1 for shard, prefix in self._stretches() for _ in self._to_delete(shard, prefix))
 
     def carry_out(self) -> Iterator[list[str]]:
-        """Yields the URLs of each lot before it is deleted."""
+        """Yields the URLs of each batch before it is deleted."""
         for shard, prefix in self._stretches():
             to_delete = self._to_delete(shard, prefix)
-            while lot := list(islice(to_delete, SCAN_BATCH)):
-                yield [url for _, url in lot]
-                shard.environment.write(partial(_remove, shard, lot))
+            while batch := list(islice(to_delete, SCAN_BATCH)):
+                yield [url for _, url in batch]
+                shard.environment.write(partial(_remove, shard, batch))
         self.pages.sync()
 
     def _stretches(self) -> Iterator[tuple[Shard, bytes]]:
@@ -45,10 +44,10 @@ class Purge(Struct, frozen=True):
         return ((key[:HASH_BYTES], page.url) for key, page in shard.page_records(prefix) if self.is_to_delete(page))
 
 
-def _remove(shard: Shard, lot: list[tuple[bytes, str]], transaction: Transaction) -> None:
+def _remove(shard: Shard, batch: list[tuple[bytes, str]], transaction: Transaction) -> None:
     tables = shard.tables
     meta = load_meta(transaction, tables)
-    for site, url in lot:
+    for site, url in batch:
         state = load(transaction, tables.states, site, SiteState) or SiteState()
         meta.counters.pages -= state.pages
         PageWriter(transaction, tables, meta, site, state).apply(Removal(url, str(Skip.BLOCKED)))

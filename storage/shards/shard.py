@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from storage.counters import Counters
-from storage.db.encoding import pack, unpack
+from storage.db.encoding import Record, pack, unpack
 from storage.db.environment import Environment, Table, Transaction, load, under
 from storage.db.keys import HASH_BYTES, hash_of, number
 from storage.errors import DamagedBody
@@ -56,7 +56,7 @@ class Shard:
             with damage:
                 if not wanted(page := unpack(Page, value)):
                     passed_over(page)
-                # Looking back only as far as the nearest wanted twin keeps a body with many pages linear.
+                # Looking back only as far as the nearest wanted duplicate keeps a body with many pages linear.
                 elif not (unique and any(map(wanted, self.duplicates(key[:HASH_BYTES], page, later=False)))):
                     stored = self.page(key, (value, page))
             # A running crawl may have changed it between the two reads.
@@ -64,14 +64,12 @@ class Shard:
                 yield stored
 
     def page_record(self, key: bytes) -> Page | None:
-        with self.environment.read() as transaction:
-            return load(transaction, self.tables.pages, key, Page)
+        return self._load(self.tables.pages, key, Page)
 
     def page_or_gone(self, key: bytes) -> Page | Tombstone | None:
         with self.environment.read() as transaction:
-            return load(transaction, self.tables.pages, key, Page) or load(
-                transaction, self.tables.gone, key, Tombstone
-            )
+            page = load(transaction, self.tables.pages, key, Page)
+            return page or load(transaction, self.tables.gone, key, Tombstone)
 
     def page_records(self, prefix: bytes = b"", start: bytes = b"") -> Iterator[tuple[bytes, Page]]:
         return ((key, unpack(Page, value)) for key, value in self.environment.scan(self.tables.pages, prefix, start))
@@ -86,23 +84,19 @@ class Shard:
             yield (page := duplicate)
 
     def state(self, site_key: bytes) -> SiteState | None:
-        with self.environment.read() as transaction:
-            return load(transaction, self.tables.states, site_key, SiteState)
+        return self._load(self.tables.states, site_key, SiteState)
 
     def robots_file(self, key: bytes) -> RobotsFile | None:
-        with self.environment.read() as transaction:
-            return load(transaction, self.tables.robots, key, RobotsFile)
+        return self._load(self.tables.robots, key, RobotsFile)
 
     def visit_state(self, key: bytes) -> VisitState | None:
-        with self.environment.read() as transaction:
-            return load(transaction, self.tables.states, key, VisitState)
+        return self._load(self.tables.states, key, VisitState)
 
     def seen(self, key: bytes) -> bytes | None:
         return self.environment.get(self.tables.seen, key)
 
     def entry(self, key: bytes) -> QueueEntry | None:
-        with self.environment.read() as transaction:
-            return load(transaction, self.tables.queue, key, QueueEntry)
+        return self._load(self.tables.queue, key, QueueEntry)
 
     def queued(self, prefix: bytes, after: bytes, limit: int) -> list[tuple[bytes, QueueEntry]]:
         with self.environment.read() as transaction:
@@ -115,13 +109,11 @@ class Shard:
             return [(int.from_bytes(key), unpack(FoundLinks, value)) for key, value in rows]
 
     def counters(self) -> Counters:
-        with self.environment.read() as transaction:
-            return load_meta(transaction, self.tables).counters
+        return (self._load(self.tables.meta, META, Meta) or Meta()).counters
 
     def sequence(self) -> int:
         """The last that a change or a found site has taken."""
-        with self.environment.read() as transaction:
-            return load_meta(transaction, self.tables).sequence
+        return (self._load(self.tables.meta, META, Meta) or Meta()).sequence
 
     def commit(self, batches: list[Batch], outbox_drained: int = 0) -> None:
         def apply(transaction: Transaction) -> list[SiteState]:
@@ -144,6 +136,9 @@ class Shard:
             transaction.put(site_key, pack(state), db=self.tables.states)
 
         self.environment.write(apply)
+
+    def _load(self, table: Table, key: bytes, kind: type[Record]) -> Record | None:
+        return None if (data := self.environment.get(table, key)) is None else unpack(kind, data)
 
     def _apply(self, transaction: Transaction, batch: Batch, meta: Meta) -> SiteState:
         tables = self.tables

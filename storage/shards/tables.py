@@ -15,15 +15,15 @@ GOOD, OTHER = b"\0", b"\1"
 
 class ShardTables(NamedTuple):
     pages: Table  # site, URL: Page
-    gone: Table  # site, URL: Gone
-    changes: Table  # sequence: the key of a Page or a Gone
+    gone: Table  # site, URL: Tombstone
+    changes: Table  # sequence: the key of a Page or a Tombstone
     bodies: Table  # site, digest: Body
     body_refs: Table  # site, digest, 2xx or not, sequence: URL. A body lives while it has one.
-    queue: Table  # site, lane, position: Entry
-    seen: Table  # site, URL: nothing, a mark of doubt, its position among the fetched, or the visit that read a sitemap
-    states: Table  # site: SiteState; site, "memory": Memory
+    queue: Table  # site, which queue, position: QueueEntry
+    seen: Table  # site, URL: its position among the fetched, or one of the values in db/keys.py
+    states: Table  # site: SiteState; site, "memory": VisitState
     robots: Table  # site, origin: RobotsFile
-    outbox: Table  # sequence: Found
+    outbox: Table  # sequence: FoundLinks
     meta: Table
 
 

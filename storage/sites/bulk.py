@@ -1,7 +1,7 @@
 """Adding a long list of seeds.
 
 A commit writes each disk page that it touches, and names in the order of a ranking would each touch another.
-So seeds are packed beforehand and sorted by name in large lots, then written in parts that hold the lock briefly.
+So seeds are packed beforehand and sorted by name in large batches, then written in parts that hold the lock briefly.
 """
 
 from collections.abc import Iterator
@@ -15,10 +15,10 @@ from storage.sites import blocks, intake, rows
 from storage.sites.records import SEED_PRIORITY, NewSeed, first_rank
 from storage.sites.tables import OUT_OF_SCOPE, READY, Tables, ranked, seed_key
 
-SEEDS_PER_LOT = 400_000
+SEEDS_PER_BATCH = 400_000
 SEEDS_PER_PART = 10_000
 
-Packed = tuple[str, int, str | None, bytes]  # the site, its place in the lot, its domain if that differs, its row
+Packed = tuple[str, int, str | None, bytes]  # the site, its index in the batch, its domain if that differs, its row
 
 
 class Added(Struct):
@@ -27,14 +27,14 @@ class Added(Struct):
     blocked: int = 0  # seeds
 
 
-def next_lot(seeds: Iterator[NewSeed], seeding: intake.Seeding) -> list[Packed]:
+def next_batch(seeds: Iterator[NewSeed], seeding: intake.Seeding) -> list[Packed]:
     priority, packer = _priority(seeding), msgpack.Packer()
-    lot = [
+    batch = [
         (new.site, index, None if new.domain == new.site else new.domain, rows.row_of_new(new, priority, packer))
-        for index, new in enumerate(islice(seeds, SEEDS_PER_LOT))
+        for index, new in enumerate(islice(seeds, SEEDS_PER_BATCH))
     ]
-    lot.sort(key=itemgetter(0))
-    return lot
+    batch.sort(key=itemgetter(0))
+    return batch
 
 
 def add_part(tables: Tables, part: list[Packed], first_order: int, seeding: intake.Seeding) -> Added:

@@ -54,14 +54,14 @@ def admit_seed_domains(tables: Tables) -> None:
             tables.schedule(relative)
 
 
-def credit_all(tables: Tables, found: list[FoundLinks]) -> list[Site]:
-    """Returns the sites that changed."""
+def credit_all(tables: Tables, found: list[FoundLinks], drained: list[int]) -> list[Site]:
+    tables.meta.drained = drained
     tables.expect((links.site for links in found), (links.domain for links in found))
     tables.subdomains.expect(key for links in found if links.site != links.domain for key in _subdomain_keys(links))
     tables.further_seeds.expect(seed_key(links.site, links.urls[0]) for links in found if links.seed_hops)
     changed = [site for links in found if (site := _credit(tables, links))]
     admit_seed_domains(tables)
-    return changed
+    return list(filter(tables.is_held_by_us, changed))
 
 
 def _credit(tables: Tables, found: FoundLinks) -> Site | None:

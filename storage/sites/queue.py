@@ -1,4 +1,4 @@
-"""A `SiteQueue`, and what the commands need besides, over the tables of any store."""
+"""The site queue, over the tables of any store. Each call of the scheduler's is one transaction."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 MOVES_PER_CLAIM = 2000  # of sites that have come due, or have left the scope
 
 
-class TableQueue(ABC):
+class SiteQueue(ABC):
     def __init__(self, machine: int = 0) -> None:
         self.machine, self._round_robin = machine, RoundRobin()
 
@@ -43,16 +43,19 @@ class TableQueue(ABC):
     def counts(self) -> dict[State, int]: ...
 
     @abstractmethod
-    def counters(self) -> Counters: ...
+    def counters(self) -> Counters:
+        """Of the sites and links that never reached a worker of this machine."""
 
     @abstractmethod
     def _read(self, look: Callable[[Tables], Result]) -> Result: ...
 
     @abstractmethod
     def _write(self, change: Callable[[Tables], Result], *, alone: bool = False) -> Result:
-        """Only a change that is made `alone` may add sites, or change the terms and the blocks. It may be run again."""
+        """Only a change that is made `alone` may add sites, or change the settings and blocks. It may be run again."""
 
     def claim(self, most: int, now: float, above: Mapping[Kind, int]) -> list[Site]:
+        """The best due sites, held until released or parked. Of a kind in `above`, only those of higher priority."""
+
         def apply(tables: Tables) -> list[Site]:
             queue_settings.review_some(tables, queue_settings.REVIEWED_PER_STEP)
             for site in tables.due(now, MOVES_PER_CLAIM):
@@ -80,6 +83,7 @@ class TableQueue(ABC):
         return self._write(apply) if names else []
 
     def release(self, sites: list[Site], counters: Counters) -> None:
+        """Takes held sites back, each with its new history and any block that was found on its addresses."""
         if sites:
             self._write(partial(take_back, sites=sites, counters=counters))
 
@@ -92,6 +96,7 @@ class TableQueue(ABC):
             self._write(apply)
 
     def unpark(self, wanted_by_cap: dict[str, int]) -> dict[str, list[Site] | None]:
+        """The best parked sites under each cap, held again. None for a cap under which none was parked."""
         wanted = {parked_prefix(cap): most for cap, most in wanted_by_cap.items()}
 
         def apply(tables: Tables) -> list[list[Site] | None]:
@@ -102,11 +107,8 @@ class TableQueue(ABC):
         return dict(zip(wanted_by_cap, self._write(apply), strict=True)) if wanted else {}
 
     def credit(self, found: list[FoundLinks], drained: list[int]) -> list[Site]:
-        def apply(tables: Tables) -> list[Site]:
-            tables.meta.drained = drained
-            return list(filter(tables.is_held_by_us, intake.credit_all(tables, found)))
-
-        return self._write(apply, alone=True)
+        """Adds or credits sites, and notes how far each outbox is drained. Returns the held sites that changed."""
+        return self._write(partial(intake.credit_all, found=found, drained=drained), alone=True)
 
     def blocks_version(self) -> int:
         return self._read(lambda tables: tables.meta.blocks_version)
@@ -151,11 +153,11 @@ class TableQueue(ABC):
 
     def add_seeds(self, seeds: Iterable[NewSeed], seeding: intake.Seeding) -> bulk.Added:
         added, rest = bulk.Added(), iter(seeds)
-        while lot := bulk.next_lot(rest, seeding):
-            added.seeds += len(lot)
-            first_order = self._write(partial(Tables.next_order, count=len(lot)), alone=True)
-            while part := lot[: bulk.SEEDS_PER_PART]:
-                del lot[: len(part)]
+        while batch := bulk.next_batch(rest, seeding):
+            added.seeds += len(batch)
+            first_order = self._write(partial(Tables.next_order, count=len(batch)), alone=True)
+            while part := batch[: bulk.SEEDS_PER_PART]:
+                del batch[: len(part)]
                 add_part = partial(bulk.add_part, part=part, first_order=first_order, seeding=seeding)
                 done = self._write(add_part, alone=True)
                 added.new_sites, added.blocked = added.new_sites + done.new_sites, added.blocked + done.blocked

@@ -17,12 +17,12 @@ class QueueSettings(Struct, frozen=True):
     recrawl: bool = False
 
 
-def adopt(tables: Tables, terms: QueueSettings) -> None:
+def adopt(tables: Tables, settings: QueueSettings) -> None:
     meta = tables.meta
-    if terms.reach != meta.reach or terms.budget > meta.budget > 0 or terms.recrawl:
+    if settings.reach != meta.reach or settings.budget > meta.budget > 0 or settings.recrawl:
         meta.review_from = b""
-    meta.reach, meta.budget, meta.max_subdomains = terms.reach, terms.budget, terms.max_subdomains
-    meta.recrawl += terms.recrawl
+    meta.reach, meta.budget, meta.max_subdomains = settings.reach, settings.budget, settings.max_subdomains
+    meta.recrawl += settings.recrawl
     review_some(tables, REVIEWED_AT_ONCE)
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import astuple
 from storage.db.encoding import pack
 from storage.sites.records import ExtraHosts, History, NewSeed, Seed, Site, SiteTotals
 
-ORDER_BYTES = 6  # at the end of every slot
+ORDER_BYTES = 6  # at the end of every schedule key
 _NAME = "\0"  # stands for the site's name
 _BARE_HOST = f"https://{_NAME}/"
 _ERROR, _REVISIT, _EXTRA_HOSTS = map(History.__struct_fields__.index, ("last_error", "revisit_at", "extra_hosts"))

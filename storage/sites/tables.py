@@ -14,11 +14,11 @@ from storage.sites.records import KINDS, Block, Kind, Reach, Seed, Site, State, 
 
 BLOCK = b"block"
 
-# Each site has one slot in the schedule. Its key begins with one of these letters and ends with the site's order.
+# Each site has one key in the schedule. It begins with one of these letters and ends with the site's order.
 READY = b"R"  # then kind, rank
 TIMED = b"T"  # then due time
 HELD = b"H"
-PARKED = b"P"  # then place, a zero byte, kind, rank
+PARKED = b"P"  # then cap, a zero byte, kind, rank
 OUT_OF_SCOPE = b"O"  # then domain hash
 BLOCKED = b"B"  # then the hash of the block's key
 _SIGNED = 2**63  # added to a number that may be negative
@@ -33,7 +33,7 @@ class Meta(Struct, array_like=True):
     drained: list[int] = field(default_factory=lambda: [0] * SHARDS)
     max_subdomains: int = 1000
     recrawl: int = 0  # the number of the latest
-    review_from: bytes | None = None  # the first site that a change of the terms has yet to reach
+    review_from: bytes | None = None  # the first site that a change of the settings has yet to reach
     reranked: list[str] = []  # held sites whose holder has not heard of their new priority
     blocks: int = 0
     blocks_version: int = 0  # grows with each change to them
@@ -48,12 +48,12 @@ def of_kind(prefix: bytes, kind: Kind) -> bytes:
 
 
 def ranked(prefix: bytes, kind: Kind, rank: int) -> bytes:
-    """A slot, but for the order."""
+    """A schedule key, but for the order."""
     return of_kind(prefix, kind) + number(_SIGNED + rank)
 
 
 def timed(due_at: float) -> bytes:
-    """The slots before it are due by then."""
+    """The keys before it are due by then."""
     return TIMED + number(int(due_at * 1000) + 1)
 
 
@@ -97,7 +97,7 @@ class Tables(ABC):
 
     @abstractmethod
     def expect(self, names: Iterable[str], domains: Iterable[str] = ()) -> None:
-        """As for a shelf: these sites will be asked for, and perhaps whether these domains are in reach."""
+        """As for a KeyValueTable: these sites will be asked for, and perhaps whether these domains are in reach."""
 
     @abstractmethod
     def names(self, start: bytes, most: int) -> list[bytes]: ...
@@ -124,11 +124,11 @@ class Tables(ABC):
 
     @abstractmethod
     def lock_meta(self) -> bool:
-        """False if another writer may be changing the terms."""
+        """False if another writer may be changing the settings."""
 
     @abstractmethod
     def _stored(self, name: str) -> bytes | None:
-        """Its slot and row."""
+        """Its schedule key and row."""
 
     @abstractmethod
     def _store(self, site: Site, old_key: bytes) -> None: ...
@@ -166,7 +166,7 @@ class Tables(ABC):
         self._save(site, HELD)
 
     def schedule(self, site: Site) -> None:
-        """Gives the site the slot that the blocks, its scope and its due time call for."""
+        """Gives the site the schedule key that the blocks, its scope and its due time call for."""
         site.blocked_by = self.block_on(site)
         if site.blocked_by:
             self._save(site, BLOCKED + hash_of(site.blocked_by))

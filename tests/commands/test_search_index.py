@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from bench.measure import SITEWALK
-from storage.pages.revisions import Removal
+from storage.pages.records import Removal
 from tests.fixtures import ROOT, answer, stock
 
 RECIPE = Path(__file__).parents[2] / "docs/recipes/search_index.py"

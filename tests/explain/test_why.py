@@ -4,12 +4,12 @@ import pytest
 
 from bench.web.http import Reply
 from crawler.explain.why import Explainer
-from crawler.page.response import ErrorKind, Failure
+from crawler.page.http import ErrorKind, Failure
 from storage.create import make_crawl
+from storage.reader import View
 from storage.sites.intake import Seeding
 from storage.sites.lmdb.queue import LocalSiteQueue
 from storage.sites.records import NewSeed
-from storage.view import View
 from tests.answers import routes
 from tests.visit.driver import Driver
 

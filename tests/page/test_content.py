@@ -6,7 +6,7 @@ import pytest
 import zstandard
 
 from crawler.page.content import content_of
-from crawler.page.response import Response
+from crawler.page.http import Response
 from storage.pages.bodies import Undecodable, inflate
 
 TEXT = b"\n<html>words</html>"

@@ -9,10 +9,9 @@ from typing import NamedTuple
 from dnslib import QTYPE, RR, DNSRecord
 
 from crawler.page import retries
+from crawler.page.http import Request, Response
 from crawler.page.process import process
 from crawler.page.recheck import Stored
-from crawler.page.request import Request
-from crawler.page.response import Response
 from crawler.rules.trap_detector import Traps
 from crawler.settings.model import Settings
 from crawler.web import directives, headers, patterns, robots, seeds, sitemaps, url_noise, urls

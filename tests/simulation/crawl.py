@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import count
 from math import inf
 
-from crawler.page.response import ErrorKind, Failure, Response
+from crawler.page.http import ErrorKind, Failure, Response
 from crawler.rules.address_guard import Guard
 from crawler.supervisor.connectivity import Connectivity
 from crawler.supervisor.queue_client import LocalClient

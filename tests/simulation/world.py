@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from bench.web.http import Reply
-from crawler.page.response import ErrorKind, Failure
+from crawler.page.http import ErrorKind, Failure
 from dnscache.answer import Answer
 from tests.answers import html, plain
 

@@ -6,7 +6,7 @@ from crawler.status.advice import advice
 from crawler.status.dashboard import BARS, Dashboard
 from crawler.status.metrics import LIMITS
 from crawler.status.snapshot import status_of
-from crawler.supervisor.rates import Meter
+from crawler.supervisor.meter import Meter
 from crawler.worker.messages import WorkerStats
 from storage.live import Live, Process
 from storage.sites.lmdb.queue import LocalSiteQueue

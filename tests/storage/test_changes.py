@@ -11,8 +11,7 @@ from storage.db import environment
 from storage.db.keys import hash_of, shard_of
 from storage.frontier.session import SiteSession
 from storage.pages import bodies
-from storage.pages.records import Page
-from storage.pages.revisions import NewSignals, PutPage, Removal
+from storage.pages.records import NewSignals, Page, PutPage, Removal
 from storage.shards.changes import Deletion, Span
 from storage.shards.damage import Damage
 

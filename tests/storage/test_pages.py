@@ -17,8 +17,7 @@ from storage.errors import StorageError
 from storage.frontier.records import QueueEntry
 from storage.frontier.session import SiteSession
 from storage.pages import bodies
-from storage.pages.records import Page
-from storage.pages.revisions import PutPage
+from storage.pages.records import Page, PutPage
 from storage.shards.store import PageStore
 from storage.shards.tables import body_ref_key
 

@@ -176,8 +176,8 @@ def test_the_quick_row_of_a_seed_is_the_usual_one(new):
     assert rows.row_of_new(new, 5, msgpack.Packer()) == rows.row_of(site)
 
 
-def test_a_long_list_keeps_its_order_across_lots_and_parts(queue, monkeypatch):
-    monkeypatch.setattr(bulk, "SEEDS_PER_LOT", 20)
+def test_a_long_list_keeps_its_order_across_batches_and_parts(queue, monkeypatch):
+    monkeypatch.setattr(bulk, "SEEDS_PER_BATCH", 20)
     monkeypatch.setattr(bulk, "SEEDS_PER_PART", 7)
     names = [f"s{number * 37 % 50}.org" for number in range(50)]
     added = queue.add_seeds([seed(name, path) for name in names for path in ("/b", "/a", "/b")], Seeding())

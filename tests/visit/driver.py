@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import inf
 
 from bench.web.http import Hit, Reply
-from crawler.page.response import Failure, Response
+from crawler.page.http import Failure, Response
 from crawler.rules.address_guard import Guard
 from crawler.settings.model import Settings
 from crawler.visit.events import Commit, Done, Fetch, Log, Resolve, SavePaces, Wake

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.web.http import Reply
-from crawler.page.response import ErrorKind, Failure
+from crawler.page.http import ErrorKind, Failure
 from crawler.supervisor import revisit
 from crawler.visit.apply import MAX_MISSES
 from crawler.visit.turn import TurnReport

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.web.http import Reply
-from crawler.page.response import ErrorKind, Failure
+from crawler.page.http import ErrorKind, Failure
 from crawler.visit.throttle import MAX_WAIT_SECONDS
 from tests.answers import gaps, most_at_once, page, plain, redirect, routes, tree
 from tests.visit.driver import Driver

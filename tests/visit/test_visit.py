@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from bench.web.http import Reply
-from crawler.page.response import ErrorKind, Failure
+from crawler.page.http import ErrorKind, Failure
 from crawler.supervisor import revisit
 from crawler.visit.redirects import MAX_REDIRECTS
 from storage.db.keys import shard_of

@@ -2,7 +2,7 @@ import select
 from contextlib import closing
 
 from bench.web.hosting import Web, nth_address
-from crawler.page.request import Request
+from crawler.page.http import Request
 from crawler.settings.model import Settings
 from crawler.web.urls import origin_of
 from crawler.worker.fetcher import Connections, Fetcher

@@ -8,12 +8,12 @@ from storage.db.encoding import unpack
 from storage.db.environment import Environment, Transaction
 from storage.sites import rows
 from storage.sites.lmdb.tables import TABLES, LocalTables
-from storage.sites.queue import Result, TableQueue, interrupt
+from storage.sites.queue import Result, SiteQueue, interrupt
 from storage.sites.records import STATES, Block, Site, State
 from storage.sites.tables import BLOCK, HELD, PARKED, READY, TIMED, Meta, Tables, due_time
 
 
-class LocalSiteQueue(TableQueue):
+class LocalSiteQueue(SiteQueue):
     def __init__(self, path: Path, *, writable: bool, lock: bool = True) -> None:
         super().__init__()
         self.environment = Environment(path, TABLES, writable=writable, lock=lock)
@@ -25,7 +25,7 @@ class LocalSiteQueue(TableQueue):
         self.environment.sync()
 
     def renew(self, now: float) -> list[Site]:
-        """The directory's lock is the lease here: `recover` frees what a dead holder left."""
+        """Returns the sites whose priority was changed while they were held."""
 
         def apply(tables: Tables) -> list[Site]:
             names, tables.meta.reranked = tables.meta.reranked, []
@@ -34,6 +34,7 @@ class LocalSiteQueue(TableQueue):
         return self._write(apply)
 
     def recover(self, now: float) -> bool:
+        """Frees the sites that a dead crawl held. False if there were none."""
         return self._write(lambda tables: interrupt(tables, tables.sites_in([HELD]), now))
 
     def parked_caps(self) -> list[str]:
@@ -48,7 +49,7 @@ class LocalSiteQueue(TableQueue):
         return self._read(gather)
 
     def blocks(self) -> Iterator[Block]:
-        return (unpack(Block, value) for _, value in self.environment.scan(self.environment.tables["meta"], BLOCK))
+        return (unpack(Block, value) for _, value in self.table("meta", BLOCK))
 
     def drained(self) -> list[int]:
         return self.meta().drained
@@ -59,7 +60,7 @@ class LocalSiteQueue(TableQueue):
         def find(tables: LocalTables) -> float | None:
             if any(tables.scheduled(READY)) or tables.meta.review_from is not None:
                 return 0
-            return next((due_time(schedule_key) for schedule_key, _ in tables.scheduled(TIMED)), None)
+            return next((due_time(key) for key, _ in tables.scheduled(TIMED)), None)
 
         return self._read(find)
 
@@ -70,14 +71,13 @@ class LocalSiteQueue(TableQueue):
         return self.meta().counters
 
     def __iter__(self) -> Iterator[Site]:
-        stored = self.environment.scan(self.environment.tables["sites"])
-        return (rows.site_from(name.decode(), value) for name, value in stored)
+        return (rows.site_from(name.decode(), value) for name, value in self.table("sites"))
 
     def names(self) -> Iterator[str]:
-        return (name.decode() for name, _ in self.environment.scan(self.environment.tables["sites"]))
+        return (name.decode() for name, _ in self.table("sites"))
 
-    def table(self, table: str) -> Iterator[tuple[bytes, bytes]]:
-        return self.environment.scan(self.environment.tables[table])
+    def table(self, name: str, prefix: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
+        return self.environment.scan(self.environment.tables[name], prefix)
 
     def meta(self) -> Meta:
         return self._read(lambda tables: tables.meta)

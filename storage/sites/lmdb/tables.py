@@ -38,8 +38,8 @@ class LocalTables(Tables):
     def __init__(self, transaction: Transaction, tables: dict[str, Table]) -> None:
         super().__init__(load(transaction, tables["meta"], META, Meta) or Meta())
         self._transaction = transaction
-        self._sites = tables["sites"]  # name: slot, row
-        self._schedule = tables["schedule"]  # slot: name
+        self._sites = tables["sites"]  # name: schedule key, row
+        self._schedule = tables["schedule"]  # schedule key: name
         self.further_seeds = LocalTable(transaction, tables["seeds"])
         self.seed_domains = LocalTable(transaction, tables["seed_domains"])
         self.subdomains = LocalTable(transaction, tables["subdomains"])

@@ -1,10 +1,10 @@
-"""The caps across machines: a turn has a seat at each of its places, and a seat rests once it is given back."""
+"""The caps across machines: a turn has a row in `seats` for each cap, which counts until --delay after its end."""
 
 from collections import Counter
 
 from storage.sites.postgres.schema import LOCKS, RESERVING, Connection
 
-Limits = dict[str, int]  # by place
+Limits = dict[str, int]  # by cap
 
 _TAKEN = """
 SELECT place, count(*) FROM seats WHERE place = ANY(%b) AND (free_at IS NULL OR free_at > clock_timestamp())
@@ -16,7 +16,7 @@ _GIVE_BACK = (
 
 
 def take(connection: Connection, machine: int, wanted: dict[str, Limits]) -> dict[str, str]:
-    """All the seats of a site or none. Returns the sites that got none, each with a place that is full."""
+    """All the caps of a site or none. Returns the sites that got none, each with a cap that is full."""
     connection.execute("SELECT pg_advisory_xact_lock(%s, %s)", [LOCKS, RESERVING])
     # Those of an attempt whose commit came through unheard.
     connection.execute(

@@ -18,6 +18,7 @@ from storage.sites.postgres.queue import SharedSiteQueue
 from storage.sites.postgres.schema import one
 from storage.sites.postgres.tables import SharedTables
 from storage.sites.queue import Result
+from storage.sites.queue_settings import QueueSettings
 from storage.sites.records import Site, SitePace, SiteTotals
 from storage.sites.tables import HELD, Tables
 
@@ -29,9 +30,7 @@ Settings = dict[str, Any]
 class Joiner(SharedSiteQueue):
     """The shared queue while a machine starts. Once enrolled it keeps its lease alive, however long that takes."""
 
-    def enrol(
-        self, identity: Identity, agree: Callable[[Settings | None], Settings], terms: queue_settings.QueueSettings
-    ) -> bool:
+    def enrol(self, identity: Identity, agree: Callable[[Settings | None], Settings], for_queue: QueueSettings) -> bool:
         """True if the directory's sites have yet to be brought along.
 
         `agree` is given the crawl's settings, if it has any. It raises, or returns those that are to hold.
@@ -43,7 +42,7 @@ class Joiner(SharedSiteQueue):
             if (settings := agree(before)) != before:
                 connection.execute("UPDATE terms SET settings = %s", [Jsonb(settings)])
             enrolled = machines.enrol(connection, identity)
-            queue_settings.adopt(tables, replace(terms, budget=settings["pages_per_visit"], recrawl=False))
+            queue_settings.adopt(tables, replace(for_queue, budget=settings["pages_per_visit"], recrawl=False))
             return enrolled
 
         self.machine, has_joined = self._write(apply, alone=True)
@@ -56,9 +55,7 @@ class Joiner(SharedSiteQueue):
     def recrawl(self) -> None:
         def apply(tables: Tables) -> None:
             meta = tables.meta
-            queue_settings.adopt(
-                tables, queue_settings.QueueSettings(meta.reach, meta.budget, meta.max_subdomains, recrawl=True)
-            )
+            queue_settings.adopt(tables, QueueSettings(meta.reach, meta.budget, meta.max_subdomains, recrawl=True))
 
         self._write(apply, alone=True)
 

@@ -1,4 +1,4 @@
-"""The shared site queue as one machine's `SiteQueue`: under its lease, and in its own time."""
+"""The shared site queue as one machine's scheduler uses it: under its lease, and in its own time."""
 
 from collections.abc import Callable, Mapping
 
@@ -35,7 +35,7 @@ SELECT DISTINCT place FROM places WHERE place > %(start)s ORDER BY place
 class LeasedQueue(SharedSiteQueue):
     """Call `recover` first. A call that raised Unreachable is to be repeated before any other.
 
-    `rest` is how long a seat stays empty once it is given back.
+    `rest` is how long a turn still counts towards its caps once it has ended.
     """
 
     def __init__(self, database: Database, machine: int, identity: Identity, rest: float) -> None:
@@ -118,7 +118,7 @@ class LeasedQueue(SharedSiteQueue):
         return (due_at := super().next_due()) and due_at - self.ahead
 
     def reserve_caps(self, wanted: dict[str, caps.Limits]) -> dict[str, str]:
-        """Returns the sites that got none, each with a place that is full. `release` gives them back."""
+        """Returns the sites that were refused, each with a cap that is full. `release` gives the others' back."""
         return self._write(lambda tables: caps.take(tables.connection, self.machine, wanted))
 
     def caps_with_room(self, limits: caps.Limits) -> list[str]:

@@ -47,7 +47,7 @@ class Renewal(NamedTuple):
 
 
 def enrol(connection: Connection, identity: Identity) -> tuple[int, bool]:
-    """Its id, and whether its own sites have been brought along. The caller must have locked the terms."""
+    """Its id, and whether its own sites have been brought along. The caller must have locked the row of `terms`."""
     known = listed(connection)
     if not (machine := id_of(connection, identity.key)):
         if len(known) >= MAX_MACHINES:

@@ -12,19 +12,19 @@ from storage.sites.postgres.records import Machine, Overview
 from storage.sites.postgres.schema import Connection, one
 from storage.sites.postgres.tables import SharedTables
 from storage.sites.postgres.write_cache import end_of
-from storage.sites.queue import Result, TableQueue
+from storage.sites.queue import Result, SiteQueue
 from storage.sites.records import Block, Site, State
 from storage.sites.tables import HELD, PARKED, READY, TIMED, due_time
 
 SCAN_BATCH = 5000
-_FIRST_SLOT = """
+_FIRST_KEY = """
 SELECT slot FROM (SELECT id FROM machines UNION SELECT 0) AS lanes,
     LATERAL (SELECT slot FROM sites WHERE lane = lanes.id AND slot >= %s AND slot < %s ORDER BY slot LIMIT 1) AS first
 LIMIT 1
 """
 
 
-class SharedSiteQueue(TableQueue):
+class SharedSiteQueue(SiteQueue):
     """`machine` is the one on whose behalf it is used, if any. Times are by the database's clock."""
 
     def __init__(self, database: Database, machine: int = 0) -> None:
@@ -39,9 +39,7 @@ class SharedSiteQueue(TableQueue):
 
     def __iter__(self) -> Iterator[Site]:
         found = self._scan("SELECT name, slot, record FROM sites WHERE name > %s ORDER BY name LIMIT %s")
-        return (
-            rows.site_from(name, rows.with_schedule_key(schedule_key, record)) for name, schedule_key, record in found
-        )
+        return (rows.site_from(name, rows.with_schedule_key(key, record)) for name, key, record in found)
 
     def names(self) -> Iterator[str]:
         return (name for (name,) in self._scan("SELECT name FROM sites WHERE name > %s ORDER BY name LIMIT %s"))
@@ -112,10 +110,8 @@ class SharedSiteQueue(TableQueue):
 
 def _first_due(tables: SharedTables, due_now: list[bytes]) -> float | None:
     def first_key(prefix: bytes) -> bytes | None:
-        return next(
-            (schedule_key for (schedule_key,) in tables.connection.execute(_FIRST_SLOT, [prefix, end_of(prefix)])), None
-        )
+        return next((key for (key,) in tables.connection.execute(_FIRST_KEY, [prefix, end_of(prefix)])), None)
 
     if tables.meta.review_from is not None or any(map(first_key, due_now)):
         return 0
-    return due_time(schedule_key) if (schedule_key := first_key(TIMED)) else None
+    return due_time(key) if (key := first_key(TIMED)) else None

@@ -1,4 +1,4 @@
-"""The tables, all in the schema `sitewalk`. docs/storage.md says what they hold."""
+"""The tables, all in the schema `sitewalk`. Those from `sites` to `blocks` have the same keys and values as in LMDB."""
 
 from typing import Any, TypeAlias
 
@@ -17,13 +17,14 @@ CREATING, RESERVING = 1, 2
 
 _TABLES = """
 CREATE SCHEMA IF NOT EXISTS sitewalk;
-CREATE TABLE crawl (
+CREATE TABLE crawl (  -- one row; leases run on its clock
     version integer PRIMARY KEY,
     id uuid NOT NULL DEFAULT gen_random_uuid(),
     lease_seconds float NOT NULL,
     clock float NOT NULL DEFAULT 0,
     ticked_at timestamptz NOT NULL DEFAULT clock_timestamp()
 );
+-- One row: the shared settings, and the queue's Meta. Whoever adds sites or changes blocks locks it.
 CREATE TABLE terms (one boolean PRIMARY KEY DEFAULT true CHECK (one), meta bytea NOT NULL, settings jsonb);
 CREATE TABLE machines (
     id integer PRIMARY KEY,
@@ -60,6 +61,7 @@ CREATE TABLE seats (
 CREATE INDEX ON seats (place);
 CREATE INDEX ON seats (machine, site);
 CREATE TABLE paces (site text COLLATE "C" PRIMARY KEY, not_before timestamptz NOT NULL, crawl_delay float NOT NULL);
+-- By machine: its changes to the counts, how far its outboxes are read, and its held sites with a new priority.
 CREATE TABLE tallies (machine integer, kind text, name text, count bigint NOT NULL, PRIMARY KEY (machine, kind, name));
 CREATE TABLE outboxes (machine integer PRIMARY KEY, drained bigint[] NOT NULL);
 CREATE TABLE reranked (machine integer NOT NULL, site text NOT NULL);

@@ -1,7 +1,8 @@
 """The site queue's tables within one PostgreSQL transaction. Rows are locked as they are read, and written at its end.
 
-A site's slot is as in LMDB, within a *lane*: for a held site that of its holder, for a ready or parked one that of
-the machine that has its pages, and otherwise lane 0. A machine claims from lane 0, its own, and those of the gone.
+A site's schedule key (the column `slot`) is as in LMDB, within a *lane*: for a held site that of its holder, for a
+ready or parked one that of the machine that has its pages, and otherwise lane 0. A machine claims from lane 0, its
+own, and those of machines that are gone.
 """
 
 from collections import defaultdict
@@ -136,9 +137,8 @@ class SharedTables(Tables):
         old, lane = self._rows.get(site.name), site.machine if site.schedule_key.startswith((READY, PARKED)) else 0
         if site.schedule_key.startswith(HELD):
             lane = old.lane if old and old.schedule_key.startswith(HELD) else self.machine
-        self._rows[site.name] = self._changed[site.name] = Row(
-            lane, bool(site.seed), site.schedule_key, rows.row_of(site)
-        )
+        row = Row(lane, bool(site.seed), site.schedule_key, rows.row_of(site))
+        self._rows[site.name] = self._changed[site.name] = row
 
     def _store_new(self, name: str, schedule_key: bytes, row: bytes) -> bool:
         if is_new := self._stored(name) is None:

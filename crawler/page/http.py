@@ -1,4 +1,4 @@
-"""A response, as the worker hands it to a visit, and the ways in which a request can fail."""
+"""A request and its response, as they pass between a visit and its worker, and the ways in which one can fail."""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -6,6 +6,9 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from crawler.web.headers import Headers
+from crawler.web.sitemaps import Reader
+from crawler.web.urls import Origin
+from storage.frontier.records import Queued
 
 
 class ErrorKind(StrEnum):
@@ -77,3 +80,14 @@ class Response(Struct):
     @property
     def is_redirect(self) -> bool:
         return 300 <= self.status < 400
+
+
+class Request(Struct, eq=False):
+    url: str
+    origin: Origin
+    addresses: list[str]
+    max_bytes: int
+    queued: Queued | None = None  # for a page or a sitemap
+    robots_of: str | None = None  # for a robots.txt: the origin that it will rule
+    sitemap: Reader | None = None  # which takes a 2xx body as it arrives
+    conditions: list[str] = []  # header lines

@@ -1,4 +1,4 @@
-"""Adds up the children's pulses: totals for the run, rates over the last few seconds, and their history."""
+"""Adds up the children's stats: totals for the run, rates over the last few seconds, and their history."""
 
 import time
 from collections import deque
