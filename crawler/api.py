@@ -114,9 +114,8 @@ class Crawl:
             running = {machine.id for machine in machines if machine.state == "running"}
             viewpoint = _Viewpoint(shared.machine or None, {it.id: it.name for it in machines}, running, 0)
         else:
-            viewpoint = _Viewpoint(
-                0, {}, {0} if directory.is_locked() else set(), round(read_timeline(directory).ahead)
-            )
+            running = {0} if directory.is_locked() else set()
+            viewpoint = _Viewpoint(0, {}, running, round(read_timeline(directory).ahead))
         return (self._site(it, viewpoint) for it in stored if wanted in (None, viewpoint.state_of(it)))
 
     def _site(self, record: site_records.Site, viewpoint: _Viewpoint) -> Site:

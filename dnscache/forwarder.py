@@ -8,21 +8,12 @@ from functools import partial
 
 from dnslib import RCODE
 
+from dnscache import wire
 from dnscache.cache import Cache
 from dnscache.endpoints import Endpoint
 from dnscache.system import Hosts
 from dnscache.upstream import Upstreams
-from dnscache.wire import (
-    OPCODE,
-    PLAIN_UDP_BYTES,
-    SERVER_FAILURE,
-    Malformed,
-    Query,
-    Question,
-    Reply,
-    pack_reply,
-    parse_query,
-)
+from dnscache.wire import SERVER_FAILURE, Malformed, Query, Question, Reply, pack_reply, parse_query
 
 STALE_AFTER_SECONDS = 1.8  # RFC 8767 section 5
 MAX_PENDING_QUESTIONS = 8192
@@ -72,7 +63,7 @@ class Forwarder:
 
     def _send_udp(self, udp: socket.socket, peer: Endpoint, asked: bytes, query: Query, reply: Reply) -> None:
         packet = pack_reply(query, reply, over_tcp=False)
-        if reply.same_until and len(asked) + len(packet) <= PLAIN_UDP_BYTES:
+        if reply.same_until and len(asked) + len(packet) <= wire.PLAIN_UDP_BYTES:
             if len(self._ready) >= MAX_READY_PACKETS:
                 self._ready.clear()
             self._ready[asked[2:]] = packet[2:], reply.same_until
@@ -97,7 +88,7 @@ class Forwarder:
             writer.close()
 
     def _answer(self, query: Query, asker: Asker) -> None:
-        if query.flags & OPCODE:
+        if query.flags & wire.OPCODE:
             asker(Reply(RCODE.NOTIMP))
             return
         self.queries += 1

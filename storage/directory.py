@@ -1,6 +1,5 @@
 """The crawl directory: where its files are, which format it has, and who holds it."""
 
-import errno
 import fcntl
 import os
 import shutil
@@ -10,11 +9,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from storage.db.keys import SHARDS
-from storage.errors import DiskFull, StorageError
+from storage.errors import StorageError
+from storage.files import DATA_FILE, flocked, replace_file, sync
 
 FORMAT_VERSION = 2
 OLDEST_FORMAT = 2  # that a release has written
-DATA_FILE = "data.mdb"  # of an LMDB environment
 _FORMAT_WORDS = "sitewalk crawl directory, format "
 _F_OFD_GETLK, _F_OFD_SETLK = 36, 37  # Linux's numbers; a Python built against old headers lacks the names
 _RANGE = struct.Struct("hhqqi4x")  # struct flock. A crawl locks the first two bytes, and a compaction the first.
@@ -156,54 +155,3 @@ class CrawlDirectory:
             return os.open(self._lock, os.O_RDWR | os.O_CREAT, 0o666)
         except OSError as error:
             raise StorageError(f"Cannot write to {self.path} ({error.strerror}); name another with --dir.") from error
-
-
-@contextmanager
-def flocked(folder: Path, operation: int) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, operation)
-        yield
-    finally:
-        os.close(descriptor)
-
-
-def sync(path: Path) -> None:
-    """A file, whoever wrote it, or the names in a folder."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def copy_ownership(source: Path, descriptor: int) -> None:
-    """For a file that replaces another: its mode, group and owner, as far as the system lets us."""
-    with suppress(OSError):
-        os.fchmod(descriptor, (old := source.stat()).st_mode & 0o7777)
-        os.fchown(descriptor, -1, old.st_gid)
-        os.fchown(descriptor, old.st_uid, -1)
-
-
-def disk_full(path: Path) -> DiskFull:
-    return DiskFull(f"The disk of {path} is full; free some space, then run the command again.")
-
-
-def replace_file(path: Path, content: bytes, *, durable: bool = True) -> None:
-    """A reader sees the old content or the new, never a part."""
-    draft = path.with_name(path.name + ".new")
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        draft.replace(path)
-        if durable:
-            sync(path.parent)
-    except OSError as error:
-        if error.errno == errno.ENOSPC:
-            raise disk_full(path) from error
-        raise StorageError(
-            f"Cannot write {path} ({error.strerror}); check its permissions and the disk's free space."
-        ) from error

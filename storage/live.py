@@ -2,7 +2,8 @@
 
 from msgspec import Struct, json
 
-from storage.directory import CrawlDirectory, replace_file
+from storage.directory import CrawlDirectory
+from storage.files import replace_file
 from storage.sites.postgres.records import Overview
 
 HISTORY_STEP_SECONDS, HISTORY_STEPS = 2, 90

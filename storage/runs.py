@@ -7,7 +7,8 @@ import errno
 import secrets
 
 from storage.db.keys import SHARDS
-from storage.directory import CrawlDirectory, disk_full, sync
+from storage.directory import CrawlDirectory
+from storage.files import disk_full, sync
 
 
 def begin_run(directory: CrawlDirectory, positions: list[int]) -> None:

@@ -2,7 +2,8 @@
 
 from msgspec import Struct, json
 
-from storage.directory import CrawlDirectory, replace_file
+from storage.directory import CrawlDirectory
+from storage.files import replace_file
 
 
 class Timeline(Struct, frozen=True):

@@ -38,7 +38,7 @@ from storage.sites.records import ExtraHosts, SiteTotals
 MACHINES = 3
 TURN_SECONDS, CREDIT_SECONDS = 90, 20  # the first spans a round of autovacuum
 LINKS_AT_ONCE = 200
-_TALLY = VisitStats(1, 1234, answered=1234, responses=1235, response_seconds=700.1, seconds=1300.5)
+_STATS = VisitStats(1, 1234, answered=1234, responses=1235, response_seconds=700.1, seconds=1300.5)
 
 
 def run(folder: Path, count: int) -> list[Figure]:
@@ -99,7 +99,7 @@ def _work(url: str, step: Callable[[LeasedQueue, random.Random], int], seconds: 
 
 
 def _take_turns(queue: LeasedQueue, chance: random.Random) -> int:
-    """In batches no larger than a supervisor's claims, each site with its three seats."""
+    """In batches no larger than a supervisor's claims, each site with its three caps."""
     now = time.time()
     claimed = queue.claim(BURST_NAMES, now, {})
     wanted = {it.name: {site_cap(it.name): 1, domain_cap(it.domain): 2, str(chance.random()): 2} for it in claimed}
@@ -107,7 +107,7 @@ def _take_turns(queue: LeasedQueue, chance: random.Random) -> int:
     sites = [site for site, _ in queue.begin(list(wanted), now)]
     queue.waits_of(list(wanted))
     for site in sites:
-        report = TurnReport(site.name, "finished", _TALLY, now, ExtraHosts())
+        report = TurnReport(site.name, "finished", _STATS, now, ExtraHosts())
         site.history, site.totals = revisit.after_turn(site.history, report, 604_800, now), SiteTotals(1234, 10**7, 0)
     queue.release(sites, Counters())
     return len(sites)

@@ -24,7 +24,8 @@ from bench.web.hosting import nth_address
 from bench.web.http import Hit
 from bench.web.process import WebProcess
 from crawler import open_crawl
-from storage.directory import DATA_FILE, CrawlDirectory
+from storage.directory import CrawlDirectory
+from storage.files import DATA_FILE
 from storage.live import read_live
 from storage.reader import Reader
 
@@ -46,7 +47,7 @@ SERVER_LAG_SECONDS = 0.1  # it may log a request after the kill that followed it
 
 class Sample(NamedTuple):
     memory: float  # MB, of all processes
-    unshared_memory: float  # the same if they shared nothing; workers forked from different templates do not
+    unshared_memory: float  # the same if they shared nothing; workers forked from different forkservers do not
     elders_memory: float  # of the two that are spared, with what they share
     descriptors: float  # of those two, but for the stores, which a worker opens as it meets them
     disk_per_page: float  # kB

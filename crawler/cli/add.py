@@ -47,9 +47,8 @@ def add(
             added = queue.add_seeds(new_seeds, Seeding(priority, wakes="never"))
     except KeyboardInterrupt:
         raise CommandError(seeds.UNFINISHED) from None
-    known = f"; {counted(added.seeds - added.new_sites, 'seed')} named a known one, which keeps its schedule" * (
-        added.seeds > added.new_sites
-    )
+    repeats = added.seeds - added.new_sites
+    known = f"; {counted(repeats, 'seed')} named a known one, which keeps its schedule" if repeats else ""
     say(f"Added {counted(added.new_sites, 'site')}{known}.")
     if added.blocked:
         say(f"Blocked, and so not crawled: {counted(added.blocked, 'seed')}; see {command_for('block --list', path)}.")

@@ -95,9 +95,7 @@ def unblock(names: tuple[str, ...], path: Path, coordinator: str | None) -> None
     for lifted, was_there in zip(wanted, were_there, strict=True):
         wider = others.around(lifted)
         still = f"; the block on {wider.what} still covers it" if wider else ""
-        lines.append(
-            f"Unblocked {lifted.what}{still}." if was_there else f"There was no block on {lifted.what}{still}."
-        )
+        lines.append(f"{'Unblocked' if was_there else 'There was no block on'} {lifted.what}{still}.")
     _tell(lines)
     if not all(were_there):
         raise CommandError(f"Not all of these were blocks; {command_for('block --list', path)} shows those that are.")

@@ -2,13 +2,11 @@
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-
-from msgspec import Struct
-from msgspec.structs import asdict
 
 from crawler import text
 from crawler.cli.options import command, directory_option, json_option
@@ -24,25 +22,24 @@ from storage.errors import StorageError
 from storage.shards.shard import Shard
 from storage.sites.lmdb.queue import LocalSiteQueue
 
+LISTED_FAULTS = 1000
 _UNREADABLE = "it is damaged too badly to be read"
 
 
-class Checked(Struct):
-    records: int = 0
-    pages: int = 0
-    sites: int = 0
-    faults: int = 0
+Checked = Counter[str]  # records, pages, sites and faults
 
 
 def _check_all(directory: CrawlDirectory, report: Callable[[Path, str], None]) -> Checked:
-    total, work = Checked(), partial(_check_one, directory, directory.readers_can_register())
+    total, work = (
+        Checked(records=0, pages=0, sites=0, faults=0),
+        partial(_check_one, directory, directory.readers_can_register()),
+    )
     with closing(run_in_pool(work, directory.environments)) as results:
         for path, result in results:
-            if isinstance(result, Checked):
-                total.records, total.pages = total.records + result.records, total.pages + result.pages
-                total.sites += result.sites
+            if isinstance(result, Counter):
+                total.update(result)
             else:
-                total.faults += 1
+                total["faults"] += 1
                 report(path, result or _UNREADABLE)
     return total
 
@@ -56,16 +53,13 @@ def _check_one(directory: CrawlDirectory, lock: bool, path: Path, send: Callable
         if path == directory.sites:
             with closing(LocalSiteQueue(path, writable=False, lock=lock)) as queue:
                 (sites := SiteQueueCheck(queue, send)).run()
-            checked = Checked(sites.table_check.records, sites=sites.states.total())
+            checked = Checked(records=sites.table_check.records, sites=sites.states.total())
         else:
             (pages := ShardCheck(Shard(path, writable=False, lock=lock), int(path.name), send)).run()
-            checked = Checked(pages.table_check.records, pages=pages.pages)
+            checked = Checked(records=pages.table_check.records, pages=pages.pages)
     except StorageError as error:
         send(str(error))
     send(checked)
-
-
-LISTED_FAULTS = 1000
 
 
 @command("check")
@@ -85,11 +79,11 @@ def check(path: Path, as_json: bool) -> None:
 
     checked = _check_all(directory, report)
     if as_json:
-        sys.stdout.buffer.write(json_line(asdict(checked) | {"first_faults": listed}))
-    if checked.faults:
+        sys.stdout.buffer.write(json_line({**checked, "first_faults": listed}))
+    if checked["faults"]:
         raise CommandError(
-            f"{path} has {text.counted(checked.faults, 'fault')}; `sitewalk crawl --recrawl` fetches a damaged body "
+            f"{path} has {text.counted(checked['faults'], 'fault')}; `sitewalk crawl --recrawl` fetches a damaged body "
             "again, and for anything else restore the directory from a copy."
         )
-    totals = f"{text.counted(checked.pages, 'page')} and {text.counted(checked.sites, 'site')}"
-    say(f"{path} is whole: {totals}, in {text.counted(checked.records, 'record')}.")
+    totals = f"{text.counted(checked['pages'], 'page')} and {text.counted(checked['sites'], 'site')}"
+    say(f"{path} is whole: {totals}, in {text.counted(checked['records'], 'record')}.")

@@ -20,7 +20,7 @@ def compact(path: Path) -> None:
     directory.require_stores()
     lock = take_lock(directory, for_crawling=False)
     try:
-        compaction.remove_drafts(directory)
+        compaction.remove_drafts(directory.environments)
         before = directory.used_bytes()
         for store in sorted(directory.environments, key=compaction.size_of):  # each makes room for the next
             compaction.compact(store)

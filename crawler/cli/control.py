@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from storage.directory import CrawlDirectory, replace_file, sync
+from storage.directory import CrawlDirectory
 from storage.errors import StorageError
 from storage.live import read_live
 
@@ -20,15 +20,6 @@ def require_owner(directory: CrawlDirectory) -> None:
         owner = directory.path.stat().st_uid
         if os.geteuid() not in (0, owner):
             raise StorageError(f"Only the owner of {directory.path} may steer it; run this with `sudo -u '#{owner}'`.")
-
-
-def pause(directory: CrawlDirectory) -> None:
-    replace_file(directory.paused, b"")
-
-
-def resume(directory: CrawlDirectory) -> None:
-    directory.paused.unlink(missing_ok=True)
-    sync(directory.path)
 
 
 def stop(directory: CrawlDirectory) -> bool:

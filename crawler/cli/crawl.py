@@ -31,7 +31,8 @@ from crawler.supervisor.queue_client import LocalClient
 from crawler.supervisor.run import ROOM_CHECK_SECONDS, Run
 from crawler.supervisor.startup import open_for_crawling
 from crawler.terminal import say
-from storage.directory import CrawlDirectory, replace_file
+from storage.directory import CrawlDirectory
+from storage.files import replace_file
 from storage.runs import begin_run
 from storage.sites.intake import Seeding
 from storage.sites.postgres.access import address_of
@@ -58,9 +59,8 @@ def _setting_options(function: Callable[..., int]) -> Callable[..., int]:
         help = spec.help + (f"  [{'; '.join(notes)}]" if notes else "")
         flags = f"{flag_of(name)}/{flag_of('no_' + name)}" if spec.is_switch and spec.remembered else flag_of(name)
         traits: dict[str, Any] = {"is_flag": True} if spec.is_switch else {"multiple": True, "metavar": spec.metavar}
-        function = click.option(
-            flags, cls=Option, shell_complete=_completer(spec), group=group, help=help, default=None, **traits
-        )(function)
+        traits |= {"shell_complete": _completer(spec), "group": group, "help": help, "default": None}
+        function = click.option(flags, cls=Option, **traits)(function)
     return function
 
 
@@ -107,10 +107,13 @@ def crawl(
         try:
             joining = _reach_coordinator(directory, coordinator, settings, cleanup)
             run = Run(opened := cleanup.enter_context(open_for_crawling(directory)), settings, say)
+            progress = Progress(run)
             if settings.metrics:
-                from crawler.cli.metrics import Monitor
+                from crawler.status.metrics_server import MetricsServer
 
-                run.watchers.append(cleanup.enter_context(closing(Monitor(run, settings.metrics))).update)
+                run.watchers.append(
+                    cleanup.enter_context(closing(MetricsServer(settings.metrics, progress.status))).update
+                )
             if settings.forever:
                 _wait_for_room_to_start(directory)
             begin_run(directory, opened.pages.positions())
@@ -121,7 +124,6 @@ def crawl(
         except KeyboardInterrupt:
             say(seeds.UNFINISHED if typed or files else "Stopped before the crawl began.")
             return 0
-        progress = Progress(run)
         progress.introduce(chosen.spelled)
         with progress.shown() as show:
             run.watchers.append(show)
@@ -168,9 +170,8 @@ def _reach_coordinator(
 def _prepare(run: Run, joining: Joining | None, named: list[NewSeed], listed: Iterator[NewSeed]) -> Connect:
     """Brings the settings and the seeds into the site queue."""
     settings = run.settings
-    for_queue = QueueSettings(
-        REACH[settings.scope], settings.pages_per_visit, settings.max_subdomains, settings.recrawl
-    )
+    reach = REACH[settings.scope]
+    for_queue = QueueSettings(reach, settings.pages_per_visit, settings.max_subdomains, settings.recrawl)
     queue: SiteQueue = joining.queue if joining else run.opened.queue
     if joining:
         joining.join(run.opened, settings, for_queue)

@@ -1,8 +1,11 @@
 """`sitewalk dns`."""
 
+import asyncio
 import ipaddress
 import os
+import signal
 import socket
+from contextlib import closing, suppress
 from pathlib import Path
 
 import click
@@ -11,9 +14,11 @@ from crawler.cli.options import command, directory_option
 from crawler.errors import BadUsage, CommandError
 from crawler.process import open_files
 from crawler.settings.sources import choose
-from crawler.supervisor.dns_process import serve_alone, upstreams_of
+from crawler.supervisor.dns_process import upstreams_of
 from crawler.terminal import say
 from dnscache.endpoints import Endpoint, bind_udp, family_of, parse_endpoint
+from dnscache.forwarder import Forwarder
+from dnscache.system import Hosts
 from storage.directory import CrawlDirectory
 
 
@@ -36,16 +41,22 @@ def dns(listen: str, dns_upstream: tuple[str, ...], path: Path) -> None:
         raise CommandError(f"Cannot listen on {listen} ({cause}); name another port with --listen.") from None
     asked = ", ".join(f"{address} port {port}" for address, port in upstreams)
     greeting = f"Answering on {listen} and asking {asked}. Try: dig @{endpoint[0]} -p {endpoint[1]} example.org"
+
+    async def serve() -> None:
+        stopped, forwarder = asyncio.Event(), Forwarder(upstreams, Hosts())
+        for number in signal.SIGINT, signal.SIGTERM:
+            asyncio.get_running_loop().add_signal_handler(number, stopped.set)
+        forwarder.serve_udp(udp)
+        with closing(await forwarder.serve_tcp(tcp)):
+            say(greeting)
+            await stopped.wait()
+
     with udp, tcp:
-        serve_alone(upstreams, udp, tcp, lambda: say(greeting))
+        asyncio.run(serve())
 
 
 def _loopback_endpoint(text: str) -> Endpoint:
-    try:
-        endpoint = parse_endpoint(text)
-    except ValueError:
-        endpoint = None
-    # An open resolver would be used to attack others.
-    if endpoint is None or not ipaddress.ip_address(endpoint[0]).is_loopback:
-        raise BadUsage(f"--listen cannot be {text[:80]!r}; give a loopback address, such as 127.0.0.1:5300.")
-    return endpoint
+    with suppress(ValueError):
+        if ipaddress.ip_address((endpoint := parse_endpoint(text))[0]).is_loopback:  # others would abuse an open one
+            return endpoint
+    raise BadUsage(f"--listen cannot be {text[:80]!r}; give a loopback address, such as 127.0.0.1:5300.")

@@ -3,8 +3,7 @@
 import math
 import os
 import signal
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from importlib import import_module
 from pathlib import Path
 
@@ -99,7 +98,10 @@ def export(
     selection = Selection(site_name, everything, purpose, unique, first_second)
     job = Export(path, selection, until, is_feed=changes is not None, as_text=as_text)
 
-    with _interruptible(), ExitStack() as cleanup:
+    for number in signal.SIGTERM, signal.SIGHUP:  # to unwind as Ctrl-C does, so that no draft is left
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    with ExitStack() as cleanup:
         if changes is not None:
             advancing = cursor.advancing(_cursor_path(changes, destination, crawl), crawl, selection, until)
             job.since = cleanup.enter_context(advancing)
@@ -139,19 +141,6 @@ def _cursor_path(name: str, destination: Output, crawl: CrawlDirectory) -> Path:
     if is_special or destination.target in (path, cursor.draft_of(path)) or _is_part_of(crawl, path):
         raise BadUsage("--changes takes a file of its own to keep its position in; name one, such as index.cursor.")
     return path
-
-
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """Makes SIGTERM and SIGHUP unwind as Ctrl-C does, so that no draft is left."""
-    fatal = [number for number in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(number) == signal.SIG_DFL]
-    for number in fatal:
-        signal.signal(number, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        for number in fatal:
-            signal.signal(number, signal.SIG_DFL)
 
 
 def _summarize(job: Export, name: str | None) -> None:

@@ -15,8 +15,8 @@ from crawler.terminal import say
 from crawler.web.subjects import Subject, is_numeric, parse_subject
 from storage.directory import CrawlDirectory
 
-_REQUEST_ROW = "{:<24}  {:<15} {:>6} {:>8}  {}"
-_HEADING = _REQUEST_ROW.format("TIME", "ADDRESS", "STATUS", "BYTES", "URL")
+_REQUEST_ROW = "{time:<24}  {address:<15} {status:>6} {bytes:>8}  {url}"
+_HEADING = _REQUEST_ROW.format(time="TIME", address="ADDRESS", status="STATUS", bytes="BYTES", url="URL")
 
 
 @command("log example.org --since 2d", "log 192.0.2.7 --since 2026-03-01 --json", "log '*.example.org'")
@@ -57,6 +57,4 @@ def _sum_up(subject: Subject, peaks: requests.Peaks, start: float, path: Path) -
 
 
 def _line(record: dict[str, Any]) -> str:
-    return _REQUEST_ROW.format(
-        record["time"], record["address"], record["status"] or "-", record["bytes"], record["url"]
-    )
+    return _REQUEST_ROW.format_map(record | {"status": record["status"] or "-"})

@@ -36,7 +36,7 @@ _RECOVERIES = {
 class Progress:
     def __init__(self, run: Run) -> None:
         self._run, self._directory, self._settings = run, run.opened.directory, run.settings
-        self._line_at = clock.now() + LINE_SECONDS
+        self._lines_said = 0
         self._waited_for: str | None = None
 
     def introduce(self, spelled: Spelled) -> None:
@@ -48,7 +48,7 @@ class Progress:
             for value in (values if SPECS[name].repeatable else values[-1:])
             if name != "scope"
         ]
-        status = self._status(None)
+        status = self.status(None)
         say(f"Scope: {self._settings.scope}, that is {_SCOPES[self._settings.scope]}.")
         say(f"Settings: {' '.join(flags) or 'the defaults'}")
         if member := self._run.member:
@@ -67,13 +67,13 @@ class Progress:
 
             say("Ctrl-C stops the crawl with everything saved.")
             with redrawn(str(self._directory.path), sys.stderr, keep=False) as draw:
-                yield lambda live: draw(self._whole(self._status(live) | {"processes": measure(live.processes)}))
+                yield lambda live: draw(self._whole(self.status(live) | {"processes": measure(live.processes)}))
         else:
             yield self._say_line_when_due
 
     def sum_up(self) -> None:
         run = self._run
-        summary, status, pages = run.summary, self._status(None), text.counted(run.meter.total.pages, "page")
+        summary, status, pages = run.summary, self.status(None), text.counted(run.meter.total.pages, "page")
         ending = f"Stopped by {run.stopped_by}" if run.stopped_by else "Stopped" if run.error else "Finished"
         say(f"{ending} after {text.duration(clock.now() - run.began)}: {pages} fetched.")
         self._say_totals(status)
@@ -107,7 +107,7 @@ class Progress:
             when = f"in {text.duration(due - now)}, at {text.timestamp(due - now + clock.wall())}"
             say(f"The next site is due {when}; --recrawl visits sooner, --forever waits.")
 
-    def _status(self, live: Live | None) -> Status:
+    def status(self, live: Live | None) -> Status:
         run = self._run
         return status_of(self._directory, run.site_counts, run.opened.pages, live or Live(), running=live is not None)
 
@@ -118,9 +118,9 @@ class Progress:
         if live.waiting_for != self._waited_for:
             say(waiting_words(live) if live.waiting_for else _RECOVERIES[self._waited_for or ""])
             self._waited_for = live.waiting_for
-        if (now := clock.now()) >= self._line_at:
-            self._line_at = now + LINE_SECONDS
-            status = self._status(live)
+        if (lines_due := int(live.running_seconds // LINE_SECONDS)) > self._lines_said:
+            self._lines_said = lines_due
+            status = self.status(live)
             say(
                 f"{text.timestamp(clock.wall())} {text.counted(status['pages'], 'page')}, "
                 f"{live.pages_per_second:,.1f} a second; "

@@ -55,6 +55,5 @@ def _line(site: Site, is_shared: bool) -> str:
     next_visit = text.timestamp(site.next_visit.timestamp()) if site.next_visit else ""
     counts = f"{site.pages:,}", text.size(site.stored_bytes), f"{site.queued:,}"
     machine = _MACHINE_CELL.format(site.machine or "") * is_shared
-    return text.printable(
-        _SITE_ROW.format(site.site, site.state, *counts, next_visit, machine, site.last_error or "").rstrip()
-    )
+    line = _SITE_ROW.format(site.site, site.state, *counts, next_visit, machine, site.last_error or "")
+    return text.printable(line.rstrip())

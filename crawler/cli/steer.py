@@ -6,13 +6,14 @@ from crawler.cli import control
 from crawler.cli.options import command, directory_option
 from crawler.terminal import command_for, say
 from storage.directory import CrawlDirectory
+from storage.files import replace_file, sync
 
 
 @command("pause")
 @directory_option
 def pause(path: Path) -> None:
     """Send no request until `resume`, even after a restart. Answers that are under way are still stored."""
-    control.pause(directory := _steered(path))
+    replace_file((directory := _steered(path)).paused, b"")
     state = "Paused" if directory.is_locked() else "No crawl is running, and the next will start paused"
     say(f"{state}; {command_for('resume', path)} lets it go on.")
 
@@ -22,7 +23,8 @@ def pause(path: Path) -> None:
 def resume(path: Path) -> None:
     """Let a paused crawl go on."""
     was_paused = (directory := _steered(path)).paused.exists()
-    control.resume(directory)
+    directory.paused.unlink(missing_ok=True)
+    sync(directory.path)
     start = "" if directory.is_locked() else f" No crawl is running; {command_for('crawl', path)} starts it."
     say(("Resumed." if was_paused else "It was not paused.") + start)
 

@@ -7,7 +7,6 @@ from functools import cache, partial
 from msgspec.structs import replace
 
 from crawler.cluster.executor import ThreadExecutor
-from crawler.cluster.join import Member
 from crawler.cluster.lease import Heartbeat
 from crawler.process import clock
 from crawler.settings.model import Settings
@@ -20,6 +19,7 @@ from storage.errors import LeaseLost, StorageError
 from storage.live import Live
 from storage.shards.store import PageStore
 from storage.sites.postgres.caps import Limits
+from storage.sites.postgres.join import Member
 from storage.sites.postgres.leased_queue import LeasedQueue
 from storage.sites.postgres.records import Report
 from storage.sites.records import Block, Site, SitePace, SiteTotals
@@ -132,10 +132,8 @@ class SharedClient:
 
     def _limits(self, caps: list[str]) -> Limits:
         """The crawl's. This machine's own may be lower, and `ReadySites` sees to those."""
-        shared = self._member.overview.settings
-        limits = Caps(
-            Settings(sites_per_address=shared["sites_per_address"], sites_per_domain=shared["sites_per_domain"])
-        )
+        shared = {name: self._member.overview.settings[name] for name in ("sites_per_address", "sites_per_domain")}
+        limits = Caps(Settings(**shared))
         return {cap: limits.capacity(cap) for cap in caps}
 
     def _report(self, is_idle: bool) -> Report:

@@ -6,8 +6,6 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from msgspec import Struct
-
 from crawler.cluster.executor import RETRY_SECONDS
 from crawler.errors import BadUsage
 from crawler.process import clock
@@ -19,33 +17,12 @@ from storage.directory import CrawlDirectory
 from storage.errors import Unreachable
 from storage.sites.postgres.address import Address
 from storage.sites.postgres.database import Database
-from storage.sites.postgres.join import Joiner
+from storage.sites.postgres.join import Joiner, Member
 from storage.sites.postgres.machines import Identity
 from storage.sites.postgres.membership import Membership, read_membership, write_membership
-from storage.sites.postgres.records import Overview
 from storage.sites.queue_settings import QueueSettings
-from storage.sites.records import SitePace
 
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
-
-
-class Member(Struct):
-    """This machine in a shared crawl, and what it has last heard."""
-
-    address: Address
-    crawl: str | None
-    identity: Identity
-    overview: Overview
-    ahead: int  # seconds by which the database's clock is ahead of the crawl's
-    untold_paces: list[SitePace] = []  # here, so that they outlive a lost lease
-
-    @property
-    def due_at(self) -> float | None:
-        """By the crawl's time."""
-        return self.overview.due_at and self.overview.due_at - self.ahead
-
-    def database(self) -> Database:
-        return Database(self.address, self.crawl)
 
 
 class Joining:

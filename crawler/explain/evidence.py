@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from crawler.web.urls import origin_of
 from storage.db.encoding import unpack
-from storage.db.keys import FETCHED, NEW, PROVISIONAL, UNREAD, hash_of, shard_of
+from storage.db.keys import hash_of, shard_of
+from storage.frontier.keys import FETCHED, NEW, PROVISIONAL, UNREAD
 from storage.frontier.records import QueueEntry
 from storage.frontier.session import sitemap_hash
 from storage.frontier.site_state import SiteState

@@ -30,9 +30,8 @@ def refusals(
     listed = list(queue.blocks())
     context = SiteContext(site, settings, Blocks(listed), Traps(evidence.state, VisitState(0)), lambda _: rules)
     seeds = queue.seeds(site)
-    seed_urls = (
-        [it.url for it in seeds] + [over_http(it.url) for it in seeds if it.try_http] + evidence.state.moved_seeds
-    )
+    seed_urls = [it.url for it in seeds] + [over_http(it.url) for it in seeds if it.try_http]
+    seed_urls += evidence.state.moved_seeds
     context.add_seeds(seed_urls)
     kind: Kind = "seed" if url in seed_urls else "page" if evidence.site and site.in_scope else "external"
     findings = [
@@ -43,9 +42,8 @@ def refusals(
         sentence = f"Its site is outside --scope {settings.scope}; `sitewalk add {site.name}` brings it in."
         findings.insert(0, Finding(Skip.SCOPE, sentence))
     block = next((it for it in listed if it.key == site.blocked_by), None)
-    if not context.blocks.on_url(url) and (
-        block := block or context.blocks.on_addresses(evidence.addresses, site.name)
-    ):
+    block = block or context.blocks.on_addresses(evidence.addresses, site.name)
+    if block and not context.blocks.on_url(url):
         findings.append(Finding(Skip.BLOCKED, f"Its site, or its robots.txt, is {blocks.under(block)}"))
     if file and file.failure:
         sentence = f"Nothing is fetched while {evidence.origin.text}/robots.txt cannot be read: {file.failure[1]}."

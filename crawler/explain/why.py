@@ -63,12 +63,8 @@ class Explainer:
         if evidence.page:
             findings = [*_of_stored(evidence.page), *findings]
         if evidence.fetched and (error := evidence.fetched.error):
-            findings.append(
-                Finding(
-                    evidence.fetched.error_reason or _reason_in_release_0_1(error),
-                    f"Its last fetch brought no page: {error}.",
-                )
-            )
+            reason = evidence.fetched.error_reason or _reason_in_release_0_1(error)
+            findings.append(Finding(reason, f"Its last fetch brought no page: {error}."))
         if evidence.gone and not evidence.is_queued:
             removed_for = evidence.gone.marks[-1].removed_for
             findings.append(Finding("deleted", f"Its stored page was deleted, with the reason: {removed_for}."))
@@ -124,9 +120,8 @@ class Explainer:
     def _of_referrer(self, evidence: Evidence, referrer: Referrer) -> Finding | None:
         source = referrer.page.url
         if referrer.left_for == Skip.TOO_MANY_LINKS:
-            return Finding(
-                referrer.left_for, f"{source} seems to link to it, but past its limit of {MAX_LINKS:,} links."
-            )
+            sentence = f"{source} seems to link to it, but past its limit of {MAX_LINKS:,} links."
+            return Finding(referrer.left_for, sentence)
         if referrer.left_for == Skip.NOFOLLOW:
             return Finding(Skip.NOFOLLOW, f"{source} links to it, but with nofollow.")
         entry = Evidence(self._view, source).fetched

@@ -13,7 +13,8 @@ from crawler.errors import BadUsage, CommandError
 from crawler.export.selection import Selection
 from storage import runs
 from storage.db.keys import SHARDS
-from storage.directory import CrawlDirectory, sync
+from storage.directory import CrawlDirectory
+from storage.files import sync
 
 _MAX_BYTES = 2**16
 _ANEW = "or name a new file and build the index anew"

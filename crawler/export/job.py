@@ -69,9 +69,8 @@ class Export(Struct):
                 texts = cleanup.enter_context(closing(TextRecords()))
             record_of = texts.record_of if texts else page_record
             for index in share:
-                for block in _in_blocks(
-                    encode(ShardExport(self, reader.pages.shard(index), index, record_of, counts, damage))
-                ):
+                shard = ShardExport(self, reader.pages.shard(index), index, record_of, counts, damage)
+                for block in _in_blocks(encode(shard)):
                     send(block)
         counts.update(damaged=damage.count, scanned=texts.scanned if texts else 0)
         send((counts, texts.first_scanned if texts else ""))

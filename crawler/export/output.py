@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from crawler.errors import BadUsage, CommandError
-from storage.directory import copy_ownership, sync
+from storage.files import copy_ownership, sync
 
 _MAX_SYMLINKS = 40  # as Linux
 _DRAFT_STEM_CHARS = 50  # a name has at most 255 bytes
@@ -72,9 +72,8 @@ class Output:
         if self.name is None:
             return getattr(sys.stdout.buffer, "raw", sys.stdout.buffer)
         if not (self.is_file and self.target):
-            return cleanup.enter_context(
-                FileIO(self.name if self._descriptor is None else os.dup(self._descriptor), "w")
-            )
+            stream = self.name if self._descriptor is None else os.dup(self._descriptor)
+            return cleanup.enter_context(FileIO(stream, "w"))
         draft = self.target.with_name(f"{self.target.name[:_DRAFT_STEM_CHARS]}.{os.urandom(4).hex()}.part")
         cleanup.callback(draft.unlink, missing_ok=True)
         file = cleanup.enter_context(FileIO(draft, "x"))

@@ -49,15 +49,14 @@ def _responses(pages: Iterable[Page], info_id: str) -> Iterator[bytes]:
             "WARC-IP-Address": page.address,
             "WARC-Truncated": "unspecified" if page.truncated else "",  # the store does not keep the reason
         }
+        status = f"{page.status} {responses.get(page.status, 'Unknown')}"
         record = writer.create_warc_record(
             page.url,
             "response",
             BytesIO(page.body),
             len(page.body),
             warc_headers_dict={name: value for name, value in fields.items() if value},
-            http_headers=StatusAndHeaders(
-                f"{page.status} {responses.get(page.status, 'Unknown')}", _headers(page), "HTTP/1.1"
-            ),
+            http_headers=StatusAndHeaders(status, _headers(page), "HTTP/1.1"),
         )
         yield _serialized(writer, record)
 

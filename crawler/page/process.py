@@ -78,6 +78,7 @@ def _read_page(
     if response.is_good and kind in media.HTML_TYPES:
         result.utf8 = (text := charsets.read(content.content, content_type)).utf8
         result.links = links.extract(result.utf8, text.charset, url, settings.agent, settings.types)
+    in_headers = directives.from_headers(response.fields, settings.agent)
     page = Page(
         url,
         response.status,
@@ -89,9 +90,7 @@ def _read_page(
         digest=digest,
         redirect_to=redirect_target(url, response),
         truncated=not content.is_whole,
-        directives=directives.combine(
-            directives.from_headers(response.fields, settings.agent) + result.links.directives
-        ),
+        directives=directives.combine(in_headers + result.links.directives),
         signals=signals,
     )
     _choose_links(result, page)

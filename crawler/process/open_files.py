@@ -1,4 +1,4 @@
-"""What the crawl needs to know of this machine, and to ask of it."""
+"""The limit on open files: raising it, and noticing that it is reached."""
 
 import errno
 import resource

@@ -25,9 +25,8 @@ class Link(Struct):
 
     @classmethod
     def of(cls, entry: QueueEntry) -> "Link":
-        return cls(
-            entry.url, "seed" if entry.is_seed else "sitemap" if entry.is_sitemap else "page", entry.depth, entry
-        )
+        kind: Kind = "seed" if entry.is_seed else "sitemap" if entry.is_sitemap else "page"
+        return cls(entry.url, kind, entry.depth, entry)
 
 
 class SiteContext(Struct):

@@ -41,9 +41,7 @@ def choose(flags: Spelled, environment: Mapping[str, str], file: Path) -> Chosen
             "lower one of them."
         )
     defaults = Settings()
-    differing = {
-        name: texts for name, (texts, _) in winners.items() if getattr(settings, name) != getattr(defaults, name)
-    }
+    differing = {name: winners[name][0] for name in winners if getattr(settings, name) != getattr(defaults, name)}
     to_keep = remembered | {name: _to_remember(name, texts) for name, texts in flags.items() if SPECS[name].remembered}
     return Chosen(settings, differing, _as_toml(to_keep) if to_keep != remembered else None)
 

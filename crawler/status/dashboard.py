@@ -17,7 +17,7 @@ _SHOWN_REASONS = 6  # where the height is limited
 _PROCESS_ROW = "{:<11} {:>7} {:>5} {:>9}  "
 _MACHINE_ROW = "{:<24} {:<8} {:>13} {:>9} {:>6}  {}"
 _SHOWN_MACHINES = 8
-_ASIDE = "dim"
+_HEADING, _ASIDE = "bold cyan", "dim"
 
 
 class Dashboard(Struct, frozen=True):
@@ -85,9 +85,7 @@ class Dashboard(Struct, frozen=True):
         lines = self._row("Coordinator", text.printable(coordinator["url"]))
         if coordinator["error"] and status["waiting_for"] != "coordinator":
             lines += self._row("", text.printable(f"These are the last figures heard. {coordinator['error']}"), "red")
-        lines.append(
-            Text(_MACHINE_ROW.format("MACHINE", "STATE", "PAGES", "A SECOND", "SITES", "LIMITED BY"), "bold cyan")
-        )
+        lines += [Text(_MACHINE_ROW.format("MACHINE", "STATE", "PAGES", "A SECOND", "SITES", "LIMITED BY"), _HEADING)]
         shown = sorted(machines, key=lambda it: it["state"] == "gone")[: self.height and _SHOWN_MACHINES]
         for it in shown:
             name = text.printable(it["machine"]) + " (this)" * it["is_this"]
@@ -97,7 +95,7 @@ class Dashboard(Struct, frozen=True):
         return lines + [Text(f"and {len(machines) - len(shown)} more", _ASIDE)] * (len(shown) < len(machines))
 
     def _processes(self, processes: list[dict[str, Any]], room: int | None) -> list[Text]:
-        heading = Text(_PROCESS_ROW.format("PROCESS", "PID", "CPU", "MEMORY") + "SITES", "bold cyan")
+        heading = Text(_PROCESS_ROW.format("PROCESS", "PID", "CPU", "MEMORY") + "SITES", _HEADING)
         if room is None or len(processes) < room:
             return [heading, *map(self._process, processes)]
         workers = [process for process in processes if process["role"] == "worker"]
@@ -129,4 +127,4 @@ class Dashboard(Struct, frozen=True):
 
 
 def _labelled(label: str, value: Text) -> Text:
-    return Text.assemble((label.ljust(_LABEL_WIDTH), "bold cyan"), value)
+    return Text.assemble((label.ljust(_LABEL_WIDTH), _HEADING), value)

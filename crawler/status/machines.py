@@ -14,7 +14,8 @@ def with_machines(own: Status, overview: Overview, trouble: str | None) -> Statu
     records, counters = [], Counters(0, dict(own["errors"]), dict(own["skipped"]))
     for machine in overview.machines:
         is_me, report = machine.id == overview.me, machine.report
-        records.append(_record(machine) | (_own_figures(own) if is_me else {}) | {"is_this": is_me})
+        fresher = {name: own[name] for name in ("pages", *_RATES, "limited_by", "waiting_for") if is_me}
+        records.append(_record(machine) | fresher | {"is_this": is_me})
         counters.add(Counters() if is_me else Counters(0, report.errors, report.skipped))
     others = [record for record in records if not record["is_this"]]
     sites = overview.counts()
@@ -43,8 +44,3 @@ def _record(machine: Machine) -> dict[str, Any]:
         "limited_by": report.limited_by if report.waiting_for != "resume" else None,
         "waiting_for": report.waiting_for,
     }
-
-
-def _own_figures(own: Status) -> dict[str, Any]:
-    """Fresher than its last report."""
-    return {name: own[name] for name in ("pages", *_RATES, "limited_by", "waiting_for")}

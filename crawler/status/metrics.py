@@ -1,7 +1,7 @@
 """The status as Prometheus metrics. No label names a site, so their number stays small."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
@@ -29,34 +29,23 @@ def metrics_of(status: Status, live: Live) -> Iterator[Metric]:
         ("running_seconds", "The length of this run.", status["running_seconds"]),
     ):
         yield GaugeMetricFamily(f"sitewalk_{name}", words, value)
-    yield _counters("errors_total", "Errors in the directory's life.", "reason", status["errors"])
-    yield _counters("skipped_total", "URLs skipped in the directory's life.", "reason", status["skipped"])
-    yield _gauges("sites", "Sites in the queue.", "state", status["sites"])
-    yield _gauges(
-        "limited_by", "1 for what limits the speed.", "limit", {it: it == status["limited_by"] for it in LIMITS}
-    )
-    yield _gauges(
-        "waiting_for", "1 for what holds the crawl up.", "cause", {it: it == live.waiting_for for it in WAITS}
-    )
-    yield _gauges("info", "The version of sitewalk.", "version", {VERSION: 1})
-    yield _gauges("processes", "Living processes.", "role", Counter(it["role"] for it in status["processes"]))
     cores, memory = Counter[str](), Counter[str]()
     for process in status["processes"]:
         cores[process["role"]] += process["cpu_percent"] / 100
         memory[process["role"]] += process["memory_bytes"]
-    yield _gauges("cpu_cores", "Cores in use over the last few seconds.", "role", cores)
-    yield _gauges("memory_bytes", "Resident memory but for mapped files; shared pages count in each.", "role", memory)
-
-
-def _counters(name: str, words: str, label: str, values: Mapping[str, float]) -> Metric:
-    return _filled(CounterMetricFamily(f"sitewalk_{name}", words, labels=[label]), values)
-
-
-def _gauges(name: str, words: str, label: str, values: Mapping[str, float]) -> Metric:
-    return _filled(GaugeMetricFamily(f"sitewalk_{name}", words, labels=[label]), values)
-
-
-def _filled(family: CounterMetricFamily | GaugeMetricFamily, values: Mapping[str, float]) -> Metric:
-    for label, value in values.items():
-        family.add_metric([label], float(value))
-    return family
+    for name, words, label, values in (
+        ("errors_total", "Errors in the directory's life.", "reason", status["errors"]),
+        ("skipped_total", "URLs skipped in the directory's life.", "reason", status["skipped"]),
+        ("sites", "Sites in the queue.", "state", status["sites"]),
+        ("limited_by", "1 for what limits the speed.", "limit", {it: it == status["limited_by"] for it in LIMITS}),
+        ("waiting_for", "1 for what holds the crawl up.", "cause", {it: it == live.waiting_for for it in WAITS}),
+        ("info", "The version of sitewalk.", "version", {VERSION: 1}),
+        ("processes", "Living processes.", "role", Counter(it["role"] for it in status["processes"])),
+        ("cpu_cores", "Cores in use over the last few seconds.", "role", cores),
+        ("memory_bytes", "Resident memory but for mapped files; shared pages count in each.", "role", memory),
+    ):
+        kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+        family = kind(f"sitewalk_{name}", words, labels=[label])
+        for labelled, value in values.items():
+            family.add_metric([labelled], float(value))
+        yield family

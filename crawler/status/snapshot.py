@@ -62,14 +62,10 @@ def measure(processes: list[Process]) -> list[dict[str, Any]]:
         with suppress(psutil.Error):  # it has just exited
             handle = psutil.Process(process.pid)
             seconds = time.monotonic() - process.marked_at if process.marked_at else time.time() - handle.create_time()
-            share, memory = (
-                (sum(handle.cpu_times()[:2]) - process.cpu_seconds) / max(seconds, 0.5),
-                handle.memory_info(),
-            )
+            percent = round(100 * max(0, sum(handle.cpu_times()[:2]) - process.cpu_seconds) / max(seconds, 0.5), 1)
+            memory = handle.memory_info()
             usage = {"rss_bytes": memory.rss, "memory_bytes": memory.rss - memory.shared, "sites": process.sites}
-            rows.append(
-                {"role": process.role, "pid": process.pid, "cpu_percent": round(max(0, 100 * share), 1)} | usage
-            )
+            rows.append({"role": process.role, "pid": process.pid, "cpu_percent": percent} | usage)
     return rows
 
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 from crawler.process.channel import Channel
 from crawler.process.forkserver import Forkserver
 from crawler.visit.turn import TurnReport
-from crawler.worker.messages import Boot, Hello, Message, WorkerStats
+from crawler.worker.messages import Boot, Conditions, Hello, ToSupervisor, WorkerStats
 from storage.errors import StorageError
 
 SILENT_SECONDS = 30  # then a child is killed, and replaced
@@ -32,6 +32,10 @@ class CrawlChild(Struct, eq=False):
     heard_at: float
     pid: int = 0  # until it says hello
     sites: set[str] = set()
+    told: Conditions | None = None
+
+
+Heard = list[tuple[CrawlChild, ToSupervisor | None]]  # None says that the child is gone
 
 
 class Children:
@@ -64,10 +68,9 @@ class Children:
     def wait(self, seconds: float) -> None:
         self._poller.poll(seconds)
 
-    def hear(self, now: float) -> list[tuple[CrawlChild, Message | None]]:
-        """None says that the child is gone."""
+    def hear(self, now: float) -> Heard:
         readable = {descriptor for descriptor, _ in self._poller.poll(0)}
-        heard: list[tuple[CrawlChild, Message | None]] = []
+        heard: Heard = []
         self._log_stderr()
         for child in list(self.living):
             child.channel.flush()
@@ -84,7 +87,7 @@ class Children:
                 heard += self._remove(child)
         return heard + self._end_the_silent(now)
 
-    def kill(self, child: CrawlChild) -> list[tuple[CrawlChild, Message | None]]:
+    def kill(self, child: CrawlChild) -> Heard:
         if child.pid:
             with suppress(ProcessLookupError):
                 os.kill(child.pid, signal.SIGKILL)
@@ -108,7 +111,7 @@ class Children:
                 log.error("%s", line)
                 self._last_line = line.strip() or self._last_line
 
-    def _end_the_silent(self, now: float) -> list[tuple[CrawlChild, Message | None]]:
+    def _end_the_silent(self, now: float) -> Heard:
         if now > self._checked_at + _PAUSE_SECONDS:  # we were suspended, and they most likely with us
             for child in self.living:
                 child.heard_at = now
@@ -119,7 +122,7 @@ class Children:
             heard += self.kill(child)
         return heard
 
-    def _remove(self, child: CrawlChild) -> list[tuple[CrawlChild, Message | None]]:
+    def _remove(self, child: CrawlChild) -> Heard:
         self.living.remove(child)
         self._poller.unregister(child.channel)
         child.channel.close()
@@ -144,7 +147,7 @@ class Children:
         return self.forkserver
 
 
-def _tells_of_an_answer(message: Message) -> bool:
+def _tells_of_an_answer(message: ToSupervisor) -> bool:
     if isinstance(message, TurnReport):
         return message.stats.responses > 0
     return isinstance(message, WorkerStats) and bool(message.heard_from)

@@ -2,9 +2,7 @@
 
 import asyncio
 import os
-import signal
 import socket
-from collections.abc import Callable
 
 from crawler.process.channel import Channel
 from crawler.worker.messages import Boot, Hello, Stop, WorkerStats
@@ -40,18 +38,3 @@ def main(channel: Channel, udp: socket.socket) -> None:
 
     if boot := channel.wait():
         asyncio.run(serve(boot))
-
-
-def serve_alone(upstreams: list[Endpoint], udp: socket.socket, tcp: socket.socket, ready: Callable[[], None]) -> None:
-    async def serve() -> None:
-        stopped = asyncio.Event()
-        for number in signal.SIGINT, signal.SIGTERM:
-            asyncio.get_running_loop().add_signal_handler(number, stopped.set)
-        forwarder = Forwarder(upstreams, Hosts())
-        forwarder.serve_udp(udp)
-        server = await forwarder.serve_tcp(tcp)
-        ready()
-        await stopped.wait()
-        server.close()
-
-    asyncio.run(serve())

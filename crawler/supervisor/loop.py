@@ -12,7 +12,7 @@ from crawler.process.pool import cores
 from crawler.rules.address_guard import Guard
 from crawler.supervisor import network
 from crawler.supervisor.bottleneck import Load, limited_by
-from crawler.supervisor.children import Children, CrawlChild
+from crawler.supervisor.children import Children, CrawlChild, Heard
 from crawler.supervisor.connectivity import Connectivity
 from crawler.supervisor.queue_client import QueueClient
 from crawler.supervisor.resolver import Resolver, lookups_at_once
@@ -21,19 +21,7 @@ from crawler.supervisor.scheduler import Scheduler
 from crawler.supervisor.summary import NAMED_IN_SUMMARY
 from crawler.visit.events import Log, PutAside
 from crawler.visit.turn import TurnReport
-from crawler.worker.messages import (
-    Assign,
-    Boot,
-    Cancel,
-    Contended,
-    Hello,
-    Message,
-    PendingFailure,
-    Permit,
-    Stop,
-    Verdict,
-    WorkerStats,
-)
+from crawler.worker.messages import Assign, Boot, Cancel, Conditions, Hello, PendingFailure, Stop, Verdict, WorkerStats
 from dnscache.client import Client
 from dnscache.endpoints import bind_udp
 from storage.errors import DiskFull, LeaseLost, StorageError
@@ -87,7 +75,7 @@ class Supervisor:
         self._scheduler = Scheduler(run.settings, queue, opened.pages, self._resolver, run.summary, clock.now())
         self._children = cleanup.enter_context(closing(Children(boot, opened.lock, dns_socket)))
         self._pending_failures: list[tuple[CrawlChild, PendingFailure]] = []
-        self._is_contended = self._is_stopping = self._is_paused = False
+        self._is_stopping = self._is_paused = False
         self._live = Live()
         self._live_at = self._intake_at = self._bytes_per_second = 0.0
 
@@ -140,13 +128,11 @@ class Supervisor:
         self._scheduler.wind_up(deadline + WIND_UP_SECONDS)  # with the time that the workers have not used
         self._publish(clock.now())
 
-    def _hear(self, heard: list[tuple[CrawlChild, Message | None]], now: float) -> None:
+    def _hear(self, heard: Heard, now: float) -> None:
         for child, message in heard:
             match message:
                 case Hello():
                     self._live_at = now
-                    child.channel.send(Contended(self._is_contended))
-                    child.channel.send(Permit(self._scheduler.lease.until))
                 case WorkerStats():
                     self._meter.add(child.pid, message)
                     if message.heard_from:
@@ -188,10 +174,7 @@ class Supervisor:
     def _renew_lease(self, now: float) -> None:
         old = self._scheduler.lease
         self._scheduler.poll(self._live, now)
-        if (new := self._scheduler.lease).until != old.until:
-            for worker in self._children.workers:
-                worker.channel.send(Permit(new.until))
-        if bool(new.trouble) != bool(old.trouble):
+        if bool((new := self._scheduler.lease).trouble) != bool(old.trouble):
             self._live_at = now
             log.warning("%s", new.trouble or "the coordinator answers again")
             self._cancel(lambda _: bool(new.trouble), drops_answers=False)
@@ -210,16 +193,17 @@ class Supervisor:
                 child.channel.send(Verdict(failure.case, is_our_fault))
 
     def _assign(self, free_slots: int, now: float) -> None:
-        workers = self._children.workers
-        for assignment in self._scheduler.assign(free_slots, now):
+        workers, assignments = self._children.workers, self._scheduler.assign(free_slots, now)
+        conditions = Conditions(self._scheduler.is_contended, self._scheduler.lease.until)
+        for worker in workers:
+            if worker.told != conditions:
+                worker.told = conditions
+                worker.channel.send(conditions)
+        for assignment in assignments:
             worker = min(workers, key=lambda child: len(child.sites))
             worker.sites.add(assignment.site.name)
             # The commit that began the turn has made these positions safe from a power cut.
             worker.channel.send(Assign(assignment, self._scheduler.drained))
-        if self._scheduler.is_contended != self._is_contended:
-            self._is_contended = not self._is_contended
-            for worker in workers:
-                worker.channel.send(Contended(self._is_contended))
 
     def _free_slots(self) -> int:
         return sum(self._settings.sites_per_worker - len(worker.sites) for worker in self._children.workers)

@@ -2,6 +2,7 @@
 
 import errno
 import socket
+from itertools import chain
 
 import psutil
 
@@ -10,12 +11,8 @@ from dnscache.endpoints import family_of
 
 
 def own_addresses() -> list[str]:
-    return [
-        address.address.partition("%")[0]
-        for addresses in psutil.net_if_addrs().values()
-        for address in addresses
-        if address.family in (socket.AF_INET, socket.AF_INET6)
-    ]
+    every = chain.from_iterable(psutil.net_if_addrs().values())
+    return [it.address.partition("%")[0] for it in every if it.family in (socket.AF_INET, socket.AF_INET6)]
 
 
 def route_to(address: str) -> Route:

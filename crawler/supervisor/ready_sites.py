@@ -44,7 +44,7 @@ class ReadySites:
         self.stages: Counter[str] = Counter()
         self._slots, self._enough = settings.slots, max(MIN_READY, settings.slots)
         self._lines: Counter[tuple[Kind | None, int]] = Counter()  # of the ready sites
-        self._caps = Caps(settings)
+        self.caps = Caps(settings)
         self._sites: dict[str, ReadySite] = {}
         self._ready: dict[Kind, list[tuple[tuple[int, int], str]]] = {kind: [] for kind in KINDS}
         self._round_robin = RoundRobin()
@@ -120,37 +120,30 @@ class ReadySites:
         return removed
 
     def admit(self, most: int, now: float) -> list[ReadySite]:
-        """The best sites whose caps have room. They count towards those until `departed`."""
-        self._release_capped(self._caps.rested(now))
+        """The best sites whose caps have room. They count towards those until they are given back."""
+        self._release_capped(self.caps.rested(now))
         admitted: list[ReadySite] = []
         while len(admitted) < most and (ready := self._pop_best()):
-            if full := self._caps.first_full(ready.caps):
+            if full := self.caps.first_full(ready.caps):
                 self._set_stage(ready, "capped")
                 self._capped.setdefault(full, []).append(ready)
             else:
-                self._caps.take(ready.caps)
+                self.caps.take(ready.caps)
                 self._round_robin.took(ready.site.kind, (kind for kind, heap in self._ready.items() if heap))
                 admitted.append(self.remove(ready.site.name))
         return admitted
 
-    def departed(self, ready: ReadySite, now: float) -> None:
-        self._caps.give_back(ready.caps, now)
-
     def put_back(self, ready: ReadySite, cap: str) -> None:
         """It was admitted, but other machines have filled the cap. None is admitted there until `reopen`."""
-        self._caps.give_back_unused(ready.caps)
-        self._caps.full_elsewhere.add(cap)
+        self.caps.give_back_unused(ready.caps)
+        self.caps.full_elsewhere.add(cap)
         self._sites[ready.site.name] = ready
         self._waiting.update(ready.caps)
         self._count(ready, 1)
         self._make_ready(ready)
 
-    @property
-    def full_elsewhere(self) -> list[str]:
-        return list(self._caps.full_elsewhere)
-
     def reopen(self, caps: list[str]) -> None:
-        self._caps.full_elsewhere.difference_update(caps)
+        self.caps.full_elsewhere.difference_update(caps)
         self._release_capped(caps)
 
     def parked(self, caps: Iterable[str]) -> None:
@@ -183,7 +176,7 @@ class ReadySites:
                 self._make_ready(waiting)
 
     def _waiting_limit(self, cap: str) -> int:
-        return WAITING_PER_VISIT * self._caps.capacity(cap)
+        return WAITING_PER_VISIT * self.caps.capacity(cap)
 
     def _wait_for_caps(self, ready: ReadySite, caps: list[str]) -> bool:
         self._stop_waiting(ready)

@@ -94,12 +94,9 @@ def after_lost_worker(site: Site, progress: int, now: float) -> History:
     if crashes >= MAX_CRASHES:
         return failed(history, f"it keeps killing workers: {MAX_CRASHES} in a row died with it", now)
     # Sites that shared the worker must not keep coming back together with the one that kills it.
-    run_in_pool = 0.5 + hash_of(f"{crashes} {site.name}")[0] / 256
-    return (
-        replace(history, due_at=now + run_in_pool * 3 ** (crashes - QUICK_CRASHES))
-        if crashes > QUICK_CRASHES
-        else history
-    )
+    spread = 0.5 + hash_of(f"{crashes} {site.name}")[0] / 256
+    history.due_at += spread * 3 ** (crashes - QUICK_CRASHES) if crashes > QUICK_CRASHES else 0
+    return history
 
 
 def _doublings(doublings: int, stats: VisitStats, *, has_seen_all: bool) -> int:

@@ -6,7 +6,7 @@ import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
@@ -24,6 +24,9 @@ from storage.sites.postgres.records import Overview
 from storage.sites.queue import SiteQueue
 from storage.timeline import Timeline, write_timeline
 
+if TYPE_CHECKING:  # it needs the extra
+    from storage.sites.postgres.join import Member
+
 TIMELINE_SECONDS = 60
 ROOM_CHECK_SECONDS = 0.5
 MAX_RESTART_SECONDS = 600
@@ -31,20 +34,11 @@ MAX_RESTART_SECONDS = 600
 log = logging.getLogger(__name__)
 
 
-class Member(Protocol):
-    """This machine's part in a shared crawl (`cluster/join.py`)."""
-
-    overview: Overview
-
-    @property
-    def due_at(self) -> float | None: ...
-
-
 class Run(Struct):
     opened: OpenDirectory
     settings: Settings
     say: Callable[[str], None]
-    member: Member | None = None
+    member: "Member | None" = None
     watchers: list[Callable[[Live], None]] = []
     began: float = field(default_factory=clock.now)
     meter: Meter = field(default_factory=lambda: Meter(clock.now()))

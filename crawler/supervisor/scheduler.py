@@ -81,10 +81,7 @@ class Scheduler:
         """False if every outbox was empty."""
         if self._client.is_pending("credit"):
             return True
-        outboxes = [
-            shard.outbox(after, FOUND_PER_SHARD)
-            for shard, after in zip(self._pages.all_shards(), self.drained, strict=True)
-        ]
+        outboxes = [self._pages.shard(index).outbox(after, FOUND_PER_SHARD) for index, after in enumerate(self.drained)]
         if not any(outboxes):
             return False
         drained = [rows[-1][0] if rows else after for rows, after in zip(outboxes, self.drained, strict=True)]
@@ -99,9 +96,8 @@ class Scheduler:
             client.call("renew", partial(self._queue.renew, now), self._note_changes, now)
         self._returned.unvisited += ready_sites.remove_stale(now)
         if self.lease.others_are_idle:
-            spare = ready_sites.remove_resolved(
-                lambda it: it.stage == "ready" and it.site.machine != self._queue.machine
-            )
+            machine = self._queue.machine
+            spare = ready_sites.remove_resolved(lambda it: it.stage == "ready" and it.site.machine != machine)
             self._returned.unvisited += [ready.site for ready in spare]
         is_time = self._is_idle or now >= self._parked_caps_at
         if self.lease.is_shared and is_time and not client.is_pending("parked"):
@@ -234,9 +230,8 @@ class Scheduler:
 
     def _claim(self, most: int, now: float) -> None:
         if now >= self._claim_at:
-            self._client.call(
-                "take", partial(self._queue.claim, most, now, self.ready_sites.floors()), self._note_claim, now
-            )
+            claim = partial(self._queue.claim, most, now, self.ready_sites.floors())
+            self._client.call("take", claim, self._note_claim, now)
 
     def _note_claim(self, sites: list[Site], now: float) -> None:
         self._claim_at = now + ASK_AGAIN_SECONDS * (self.lease.is_shared and not sites)
@@ -257,7 +252,7 @@ class Scheduler:
             self._free_slots -= len(admitted)
             self._beginning |= {ready.site.name: ready for ready in admitted}
             client.call("begin", partial(client.begin, admitted, now), self._note_begun, now)
-        if (full := self.ready_sites.full_elsewhere) and now >= self._room_at and not client.is_pending("room"):
+        if (full := [*self.ready_sites.caps.full_elsewhere]) and now >= self._room_at and not client.is_pending("room"):
             self._room_at = now + ASK_AGAIN_SECONDS
             client.call("room", partial(client.caps_with_room, full), lambda it, _: self.ready_sites.reopen(it), now)
 
@@ -275,7 +270,7 @@ class Scheduler:
         self._returned.unvisited.append(self._with_history(site, history))
 
     def _depart(self, name: str, now: float) -> Site:
-        self.ready_sites.departed(ready := self._visiting.pop(name), now)
+        self.ready_sites.caps.give_back((ready := self._visiting.pop(name)).caps, now)
         self._outdated.discard(name)
         return self._under_blocks(ready.site, ready.pins)
 

@@ -46,7 +46,7 @@ def open_for_crawling(directory: CrawlDirectory) -> Iterator[OpenDirectory]:
         pages = cleanup.enter_context(closing(PageStore(directory, writable=True)))
         opened = OpenDirectory(directory, lock, queue, pages)
         opened.clear_dead_readers()
-        remove_drafts(directory)
+        remove_drafts(directory.environments)
         clock.resume(read_timeline(directory))
         with suppress(DiskFull):
             write_live(directory, Live(processes=[Process("supervisor", os.getpid())]))

@@ -8,24 +8,13 @@ FAILING_PAGES = 10
 FAILING_RETRIES = 50
 REFUSED_PAGES = 100
 VERY_SLOW_SECONDS = 5  # a slowed server's answer then counts as a failing page
+OPENS_AT = 100
 
 
-class CircuitBreaker:
-    """A page that is known to be broken counts for little."""
-
-    _WHOLE = 100
-
-    def __init__(self) -> None:
-        self._spent = 0
-
-    def opens(self, response: Response, attempts: int, slowed_seconds: float) -> bool:
-        """True once the server has had its chances."""
-        if shows_overload(response):
-            self._spent += self._WHOLE // (FAILING_RETRIES if 0 < attempts < ATTEMPTS else FAILING_PAGES)
-        elif min(slowed_seconds, response.waited) > VERY_SLOW_SECONDS:
-            self._spent += self._WHOLE // FAILING_PAGES
-        elif response.status == 403:
-            self._spent += self._WHOLE // REFUSED_PAGES
-        else:
-            self._spent = 0
-        return self._spent >= self._WHOLE
+def weigh_answer(so_far: int, response: Response, attempts: int, slowed_seconds: float) -> int:
+    """The weight of the failures in a row, with this answer. A page that is known to be broken counts for little."""
+    if shows_overload(response):
+        return so_far + OPENS_AT // (FAILING_RETRIES if 0 < attempts < ATTEMPTS else FAILING_PAGES)
+    if min(slowed_seconds, response.waited) > VERY_SLOW_SECONDS:
+        return so_far + OPENS_AT // FAILING_PAGES
+    return so_far + OPENS_AT // REFUSED_PAGES if response.status == 403 else 0

@@ -58,9 +58,8 @@ class Gate(Struct):
         if block := by_name or blocks.on_addresses(pin.addresses, destination.site):
             if not robots_file.next_url:
                 return Refusal(Skip.BLOCKED)
-            return Closed(
-                origin, Failure(ErrorKind.ROBOTS, f"{url} is blocked, so the rules cannot be read"), block.key
-            )
+            words = f"{url} is blocked, so the rules cannot be read"
+            return Closed(origin, Failure(ErrorKind.ROBOTS, words), block.key)
         if failure := pin.failure(destination.port):
             self.robots.close(origin, failure, now)
             return Closed(origin, failure)

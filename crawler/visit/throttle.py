@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from crawler.page import retries
-from crawler.page.http import Response
+from crawler.page.http import Request, Response
 from crawler.web import headers
 from storage.frontier.records import QueueEntry
 from storage.frontier.site_state import SiteState
@@ -96,9 +96,8 @@ class Throttle:
             is_overloaded = retries.is_robots_worth_repeating(response)
         else:
             # Other pages came between the tries of a new one, so its second 500 says that the page is broken.
-            is_overloaded = retries.shows_overload(response) and not (
-                response.status == 500 and entry.attempts and is_new
-            )
+            is_broken_page = response.status == 500 and entry.attempts and is_new
+            is_overloaded = retries.shows_overload(response) and not is_broken_page
         if is_overloaded:
             self.back_off(now)
         elif not response.failure:
@@ -120,19 +119,14 @@ class Throttle:
 class Throttles:
     """A visit's own throttle, and that of each other site from which it fetches a robots.txt or a sitemap."""
 
-    def __init__(
-        self,
-        site: str,
-        state: SiteState,
-        delay: float,
-        state_of: Callable[[str], SiteState | None],
-        shared: list[SitePace],
-        now: float,
-    ) -> None:
+    def __init__(self, site: str, state: SiteState, delay: float, state_of: Callable[[str], SiteState | None]) -> None:
         self.own = Throttle(state, delay)
         self._by_site, self._delay, self._state_of = {site: self.own}, delay, state_of
-        self._shared = {pace.site for pace in shared}  # sites of which other machines know a pace
-        for pace in shared:
+        self._shared: set[str] = set()  # sites of which other machines know a pace
+
+    def obey_shared(self, paces: list[SitePace], now: float) -> None:
+        for pace in paces:
+            self._shared.add(pace.site)
             self.of(pace.site).obey_shared(pace, now)
 
     def of(self, site: str) -> Throttle:
@@ -140,15 +134,17 @@ class Throttles:
             self._by_site[site] = Throttle(self._state_of(site) or SiteState(), self._delay)
         return self._by_site[site]
 
+    def over(self, request: Request) -> set[Throttle]:
+        return {self.own, self.of(request.origin.site)}
+
     def borrowed(self) -> list[SitePace]:
         """To be stored before the turn ends, since those sites may then be visited."""
         return self._paces()[1:]
 
     def to_share(self, now: float) -> list[SitePace]:
         """With other machines, for which the caps already keep --delay."""
-        return [
-            it for it in self._paces() if it.site in self._shared or it.crawl_delay or it.ready_at > now + self._delay
-        ]
+        usual = now + self._delay
+        return [it for it in self._paces() if it.site in self._shared or it.crawl_delay or it.ready_at > usual]
 
     def _paces(self) -> list[SitePace]:
         return [SitePace(site, it.ready_at, it.crawl_delay) for site, it in self._by_site.items()]

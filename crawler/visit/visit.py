@@ -16,7 +16,7 @@ from crawler.rules.trap_detector import Traps
 from crawler.settings.model import Settings
 from crawler.visit import robots_change, sitemaps
 from crawler.visit.apply import apply, count_request, put_aside
-from crawler.visit.circuit_breaker import CircuitBreaker
+from crawler.visit.circuit_breaker import OPENS_AT, weigh_answer
 from crawler.visit.crash_isolation import MAX_PUT_ASIDE, WAIT_SECONDS, CrashIsolation, Suspects
 from crawler.visit.events import Commit, Done, Event, Fetch, Log, PutAside, Resolve, SavePaces, Wake
 from crawler.visit.frontier import Frontier
@@ -54,15 +54,15 @@ class Visit:
         record, settings, state = assignment.site, worker.settings, session.state
         self._name, self._session, self._settings, self._began = record.name, session, settings, now
         self._pins = Pins(record, assignment.pins, worker.guard, now)
-        self._throttles = Throttles(record.name, state, settings.delay, worker.state_of, assignment.paces, now)
+        self._throttles = Throttles(record.name, state, settings.delay, worker.state_of)
+        self._throttles.obey_shared(assignment.paces, now)
         self._robots = robots = RobotsFiles(session, settings.agent, self._throttles.own)
-        site = SiteContext(
-            record, settings, Blocks(assignment.blocks), Traps(state, session.visit_state), robots.rules_for
-        )
+        blocks, traps = Blocks(assignment.blocks), Traps(state, session.visit_state)
+        site = SiteContext(record, settings, blocks, traps, robots.rules_for)
         site.add_seeds([seed.url for seed in assignment.seeds] + state.moved_seeds)
         self._frontier = Frontier(session, site, robots)
         self._gate = Gate(site, session, robots, self._pins, self._throttles)
-        self._isolation, self._breaker = CrashIsolation(state, record.history, worker.suspects, now), CircuitBreaker()
+        self._isolation = CrashIsolation(state, record.history, worker.suspects, now)
 
         self._events: list[Event] = []
         self._ending: Ending | None = None
@@ -70,7 +70,7 @@ class Visit:
         self._in_flight: set[Request] = set()
         self._unstarted: Request | None = None
         self._closed_origins: set[str] = set()
-        self._blocked_by, self._pages = "", 0
+        self._blocked_by, self._pages, self._failures = "", 0, 0
         self._lacked_dns = self._is_cancelled = self._must_commit = False
         self._frontier.offer_entries(assignment.seeds)
         if record.history.interrupted_at:
@@ -106,12 +106,8 @@ class Visit:
 
     def may_send(self, now: float) -> bool:
         """The connection stands and the request is about to leave. False if a pause was asked for meanwhile."""
-        request, throttles = self._unstarted, self._throttles
-        if (
-            not request
-            or self._is_cancelled
-            or now < max(throttles.own.ready_at, throttles.of(request.origin.site).ready_at)
-        ):
+        request = self._unstarted
+        if not request or self._is_cancelled or any(now < it.ready_at for it in self._throttles.over(request)):
             return False
         self._unstarted = None
         self.sent(request, now)
@@ -119,7 +115,7 @@ class Visit:
 
     def sent(self, request: Request, now: float) -> None:
         """The gap counts from here, since a busy machine may have held the request up after `may_send`."""
-        for throttle in {self._throttles.own, self._throttles.of(request.origin.site)}:
+        for throttle in self._throttles.over(request):
             throttle.request_started(now)
 
     def finished(self, request: Request, response: Response, now: float) -> None:
@@ -160,8 +156,10 @@ class Visit:
             session.state.stats.responses += 1
             session.state.stats.response_seconds += response.seconds
         throttle.answered(queued and queued.entry, response, now, is_new=bool(queued and session.is_new(queued)))
-        if queued and self._breaker.opens(response, queued.entry.attempts, self._throttles.own.slowed_seconds):
-            self._ending = "failing"
+        if queued:
+            slowed_seconds = self._throttles.own.slowed_seconds
+            self._failures = weigh_answer(self._failures, response, queued.entry.attempts, slowed_seconds)
+            self._ending = "failing" if self._failures >= OPENS_AT else self._ending
         if response.cookies is not None:
             session.visit_state.cookies = response.cookies
         return True

@@ -63,9 +63,8 @@ def from_tree(text: str, charset: str, url: str) -> Contents:
         return [element.getattr(attribute) or "" for element in _select(tree, selector)]
 
     resolver = _Resolver(url, charset, values("base[href]", "href"))
-    labels = (
-        values("html", "lang") + values("html", "xml:lang") + values("meta[http-equiv=content-language i]", "content")
-    )
+    labels = values("html", "lang") + values("html", "xml:lang")
+    labels += values("meta[http-equiv=content-language i]", "content")
     anchors = (
         _Anchor(it["href"], it.getattr("rel") or "", _text_of_link(it)) for it in _select(tree, "a[href], area[href]")
     )

@@ -57,13 +57,8 @@ def pattern_of(url: str) -> Pattern:
         family, parts = _family(segments, parameters), min(len(parameters), _MANY_PARAMETERS)
         is_suspect = len(parameters) > 1 or bool(_MADE_UP.search(target))
     family = family[-_MAX_NAME_CHARS:]
-    suspicion = (
-        Suspicion.FACETED
-        if len(parameters) >= _MANY_PARAMETERS
-        else Suspicion.SUSPECT
-        if is_suspect
-        else Suspicion.NONE
-    )
+    spelled = Suspicion.SUSPECT if is_suspect else Suspicion.NONE
+    suspicion = Suspicion.FACETED if len(parameters) >= _MANY_PARAMETERS else spelled
     return Pattern(family, f"{family} {min(len(segments), _MAX_LEVEL)} {min(parts, _MAX_LEVEL)}", suspicion)
 
 

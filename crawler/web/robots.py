@@ -113,12 +113,8 @@ class Rules:
         if not self._signals:
             return []
         target = comparable(target_of(url).encode())
-        answers = sorted(
-            (path.length, is_refused, use)
-            for path, uses in self._signals
-            if path.matches(target)
-            for use, is_refused in uses
-        )
+        matching = [(path.length, uses) for path, uses in self._signals if path.matches(target)]
+        answers = sorted((length, is_refused, use) for length, uses in matching for use, is_refused in uses)
         return directives.as_opt_outs({use: is_refused for _, is_refused, use in answers}.items())
 
 

@@ -26,9 +26,7 @@ def parse_subject(text: str) -> Subject | None:
         except ValueError:
             return None
     if "/" in text:
-        seed = (
-            None if "*" in text[:-1] else parse_seed(text.removesuffix("*"))
-        )  # a pattern would silently match nothing
+        seed = None if "*" in text[:-1] else parse_seed(text.removesuffix("*"))  # a pattern would match nothing
         url = seed and (seed.url.removeprefix("https://") if seed.try_http else seed.url)
         return Subject("prefix", prefix_key(seed.url), url) if seed and url else None
     if wildcard := _WILDCARD.match(text):  # the only way to name a whole top-level domain, since a word may be a slip

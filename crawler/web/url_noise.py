@@ -25,9 +25,7 @@ def without_noise(url: str, *, only_certain: bool = False) -> str:
         return url
     path, mark, query = target_of(url).partition("?")
     pairs = query.split("&")
-    kept = [
-        pair for pair in pairs if not _CERTAIN.match(pair) and (only_certain or not _LIKELY.fullmatch("&" + pair, 1))
-    ]
+    kept = [it for it in pairs if not _CERTAIN.match(it) and (only_certain or not _LIKELY.fullmatch("&" + it, 1))]
     if len(kept) < len(pairs):
         query = "&".join(filter(None, kept))
         mark = "?" if query else ""

@@ -114,9 +114,8 @@ def is_address(host: str) -> bool:
 @lru_cache(maxsize=4096)
 def _parse_origin(text: str) -> Origin:
     scheme, _, authority = text.partition("://")
-    host, _, port_text = (
-        (authority, "", "") if authority.endswith("]") or ":" not in authority else authority.rpartition(":")
-    )
+    has_port = ":" in authority and not authority.endswith("]")
+    host, _, port_text = authority.rpartition(":") if has_port else (authority, "", "")
     port = int(port_text or _DEFAULT_PORTS[scheme])
     site, host = without_www(host), host.strip("[]")
     return Origin(text, host, port, site if port in (80, 443) else f"{site}:{port}", is_address(host))

@@ -50,8 +50,6 @@ class Committer:
     def _require_room(self) -> None:
         directory = self._pages.directory
         if not disk_space.fits(self._bytes, directory.free_bytes(), self._floor):
-            for site, (batch, _) in self._changed.items():
-                self._pages.delay_site(
-                    site, batch.state.next_request_at
-                )  # the pages will come again; a pause would not
+            for site, (batch, _) in self._changed.items():  # the pages will come again; a pause would not
+                self._pages.delay_site(site, batch.state.next_request_at)
             raise disk_is_low(directory, self._floor)

@@ -2,6 +2,7 @@
 
 import select
 from collections.abc import Callable, Container
+from contextlib import suppress
 from typing import NamedTuple
 
 import pycurl
@@ -14,6 +15,7 @@ from crawler.worker.transfer import WITHDRAWN, Buffers, Transfer
 
 PAUSE_AT_BYTES = 64 * 2**20  # in flight in one worker: no request starts
 ABORT_AT_BYTES = 256 * 2**20  # a transfer is given up and retried
+_SHARED = pycurl.LOCK_DATA_DNS, pycurl.LOCK_DATA_CONNECT, pycurl.LOCK_DATA_SSL_SESSION, pycurl.LOCK_DATA_COOKIE
 _EPOLL_EVENTS = {
     pycurl.POLL_IN: select.EPOLLIN,
     pycurl.POLL_OUT: select.EPOLLOUT,
@@ -29,12 +31,7 @@ class Connections:
         self.idle: list[Transfer] = []
         self.addresses: set[str] = set()  # that the gate has passed
         self.share = pycurl.CurlShare()
-        for shared in (
-            pycurl.LOCK_DATA_DNS,
-            pycurl.LOCK_DATA_CONNECT,
-            pycurl.LOCK_DATA_SSL_SESSION,
-            pycurl.LOCK_DATA_COOKIE,
-        ):
+        for shared in _SHARED:
             self.share.setopt(pycurl.SH_SHARE, shared)
         self._started = started
 
@@ -86,13 +83,11 @@ class Fetcher:
         """libcurl drops a socket after each request and takes it up for the next, so only its last word counts."""
         while self._interests:
             descriptor, interest = self._interests.popitem()
-            try:
+            with suppress(OSError):  # libcurl has closed it
                 if interest == pycurl.POLL_REMOVE:
                     self._poller.unregister(descriptor)
                 else:
                     self._watch(descriptor, _EPOLL_EVENTS.get(interest, 0))
-            except OSError:  # libcurl has closed it
-                pass
 
     def act(self, descriptor: int, events: int) -> None:
         readable = pycurl.CSELECT_IN if events & ~select.EPOLLOUT else 0

@@ -21,7 +21,7 @@ from crawler.visit.turn import Assignment
 from crawler.visit.visit import Visit, WorkerContext
 from crawler.worker.committer import Committer
 from crawler.worker.fetcher import Connections, Fetcher, Finished
-from crawler.worker.messages import Assign, Boot, Cancel, Contended, Hello, Permit, Stop, Verdict, WorkerStats
+from crawler.worker.messages import Assign, Boot, Cancel, Conditions, Hello, Stop, Verdict, WorkerStats
 from crawler.worker.pending_failures import PendingFailures
 from crawler.worker.request_logger import RequestLogger
 from dnscache.client import Client
@@ -72,8 +72,8 @@ class Worker:
         self._askers: dict[str, set[str]] = defaultdict(set)  # sites, by the host they wait for
         self._to_withdraw: set[str] = set()  # sites whose answers are no longer wanted
         self._leaving: list[tuple[Visit, Request]] = []  # started within the present call to libcurl
-        self._is_contended, self._stop_by = False, inf
-        self._permit_until = self._stats_at = self._cpu_seconds = 0.0
+        self._told, self._stop_by = Conditions(), inf
+        self._stats_at = self._cpu_seconds = 0.0
         self._stats = WorkerStats()
 
     def run(self) -> None:
@@ -84,7 +84,7 @@ class Worker:
         self._obey_supervisor()  # a Stop may have come with the Boot
         while self._turns or self._stop_by == inf:
             self._wait_for_sockets()
-            if (now := clock.now()) >= self._permit_until:
+            if (now := clock.now()) >= self._told.permit_until:
                 self._cancel(list(self._turns), drops_answers=True)
             for site, request, response in self._pending_failures.sift(self._take_finished(now), now):
                 if response.status and not response.failure:
@@ -141,7 +141,7 @@ class Worker:
 
     def _may_send(self, site: str, request: Request, address: str) -> bool:
         visit = self._visit_of(site)
-        if may_send := (now := clock.now()) < self._permit_until and visit.may_send(now):
+        if may_send := (now := clock.now()) < self._told.permit_until and visit.may_send(now):
             self._leaving.append((visit, request))
             self._request_logger.sending(request, address)
             self._stats.requests += 1
@@ -158,15 +158,14 @@ class Worker:
                 case Assign(assignment, drained):
                     self._committer.drained = drained
                     self._begin(assignment)
-                case Contended(is_contended):
-                    self._is_contended = is_contended
-                    self._to_advance |= dict.fromkeys(self._turns if is_contended else ())
+                case Conditions(is_contended):
+                    if is_contended and not self._told.is_contended:
+                        self._to_advance |= dict.fromkeys(self._turns)
+                    self._told = message
                 case Verdict():
                     self._pending_failures.judge(message)
                 case Cancel(sites, drops_answers):
                     self._cancel(sites, drops_answers=drops_answers)
-                case Permit(until):
-                    self._permit_until = until
                 case Stop():
                     self._stop(STOP_GRACE_SECONDS)
         if not self._channel.is_open:
@@ -196,8 +195,8 @@ class Worker:
         events: list[tuple[str, Event]] = []
         urgent = []
         for site in sites:
-            self._turns[site].is_waiting = False
-            for event in self._turns[site].visit.advance(now, is_contended=self._is_contended, may_fetch=may_fetch):
+            (turn := self._turns[site]).is_waiting = False
+            for event in turn.visit.advance(now, is_contended=self._told.is_contended, may_fetch=may_fetch):
                 if isinstance(event, Commit):
                     self._committer.note(site, event.batch, now)
                     self._stats.pages += event.pages

@@ -24,16 +24,11 @@ class Assign(Struct):
     drained: list[int]  # how far each shard's outbox has been read, and may be trimmed
 
 
-class Permit(Struct):
-    """In a shared crawl no request may leave after this time, since the sites may soon be another machine's."""
+class Conditions(Struct):
+    """Sent to a worker before its first site, and whenever they change."""
 
-    until: float
-
-
-class Contended(Struct):
-    """Whether other sites are waiting."""
-
-    is_contended: bool
+    is_contended: bool = False  # other sites are waiting
+    permit_until: float = 0  # no request may leave later, since the sites may soon be another machine's
 
 
 class Verdict(Struct):
@@ -85,6 +80,4 @@ class PendingFailure(Struct):
     ended_at: float
 
 
-ToChild = Boot | Assign | Permit | Contended | Verdict | Cancel | Stop
 ToSupervisor = Hello | WorkerStats | PendingFailure | TurnReport | PutAside | SitePace | Log | Exception
-Message = ToChild | ToSupervisor

@@ -50,18 +50,12 @@ class PendingFailures:
             self._judged.append(_excused(self._held.popitem()[1]))
 
     def _hold(self, finished: Finished, now: float) -> None:
-        case, host = next(self._cases), finished.request.origin.host
-        self._held[case] = finished
+        case, (_, request, response) = next(self._cases), finished
+        self._held[case], origin = finished, request.origin
         # A refusal has come over the network, and a name that needs no DNS may be crawled without one.
-        needs_no_probe = (
-            finished.response.errno == errno.ECONNREFUSED
-            or finished.request.origin.is_address
-            or self._hosts.knows(host)
-        )
-        began_at = now - finished.response.seconds
-        self._channel.send(
-            PendingFailure(case, None if needs_no_probe else host, finished.request.addresses, began_at, now)
-        )
+        needs_no_probe = response.errno == errno.ECONNREFUSED or origin.is_address or self._hosts.knows(origin.host)
+        host = None if needs_no_probe else origin.host
+        self._channel.send(PendingFailure(case, host, request.addresses, now - response.seconds, now))
 
 
 def _excused(finished: Finished) -> Finished:

@@ -33,6 +33,8 @@ _ERROR_KINDS = {
     92: ErrorKind.BROKEN_CONNECTION,  # CURLE_HTTP2_STREAM
 }
 WITHDRAWN = Failure(ErrorKind.WITHDRAWN, "withdrawn")
+_UNANSWERED = Failure(ErrorKind.BROKEN_CONNECTION, "the server closed the connection without an answer")
+MaySend = Callable[[Request, str], Failure | None]  # is handed the peer's address
 
 
 class Buffers(Struct):
@@ -45,13 +47,7 @@ class Buffers(Struct):
 class Transfer:
     request: Request
 
-    def __init__(
-        self,
-        settings: Settings,
-        share: pycurl.CurlShare,
-        buffers: Buffers,
-        may_send: Callable[[Request, str], Failure | None],
-    ) -> None:
+    def __init__(self, settings: Settings, share: pycurl.CurlShare, buffers: Buffers, may_send: MaySend) -> None:
         self.curl = pycurl.Curl()
         self._buffers, self._may_send, self._types = buffers, may_send, settings.types
         self._ca_file = settings.ca_file
@@ -127,9 +123,7 @@ class Transfer:
     def _about_to_send(self, address: str, *_: object) -> int:
         response = self._response
         if response.address:  # libcurl would send again at once, past the gate
-            response.failure = Failure(
-                ErrorKind.BROKEN_CONNECTION, "the server closed the connection without an answer"
-            )
+            response.failure = _UNANSWERED
         else:
             response.address, response.failure = address, self._may_send(self.request, address)
         return pycurl.PREREQFUNC_ABORT if response.failure else pycurl.PREREQFUNC_OK

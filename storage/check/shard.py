@@ -10,19 +10,8 @@ from collections.abc import Callable, Iterator
 from storage.check.table import TableCheck, require
 from storage.db.encoding import unpack
 from storage.db.environment import Transaction, load, under
-from storage.db.keys import (
-    FETCHED,
-    HASH_BYTES,
-    NEW,
-    PROVISIONAL,
-    READ_IN,
-    SHARDS,
-    SITEMAPS,
-    UNREAD,
-    VISIT_STATE,
-    hash_of,
-    number,
-)
+from storage.db.keys import HASH_BYTES, SHARDS, hash_of, number
+from storage.frontier.keys import FETCHED, NEW, PROVISIONAL, READ_IN, SITEMAPS, UNREAD, VISIT_STATE
 from storage.frontier.records import FoundLinks, QueueEntry
 from storage.frontier.site_state import RobotsFile, SiteState, VisitState
 from storage.pages.records import Page, Tombstone

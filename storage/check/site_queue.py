@@ -35,17 +35,11 @@ class SiteQueueCheck:
         site = rows.site_from(name.decode(), value)
         require(site.state in STATES and site.hosts, f"{site.name} has no state or no host")
         self.states[site.state] += 1
-        require(
-            transaction.get(site.schedule_key, db=self._tables["schedule"]) == name,
-            f"{site.name} is not in the schedule",
-        )
-        require(
-            not site.in_scope or not site.schedule_key.startswith(OUT_OF_SCOPE), f"{site.name} is wrongly out of scope"
-        )
+        is_scheduled = transaction.get(site.schedule_key, db=self._tables["schedule"]) == name
+        require(is_scheduled, f"{site.name} is not in the schedule")
+        is_left_out = site.in_scope and site.schedule_key.startswith(OUT_OF_SCOPE)
+        require(not is_left_out, f"{site.name} is wrongly out of scope")
 
-    def _schedule_key(self, transaction: Transaction, schedule_key: bytes, name: bytes) -> None:
+    def _schedule_key(self, transaction: Transaction, key: bytes, name: bytes) -> None:
         value = transaction.get(name, db=self._tables["sites"]) or b""
-        require(
-            value.startswith(rows.with_schedule_key(schedule_key, b"")),
-            f"it is not the schedule key of {name.decode()}",
-        )
+        require(value.startswith(rows.with_schedule_key(key, b"")), f"it is not the schedule key of {name.decode()}")

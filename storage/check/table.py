@@ -31,9 +31,8 @@ class TableCheck:
         while start is not None:
             faults, last, count = [], b"", 0
             with self._environment.read() as transaction:
-                for last, value in islice(
-                    under(transaction, self._environment.tables[table], prefix, start), SCAN_BATCH
-                ):
+                rows = under(transaction, self._environment.tables[table], prefix, start)
+                for last, value in islice(rows, SCAN_BATCH):
                     count += 1
                     try:
                         check(transaction, last, value)

@@ -7,8 +7,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from storage.db.environment import Environment
-from storage.directory import DATA_FILE, CrawlDirectory, copy_ownership, flocked, sync
 from storage.errors import StorageError
+from storage.files import DATA_FILE, copy_ownership, flocked, sync
 
 DRAFT_FILE = "compacted.mdb"
 PATIENCE_SECONDS = 3  # for a `status` or a `get` to finish
@@ -18,9 +18,9 @@ def size_of(path: Path) -> int:
     return (path / DATA_FILE).stat().st_size
 
 
-def remove_drafts(directory: CrawlDirectory) -> None:
+def remove_drafts(environments: list[Path]) -> None:
     """Of a compaction that was killed. The caller holds the directory's lock."""
-    for path in directory.environments:
+    for path in environments:
         (path / DRAFT_FILE).unlink(missing_ok=True)
 
 

@@ -14,8 +14,8 @@ from typing import TypeAlias, TypeVar
 import lmdb
 
 from storage.db.encoding import unpack
-from storage.directory import DATA_FILE, disk_full, flocked, sync
 from storage.errors import StorageError
+from storage.files import DATA_FILE, disk_full, flocked, sync
 
 Transaction: TypeAlias = "lmdb.Transaction[bytes]"
 Table: TypeAlias = lmdb._Database

@@ -6,12 +6,6 @@ from hashlib import blake2b
 HASH_BYTES = 12
 SHARDS = 16
 
-# After the site's hash, in the keys of its queues: new URLs by rank, fetched ones by age, sitemaps by arrival.
-NEW, FETCHED, SITEMAPS, END_OF_QUEUES = b"\0", b"\1", b"\2", b"\3"
-VISIT_STATE = b"memory"
-# In the seen set, until a URL is fetched and has its position there. The number of a visit follows the last.
-UNREAD, PROVISIONAL, READ_IN = b"", b"?", b"v"
-
 
 @lru_cache(maxsize=256)  # a link is looked up, queued and marked as seen in a row
 def hash_of(text: str) -> bytes:

@@ -8,20 +8,10 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from storage.db.encoding import pack, unpack
-from storage.db.keys import (
-    END_OF_QUEUES,
-    FETCHED,
-    NEW,
-    PROVISIONAL,
-    READ_IN,
-    SITEMAPS,
-    UNREAD,
-    VISIT_STATE,
-    hash_of,
-    number,
-)
+from storage.db.keys import hash_of, number
 from storage.frontier.batch import ABSENT, Batch
 from storage.frontier.committed import Committed
+from storage.frontier.keys import END_OF_QUEUES, FETCHED, NEW, PROVISIONAL, READ_IN, SITEMAPS, UNREAD, VISIT_STATE
 from storage.frontier.records import FoundLinks, Queued, QueueEntry
 from storage.frontier.site_state import RobotsFile, SiteState, VisitState, VisitStats
 from storage.frontier.url_queue import UrlQueue

@@ -62,9 +62,6 @@ class UrlQueue:
         stored = self._shard.queued(self._prefix, self._horizon, HEAD_ENTRIES)
         reach = min(stored[-1][0], self._end) if len(stored) == HEAD_ENTRIES else self._end
         merged = (dict(stored) | self._batch.queue).items()
-        self._heap = sorted(
-            Queued(key, entry)
-            for key, entry in merged
-            if entry and self._horizon < key <= reach and key not in self._taken
-        )
+        in_reach = (Queued(key, entry) for key, entry in merged if entry and self._horizon < key <= reach)
+        self._heap = sorted(queued for queued in in_reach if queued.key not in self._taken)
         self._horizon = reach

@@ -9,6 +9,7 @@ import brotli
 import xxhash
 import zstandard
 from isal import isal_zlib
+from msgspec.structs import astuple
 
 from storage.pages.records import Body
 
@@ -34,11 +35,8 @@ def compress(content: bytes) -> Body:
 def verified(body: Body, digest: bytes) -> bytes | None:
     """The content of a stored body, if it has the digest. That also shows that it is whole."""
     with suppress(Undecodable, zstandard.ZstdError):
-        content = (
-            _zstd_content(body.data, body.size)
-            if body.codec == "zstd"
-            else inflate(body.codec, body.data, body.size)[0]
-        )
+        codec, data, size = astuple(body)
+        content: bytes = _zstd_content(data, size) if codec == "zstd" else inflate(codec, data, size)[0]
         return content if digest_of(content) == digest else None
     return None
 

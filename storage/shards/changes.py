@@ -85,12 +85,8 @@ class Span(Struct, frozen=True):
             if self._admits(page):
                 if page.sequence > self._start:
                     break  # it is told as a change of its own
-                is_duplicate, _ = self._look_back(site_key, page)
-                return (
-                    self._deletion(page, DUPLICATE)
-                    if is_duplicate
-                    else self._upsert(site_key + hash_of(page.url), "new")
-                )
+                is_duplicate, key = self._look_back(site_key, page)[0], site_key + hash_of(page.url)
+                return self._deletion(page, DUPLICATE) if is_duplicate else self._upsert(key, "new")
         return None
 
     def _look_back(self, site_key: bytes, page: Page) -> tuple[bool, bool]:

@@ -26,12 +26,11 @@ class Shard:
         self.environment = Environment(path, TABLE_NAMES, writable=writable, lock=lock)
         self.tables = ShardTables(*self.environment.tables.values())
 
-    def page(self, key: bytes, known: tuple[bytes, Page] | None = None) -> StoredPage | None:
-        """`known` is its record as last read, packed and unpacked. Raises DamagedBody."""
+    def page(self, key: bytes) -> StoredPage | None:
+        """Raises DamagedBody."""
         with self.environment.read() as transaction:
-            if (packed := transaction.get(key, db=self.tables.pages)) is None:
+            if (page := load(transaction, self.tables.pages, key, Page)) is None:
                 return None
-            page = known[1] if known and known[0] == packed else unpack(Page, packed)
             body_key = key[:HASH_BYTES] + page.digest
             value = transaction.get(body_key, db=self.tables.bodies)
             first = next((url.decode() for _, url in under(transaction, self.tables.body_refs, body_key + GOOD)), None)
@@ -58,9 +57,9 @@ class Shard:
                     passed_over(page)
                 # Looking back only as far as the nearest wanted duplicate keeps a body with many pages linear.
                 elif not (unique and any(map(wanted, self.duplicates(key[:HASH_BYTES], page, later=False)))):
-                    stored = self.page(key, (value, page))
+                    stored = self.page(key)
             # A running crawl may have changed it between the two reads.
-            if stored and (stored.page is page or wanted(stored.page)):
+            if stored and wanted(stored.page):
                 yield stored
 
     def page_record(self, key: bytes) -> Page | None:

@@ -20,7 +20,7 @@ class ShardTables(NamedTuple):
     bodies: Table  # site, digest: Body
     body_refs: Table  # site, digest, 2xx or not, sequence: URL. A body lives while it has one.
     queue: Table  # site, which queue, position: QueueEntry
-    seen: Table  # site, URL: its position among the fetched, or one of the values in db/keys.py
+    seen: Table  # site, URL: its position among the fetched, or one of the values in frontier/keys.py
     states: Table  # site: SiteState; site, "memory": VisitState
     robots: Table  # site, origin: RobotsFile
     outbox: Table  # sequence: FoundLinks

@@ -1,1 +1,1 @@
-"""The site queue: its records, the interface that the supervisor schedules through, and that interface on LMDB."""
+"""The site queue: its records and rules, written once over tables that `lmdb/` or `postgres/` supplies."""

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from itertools import islice
 from operator import itemgetter
 
-import msgpack
 from msgspec import Struct
 
 from storage.sites import blocks, intake, rows
@@ -28,9 +27,9 @@ class Added(Struct):
 
 
 def next_batch(seeds: Iterator[NewSeed], seeding: intake.Seeding) -> list[Packed]:
-    priority, packer = _priority(seeding), msgpack.Packer()
+    priority = _priority(seeding)
     batch = [
-        (new.site, index, None if new.domain == new.site else new.domain, rows.row_of_new(new, priority, packer))
+        (new.site, index, None if new.domain == new.site else new.domain, rows.row_of_new(new, priority))
         for index, new in enumerate(islice(seeds, SEEDS_PER_BATCH))
     ]
     batch.sort(key=itemgetter(0))

@@ -1,6 +1,6 @@
 """A site as its stored value. Millions are stored, so its name is never repeated and last defaults are left out."""
 
-from typing import Any, cast
+from typing import Any
 
 import msgpack
 from msgspec.structs import astuple
@@ -42,7 +42,7 @@ def row_of(site: Site) -> bytes:
     return pack(_trimmed(values, _DEFAULTS))
 
 
-def row_of_new(new: NewSeed, priority: int, packer: msgpack.Packer) -> bytes:
+def row_of_new(new: NewSeed, priority: int) -> bytes:
     """What `row_of` gives for a site that has only this seed, at a fraction of the cost."""
     name = new.site
     if new.typed_ports:
@@ -50,7 +50,7 @@ def row_of_new(new: NewSeed, priority: int, packer: msgpack.Packer) -> bytes:
     values = [priority, _seed_values(new.seed, name)]
     if not new.domain == new.host == name:
         values = _trimmed([*values, new.domain.replace(name, _NAME), [new.host.replace(name, _NAME)]], _DEFAULTS)
-    return cast(bytes, packer.pack(values))
+    return pack(values)
 
 
 def site_from(name: str, value: bytes) -> Site:

@@ -87,7 +87,7 @@ def test_a_cursor_from_after_a_backup_is_refused_even_once_the_restored_crawl_ha
 
 
 @pytest.mark.parametrize("budget", [2, 100])
-def test_a_revisit_through_a_cookie_gate_changes_no_page(web, sitewalk, tmp_path, budget):
+def test_a_revisit_through_a_cookie_check_changes_no_page(web, sitewalk, tmp_path, budget):
     def answer(hit):
         if hit.target.startswith("/gate"):
             return Reply(b"", 302, {"Location": hit.target.removeprefix("/gate?to="), "Set-Cookie": "ok=1; Path=/"})

@@ -97,13 +97,13 @@ def test_a_kill_a_freeze_and_a_database_restart_lose_no_page_and_breach_no_cap(w
     stored = {url for it in machines for url in it.pages()}
     assert len(stored) == len(seeds) * size + len(found) * 3
     assert {row["state"] for row in killed.sites().values()} == {"done"}
-    by_place = defaultdict(list)
+    by_cap = defaultdict(list)
     for site in seeds + found:
         assert min(gaps(site.hits)) > JITTER * delay
         assert len(senders(site)) == len(set(senders(site)))  # no two machines by turns
-        by_place["domain" if site in found else site.address] += site.hits
+        by_cap["domain" if site in found else site.address] += site.hits
     assert any(len(senders(site)) > 1 for site in seeds if killed.sent(site.hits))
-    for hits in by_place.values():
+    for hits in by_cap.values():
         assert most_within([hit.at for hit in hits], JITTER * delay) <= 2
 
 

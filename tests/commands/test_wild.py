@@ -1,4 +1,4 @@
-"""Odd servers and owners' wishes, through real sockets."""
+"""Odd servers and owners' directives, through real sockets."""
 
 import gzip
 import time
@@ -23,7 +23,7 @@ def gated(refusal):
     return lambda hit: page(hit.target + "/in") if "pass=1" in hit.headers.get("cookie", "") else refusal(hit)
 
 
-def test_cookie_gates_are_passed_at_each_visit(web, sitewalk):
+def test_cookie_checks_are_passed_at_each_visit(web, sitewalk):
     doors = [f"/{number}" for number in range(12)]
     refresh = Reply(b"<meta http-equiv=refresh content='0;url=/0'>")
     tables = {
@@ -42,7 +42,7 @@ def test_cookie_gates_are_passed_at_each_visit(web, sitewalk):
     assert max(len(site.hits) for site in sites.values()) < 70
 
 
-def test_a_gate_is_passed_again_when_its_cookie_expires(web, sitewalk):
+def test_a_cookie_check_is_passed_again_when_its_cookie_expires(web, sitewalk):
     def answer(hit):
         ticket = f"pass={len(site.hits) // 12}"
         if hit.target == "/gate":
@@ -148,7 +148,7 @@ def test_a_sitemap_is_read_whatever_its_headers_and_the_size_of_pages(web, sitew
     assert set(sitewalk.pages()) == {site.url, site.url + "1", site.url + "2"}
 
 
-def test_owners_wishes_are_recorded_and_obeyed_under_our_name(web, sitewalk):
+def test_owners_directives_are_recorded_and_obeyed_under_our_name(web, sitewalk):
     def headed(name, value):
         return Reply(b"<p>", headers={name: value})
 

@@ -93,7 +93,7 @@ class SimulatedCrawl:
             if may_be_our_fault(response):
                 failure = PendingFailure(0, request.origin.host, request.addresses, sent_at, self.now)
                 self._pending_failures.append((failure, job, request, response))
-            elif target_of(request.url) == self.world.places[request.origin.host].poison:
+            elif target_of(request.url) == self.world.servers[request.origin.host].poison:
                 self.kill_worker()
             else:
                 self._connectivity.heard_from(response.address, self.now)
@@ -121,7 +121,7 @@ class SimulatedCrawl:
         match event:
             case Fetch(request):
                 assert job.visit.may_send(self.now)
-                latency = 30 if self.world.outage == "silence" else self.world.places[request.origin.host].latency
+                latency = 30 if self.world.outage == "silence" else self.world.servers[request.origin.host].latency
                 response = respond(self.world.answer, request, self.now, self.now + latency)
                 heapq.heappush(self._answers, (self.now + latency, next(self._order), job, request, response, self.now))
             case Resolve(host):

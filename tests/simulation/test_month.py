@@ -24,7 +24,7 @@ from storage.sites.lmdb.queue import LocalSiteQueue
 from storage.sites.queue_settings import QueueSettings
 from storage.sites.records import HEAD_START_SECONDS, SEED_PRIORITY, NewSeed, Seed
 from tests.simulation.crawl import SimulatedCrawl
-from tests.simulation.world import DAY, Place, World
+from tests.simulation.world import DAY, Server, World
 
 START = 2_000_000_000
 END = START + 30 * DAY
@@ -45,34 +45,34 @@ def queue(tmp_path):
         yield opened
 
 
-def place(host, address, pages=5, **traits):
-    return Place(host, address and f"203.0.113.{address}", {"/": 1} | {f"/{n}/": 1 for n in range(1, pages)}, **traits)
+def server(host, address, pages=5, **traits):
+    return Server(host, address and f"203.0.113.{address}", {"/": 1} | {f"/{n}/": 1 for n in range(1, pages)}, **traits)
 
 
-def add(queue, places):
-    seeds = [NewSeed(it.host, registered_domain(it.host), it.host, Seed(f"http://{it.host}/")) for it in places]
+def add(queue, servers):
+    seeds = [NewSeed(it.host, registered_domain(it.host), it.host, Seed(f"http://{it.host}/")) for it in servers]
     queue.add_seeds(seeds, Seeding())
 
 
 def changing_world(chance):
-    places = [
-        *(place(f"quiet{n}.example", 10 + n) for n in range(3)),
-        *(place(f"lively{n}.example", 20 + n, changes_per_day=8) for n in range(2)),
-        *(place(f"shared{n}.example", 30, changes_per_day=n % 2, latency=chance.uniform(0.1, 3)) for n in range(5)),
-        *(place(f"u{n}.farm.example", 40 + n, pages=3) for n in range(4)),
-        place("slow.example", 50, crawl_delay=20, changes_per_day=1),
-        place("poisoned.example", 51, poison="/2/"),
-        place("dead.example", None),
-        Place("private.example", "10.0.0.1", {"/": 1}),
+    servers = [
+        *(server(f"quiet{n}.example", 10 + n) for n in range(3)),
+        *(server(f"lively{n}.example", 20 + n, changes_per_day=8) for n in range(2)),
+        *(server(f"shared{n}.example", 30, changes_per_day=n % 2, latency=chance.uniform(0.1, 3)) for n in range(5)),
+        *(server(f"u{n}.farm.example", 40 + n, pages=3) for n in range(4)),
+        server("slow.example", 50, crawl_delay=20, changes_per_day=1),
+        server("poisoned.example", 51, poison="/2/"),
+        server("dead.example", None),
+        Server("private.example", "10.0.0.1", {"/": 1}),
     ]
-    for index, it in enumerate(places[3:]):  # each found site is linked to from a single other
-        places[index // 2].neighbours.append(it.host)
-    return World(places), places[:3]
+    for index, it in enumerate(servers[3:]):  # each found site is linked to from a single other
+        servers[index // 2].neighbours.append(it.host)
+    return World(servers), servers[:3]
 
 
 def live_through_a_month(crawl, chance, each_day):
     world = crawl.world
-    living = [it for it in world.places.values() if it.changes_per_day]
+    living = [it for it in world.servers.values() if it.changes_per_day]
     for day in range(30):
         for hour in range(0, 24, 3):
             for it in living:
@@ -108,8 +108,8 @@ def befall(crawl, chance, living):
 
 
 def assert_polite(world, settings):
-    by_place = defaultdict(list)
-    for it in world.places.values():
+    by_cap = defaultdict(list)
+    for it in world.servers.values():
         gap = max(settings.delay, it.crawl_delay)
         # Until the first robots.txt is read and committed, only --delay is known.
         assert all(
@@ -117,9 +117,9 @@ def assert_polite(world, settings):
             for a, b in pairwise(it.log)
         ), it.host
         assert not any(since < asked.at < until for since, until in it.pauses for asked in it.log), it.host
-        by_place[it.address] += it.log
-        by_place[registered_domain(it.host)] += it.log
-    for name, log in by_place.items():
+        by_cap[it.address] += it.log
+        by_cap[registered_domain(it.host)] += it.log
+    for name, log in by_cap.items():
         moments = sorted(asked.at for asked in log)
         assert all(c - a >= settings.delay - 1e-6 for a, c in zip(moments, moments[2:], strict=False)), name
 
@@ -157,17 +157,17 @@ def test_a_month_of_changes_outages_and_crashes(queue, store, seed):
         cursor = until
 
     live_through_a_month(crawl, chance, feed_the_index)
-    places = world.places
+    servers = world.servers
     assert len(set(world.faults)) == 7 and crawl.put_aside == {"http://poisoned.example/2/"}
     assert_polite(world, settings)
-    assert not places["private.example"].log and crawl.failed >= HOPELESS
-    assert crawl.failed <= HOPELESS | {it.host for it in places.values() if it.pauses}
+    assert not servers["private.example"].log and crawl.failed >= HOPELESS
+    assert crawl.failed <= HOPELESS | {it.host for it in servers.values() if it.pauses}
 
-    reachable = [it for it in places.values() if it.host not in HOPELESS]
+    reachable = [it for it in servers.values() if it.host not in HOPELESS]
     longest = settings.revisit * 2**MAX_DOUBLINGS + 3600
     assert all(b - a <= longest for it in reachable for a, b in pairwise([START, *it.visits, END])), "a site starved"
-    assert len(places["lively0.example"].visits) > 5 * len(places["quiet2.example"].visits)
-    assert {asked.status for asked in places["quiet2.example"].log[-4:]} == {304}
+    assert len(servers["lively0.example"].visits) > 5 * len(servers["quiet2.example"].visits)
+    assert {asked.status for asked in servers["quiet2.example"].log[-4:]} == {304}
     waits = [b - a for a, b in pairwise(world.lookups["dead.example"]) if b - a > 300]
     assert len(waits) >= 5 and all(b > 2 * a for a, b in pairwise(waits))
 
@@ -187,9 +187,9 @@ def test_a_month_of_changes_outages_and_crashes(queue, store, seed):
 def test_no_site_starves_in_a_month_with_far_too_much_to_do(queue, store):
     """Seeds that are always due again, sites that take many turns, found sites, and a crowded address."""
     settings = Settings(workers=1, connections=1, revisit=60, delay=0, timeout=3600, sites_per_address=1)
-    seeds = [place(f"seed{n}.example", 1 if n % 2 else 100 + n, pages=1, latency=LATENCY) for n in range(26)]
-    long = [place(f"long{n}.example", 10 + n, pages=12, latency=LATENCY) for n in range(2)]
-    found = [place(f"found{n}.example", 1 if n % 2 else 20 + n, pages=1, latency=LATENCY) for n in range(6)]
+    seeds = [server(f"seed{n}.example", 1 if n % 2 else 100 + n, pages=1, latency=LATENCY) for n in range(26)]
+    long = [server(f"long{n}.example", 10 + n, pages=12, latency=LATENCY) for n in range(2)]
+    found = [server(f"found{n}.example", 1 if n % 2 else 20 + n, pages=1, latency=LATENCY) for n in range(6)]
     seeds[0].neighbours = [it.host for it in found]
     add(queue, seeds + long)
     crawl = SimulatedCrawl(World(seeds + long + found), settings, queue, store, START)
@@ -198,8 +198,8 @@ def test_no_site_starves_in_a_month_with_far_too_much_to_do(queue, store):
     assert sum(len(it.log) for it in seeds + long + found) * LATENCY > 0.95 * (END - START), (
         "the worker had time to spare"
     )
-    for places, longest in (seeds + long, 2 * DAY), (found, SEED_PRIORITY * HEAD_START_SECONDS + 2 * DAY):
-        for it in places:
+    for servers, longest in (seeds + long, 2 * DAY), (found, SEED_PRIORITY * HEAD_START_SECONDS + 2 * DAY):
+        for it in servers:
             assert max(b - a for a, b in pairwise([START, *it.visits, END])) < longest, it.host
     assert min(len(it.visits) for it in seeds) > 2 * max(len(it.visits) for it in found)
     assert_whole(queue, store)

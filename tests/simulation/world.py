@@ -19,7 +19,7 @@ class Asked:
 
 
 @dataclass
-class Place:
+class Server:
     """One site."""
 
     host: str
@@ -79,11 +79,11 @@ class Place:
 class World:
     """It also plays the DNS client."""
 
-    def __init__(self, places):
-        self.places = {place.host: place for place in places}
+    def __init__(self, servers):
+        self.servers = {place.host: place for place in servers}
         self.outage = None  # "dns", "routes" or "silence"
         self.faults = []  # that have befallen the crawl
-        self.lookups = {host: [] for host in self.places}
+        self.lookups = {host: [] for host in self.servers}
         self._answers = []
 
     def ask(self, host, now):
@@ -95,7 +95,7 @@ class World:
         return answers
 
     def look_up(self, host):
-        address = self.places[host].address if host in self.places else None
+        address = self.servers[host].address if host in self.servers else None
         is_cached = address and self.outage != "dns"
         if self.outage and not is_cached:
             return Answer(host, failed=True)
@@ -107,4 +107,4 @@ class World:
     def answer(self, hit):
         if self.outage in ("routes", "silence"):
             return Failure(ErrorKind.CONNECT if self.outage == "routes" else ErrorKind.TIMEOUT, "no answer")
-        return self.places[hit.host].answer(hit)
+        return self.servers[hit.host].answer(hit)

@@ -90,20 +90,21 @@ def test_replaying_the_changes_gives_the_export(store, monkeypatch, rounds, sele
     assert indexer.read() == []
 
 
-TWINS = st.sampled_from("abcde")
-TWIN_REVISIONS = st.one_of(
-    st.builds(put_page, TWINS, st.just(b"x"), st.just(200), st.sampled_from([[], ["noindex"]])),
-    st.builds(put_page, TWINS, st.sampled_from([b"x", b"y"]), st.sampled_from([200, 200, 404]), st.just([])),
-    st.builds(NewSignals, TWINS, st.sampled_from([[], ["ai-train=no"]])),
-    st.builds(Removal, TWINS, st.just("blocked")),
+DUPLICATES = st.sampled_from("abcde")
+DUPLICATE_REVISIONS = st.one_of(
+    st.builds(put_page, DUPLICATES, st.just(b"x"), st.just(200), st.sampled_from([[], ["noindex"]])),
+    st.builds(put_page, DUPLICATES, st.sampled_from([b"x", b"y"]), st.sampled_from([200, 200, 404]), st.just([])),
+    st.builds(NewSignals, DUPLICATES, st.sampled_from([[], ["ai-train=no"]])),
+    st.builds(Removal, DUPLICATES, st.just("blocked")),
 )
-TWIN_ROUNDS = st.lists(
-    st.tuples(st.lists(TWIN_REVISIONS, max_size=6), st.lists(TWIN_REVISIONS, max_size=2), st.booleans()), max_size=8
+DUPLICATE_ROUNDS = st.lists(
+    st.tuples(st.lists(DUPLICATE_REVISIONS, max_size=6), st.lists(DUPLICATE_REVISIONS, max_size=2), st.booleans()),
+    max_size=8,
 )
 
 
 @settings(max_examples=200)
-@given(st.lists(st.booleans(), min_size=4, max_size=4), TWIN_ROUNDS, st.booleans(), st.sampled_from([None, "ai"]))
+@given(st.lists(st.booleans(), min_size=4, max_size=4), DUPLICATE_ROUNDS, st.booleans(), st.sampled_from([None, "ai"]))
 def test_replaying_the_changes_gives_the_export_without_duplicates(store, monkeypatch, hidden, rounds, all, purpose):
     monkeypatch.setattr(environment, "SCAN_BATCH", 1)
     indexer = Indexer(store, Selection(all=all, purpose=purpose, unique=True))
@@ -122,7 +123,7 @@ def test_replaying_the_changes_gives_the_export_without_duplicates(store, monkey
     assert set(indexer.index) == set(firsts.values())
 
 
-def test_a_duplicate_takes_the_place_of_the_first_holder_and_gives_it_back(store):
+def test_a_duplicate_takes_the_place_of_the_first_page_and_gives_it_back(store):
     indexer = Indexer(store, Selection(unique=True))
     for revision, *told in [
         (put_page("a", b"x", 200, []), ("a", "new")),
@@ -139,7 +140,7 @@ def test_a_duplicate_takes_the_place_of_the_first_holder_and_gives_it_back(store
     assert indexer.faults() == []
 
 
-def test_a_feed_with_duplicates_does_not_tell_of_a_twin_that_stays(store):
+def test_a_feed_with_duplicates_does_not_tell_of_a_duplicate_that_stays(store):
     indexer = Indexer(store, Selection())
     indexer.revise([put_page(url, b"x", 200, []) for url in "ab"])
     indexer.read()

@@ -1,4 +1,4 @@
-"""What only a shared site queue must do: leases, fences, lanes, seats, paces, its schema and its URL."""
+"""What only a shared site queue must do: leases, fences, lanes, caps, paces, its schema and its URL."""
 
 import random
 from collections import Counter
@@ -127,14 +127,14 @@ def test_seats_hold_the_caps_across_machines_and_rest(coordinator, machine):
     assert b.reserve_caps({"z.org": wanted["z.org"]}) == {}
 
 
-def test_machines_that_race_for_seats_never_overfill_a_place(machine):
+def test_machines_that_race_for_caps_never_overfill_one(machine):
     def take(queue):
-        wanted = [{f"{queue.machine} {place}": {f"place {place}": 2}} for place in range(40)]
-        return [place for wish in wanted if not queue.reserve_caps(wish) for place in next(iter(wish.values()))]
+        wanted = [{f"{queue.machine} {cap}": {f"cap {cap}": 2}} for cap in range(40)]
+        return [cap for wish in wanted if not queue.reserve_caps(wish) for cap in next(iter(wish.values()))]
 
     with ThreadPoolExecutor(4) as pool:
-        seated = Counter(place for places in pool.map(take, [machine(name) for name in "abcd"]) for place in places)
-    assert list(seated.values()) == [2] * 40
+        taken = Counter(cap for caps in pool.map(take, [machine(name) for name in "abcd"]) for cap in caps)
+    assert list(taken.values()) == [2] * 40
 
 
 def test_a_pause_only_grows_and_needs_no_common_clock(machine):

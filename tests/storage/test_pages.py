@@ -36,7 +36,7 @@ def get(store, path):
     return store.get(SITE, f"http://{SITE}{path}")
 
 
-def test_a_page_that_lost_its_row_of_sharers_is_no_duplicate_of_another_body(store):
+def test_a_page_that_lost_its_body_ref_is_no_duplicate_of_another_body(store):
     for path in "/1", "/2":
         put(store, path, path.encode())
     page = min((get(store, it).page for it in ("/1", "/2")), key=lambda it: it.digest)

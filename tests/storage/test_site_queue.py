@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-import msgpack
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -113,7 +112,7 @@ def test_reach(queue):
     assert queue.get("c.org").state == "found"
 
 
-def test_parked_sites_come_back_only_for_their_place(queue):
+def test_parked_sites_come_back_only_for_their_cap(queue):
     queue.add_seeds([seed(f"s{number}.org") for number in range(4)], Seeding())
     queue.park(list(zip(claim(queue), ["192.0.2.1", "192.0.2.10"] * 2, strict=True)))
     assert claim(queue) == [] and queue.parked_caps() == ["192.0.2.1", "192.0.2.10"]
@@ -173,7 +172,7 @@ def test_a_site_reads_back_from_its_row(site):
 @given(st.builds(NewSeed, NAMES, NAMES, NAMES, SEEDS, st.lists(st.just(80), max_size=1)))
 def test_the_quick_row_of_a_seed_is_the_usual_one(new):
     site = Site(new.site, new.domain, 0, 5, new.seed, hosts=[new.host], typed_ports=new.typed_ports)
-    assert rows.row_of_new(new, 5, msgpack.Packer()) == rows.row_of(site)
+    assert rows.row_of_new(new, 5) == rows.row_of(site)
 
 
 def test_a_long_list_keeps_its_order_across_batches_and_parts(queue, monkeypatch):
@@ -196,7 +195,7 @@ def test_add_leaves_a_schedule_alone_and_changes_a_priority_only_if_told(queue):
     assert [(site.name, site.priority) for site in queue.renew(0)] == [("held.org", -3)]
 
 
-def test_a_full_lobby_takes_only_higher_priorities(queue):
+def test_a_claim_above_a_floor_takes_only_higher_priorities(queue):
     queue.add_seeds([seed("usual.org")], Seeding())
     queue.add_seeds([seed("urgent.org")], Seeding(101))
     assert [site.name for site in queue.claim(9, 0, {"first": 100})] == ["urgent.org"]
@@ -212,7 +211,7 @@ def test_a_subdomain_farm_neither_floods_nor_lifts(queue):
     assert queue.get("u0.farm.org").linked_from == 0
 
 
-def test_new_terms_hold_for_a_site_that_their_review_has_yet_to_reach(queue, monkeypatch):
+def test_new_settings_hold_for_a_site_that_their_review_has_yet_to_reach(queue, monkeypatch):
     monkeypatch.setattr(queue_settings, "REVIEWED_AT_ONCE", 1)
     monkeypatch.setattr(queue_settings, "REVIEWED_PER_STEP", 1)
     queue.add_seeds([seed(f"s{number}.org") for number in range(5)], Seeding())

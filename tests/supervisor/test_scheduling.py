@@ -26,7 +26,7 @@ def enter(ready_sites, number, addresses, domain=None):
 
 
 @given(st.lists(st.tuples(st.sets(st.sampled_from("123"), min_size=1), st.sampled_from("abc"), st.integers(0, 3))))
-def test_no_place_is_overfull_and_every_site_gets_its_turn(sites):
+def test_no_cap_is_overfull_and_every_site_gets_its_turn(sites):
     ready_sites = ReadySites(Settings(delay=2))
     for number, (addresses, domain, _) in enumerate(sites):
         enter(ready_sites, number, [f"192.0.2.{last}" for last in addresses], domain)
@@ -36,7 +36,7 @@ def test_no_place_is_overfull_and_every_site_gets_its_turn(sites):
             stays.append((ready, now + sites[ready.site.order][2]))
         for ready, until in stays:
             if until == now:
-                ready_sites.departed(ready, now)
+                ready_sites.caps.give_back(ready.caps, now)
         held_or_resting = Counter(cap for ready, until in stays if now < until + 2 for cap in ready.caps)
         assert max(held_or_resting.values(), default=0) <= 2
     assert len(stays) + len(parked) == len(sites)
@@ -54,7 +54,7 @@ def test_a_crowded_address_is_parked_and_hides_no_other_site():
     assert ready_sites.caps_to_refill(100) == {"2001:db8::/64": 16}
 
 
-def test_a_place_that_empties_and_overflows_in_one_step_is_not_forgotten():
+def test_a_cap_that_empties_and_overflows_in_one_step_is_not_forgotten():
     ready_sites = ReadySites(Settings())
     ready_sites.parked(["domain farm"])
     enter(ready_sites, 0, ["192.0.2.1"], "farm")  # and may not pass those that are parked
@@ -150,7 +150,7 @@ def test_a_kind_of_visit_with_a_low_priority_still_gets_turns():
     assert taken == (["revisit"] * 4 + ["first"]) * 2
 
 
-def test_a_lobby_full_of_one_kind_has_room_for_the_others_and_lets_stale_addresses_go():
+def test_enough_ready_sites_of_one_kind_leave_room_for_the_others_and_let_stale_addresses_go():
     ready_sites = ReadySites(Settings())
     for number in range(16):
         assert ready_sites.floors() == {}

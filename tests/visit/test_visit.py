@@ -62,7 +62,7 @@ def test_no_page_is_asked_for_while_robots_is_unavailable(store, answer):
     assert driver.turn().stats.answered == 1
 
 
-def test_a_robots_redirect_to_another_site_borrows_its_place_and_obeys_its_pace(store):
+def test_a_robots_redirect_to_another_site_counts_under_its_cap_and_obeys_its_pace(store):
     table = {"/robots.txt": redirect("http://cdn.example/rules"), "/rules": plain("User-agent: *\nDisallow: /x")}
     driver = Driver(store, routes(table | {"/": page("/x", "/y")}))
     driver.dns["cdn.example"] = "203.0.113.2"
@@ -80,7 +80,7 @@ def test_a_robots_redirect_to_a_private_address_is_not_followed(store):
     assert len(driver.sent) == 1
 
 
-def test_a_host_whose_address_rotates_is_fetched_after_a_long_wait_in_the_lobby(store):
+def test_a_host_whose_address_rotates_is_fetched_after_a_long_wait_for_a_worker(store):
     driver = Driver(store, tree(10))
     driver.waiting_seconds = 3000
     driver.dns[driver.site.name] = map("203.0.113.{}".format, itertools.count()).__next__

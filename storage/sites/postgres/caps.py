@@ -19,9 +19,8 @@ def take(connection: Connection, machine: int, wanted: dict[str, Limits]) -> dic
     """All the caps of a site or none. Returns the sites that got none, each with a cap that is full."""
     connection.execute("SELECT pg_advisory_xact_lock(%s, %s)", [LOCKS, RESERVING])
     # Those of an attempt whose commit came through unheard.
-    connection.execute(
-        "DELETE FROM seats WHERE machine = %s AND site = ANY(%b) AND free_at IS NULL", [machine, [*wanted]]
-    )
+    query = "DELETE FROM seats WHERE machine = %s AND site = ANY(%b) AND free_at IS NULL"
+    connection.execute(query, [machine, [*wanted]])
     taken = _taken(connection, list({cap for limits in wanted.values() for cap in limits}))
     refused: dict[str, str] = {}
     caps: list[str] = []

@@ -5,6 +5,7 @@ from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 from psycopg.types.json import Jsonb
 
@@ -13,8 +14,11 @@ from storage.shards.store import PageStore
 from storage.sites import intake, queue_settings
 from storage.sites.lmdb.queue import LocalSiteQueue
 from storage.sites.postgres import machines, paces
+from storage.sites.postgres.address import Address
+from storage.sites.postgres.database import Database
 from storage.sites.postgres.machines import Identity
 from storage.sites.postgres.queue import SharedSiteQueue
+from storage.sites.postgres.records import Overview
 from storage.sites.postgres.schema import one
 from storage.sites.postgres.tables import SharedTables
 from storage.sites.queue import Result
@@ -148,3 +152,22 @@ def _parts(items: Iterable[Item]) -> Iterator[list[Item]]:
     rest = iter(items)
     while part := list(islice(rest, SITES_PER_PART)):
         yield part
+
+
+class Member(Struct):
+    """This machine in a shared crawl, and what it has last heard."""
+
+    address: Address
+    crawl: str | None
+    identity: Identity
+    overview: Overview
+    ahead: int  # seconds by which the database's clock is ahead of the crawl's
+    untold_paces: list[SitePace] = []  # here, so that they outlive a lost lease
+
+    @property
+    def due_at(self) -> float | None:
+        """By the crawl's time."""
+        return self.overview.due_at and self.overview.due_at - self.ahead
+
+    def database(self) -> Database:
+        return Database(self.address, self.crawl)

@@ -2,8 +2,9 @@
 
 from msgspec import Struct, json
 
-from storage.directory import CrawlDirectory, replace_file
+from storage.directory import CrawlDirectory
 from storage.errors import StorageError
+from storage.files import replace_file
 
 
 class Membership(Struct, frozen=True):

@@ -88,9 +88,8 @@ def create(connection: Connection) -> None:
         connection.execute("SELECT pg_advisory_xact_lock(%s, %s)", [LOCKS, CREATING])
         if not _exists(connection):
             connection.execute(_TABLES)
-            connection.execute(
-                "INSERT INTO crawl (version, lease_seconds) VALUES (%s, %s)", [SCHEMA_VERSION, LEASE_SECONDS]
-            )
+            query = "INSERT INTO crawl (version, lease_seconds) VALUES (%s, %s)"
+            connection.execute(query, [SCHEMA_VERSION, LEASE_SECONDS])
             connection.execute("INSERT INTO terms (meta) VALUES (%s)", [pack(Meta())])
 
 

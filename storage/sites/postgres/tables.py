@@ -70,9 +70,8 @@ class SharedTables(Tables):
             )
             connection.execute(query, [self.machine, meta.drained])
         if meta.reranked:
-            connection.execute(
-                "INSERT INTO reranked SELECT lane, name FROM sites WHERE name = ANY(%s)", [meta.reranked]
-            )
+            query = "INSERT INTO reranked SELECT lane, name FROM sites WHERE name = ANY(%s)"
+            connection.execute(query, [meta.reranked])
         counts.add(connection, self.machine, meta.counts, meta.counters)
         meta.counts, meta.counters, meta.drained, meta.reranked = {}, Counters(), Meta().drained, []
         if (packed := pack(meta)) != self._packed_meta:
@@ -162,9 +161,8 @@ class SharedTables(Tables):
     def _lock_first(self, ranges: list[tuple[bytes, bytes, int]], lanes: list[int]) -> dict[bytes, list[str]]:
         """Of each range and lane, so many that no other machine is taking. By the start of the range, in order."""
         self._flush()
-        found = self.connection.execute(
-            _FIRST_IN, [*map(list, zip(*ranges, strict=True)), lanes], binary=True
-        ).fetchall()
+        parameters = [*map(list, zip(*ranges, strict=True)), lanes]
+        found = self.connection.execute(_FIRST_IN, parameters, binary=True).fetchall()
         self._note([row[1:] for row in found])
         names = defaultdict(list)
         for start, name, *_ in found:

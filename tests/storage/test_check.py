@@ -14,7 +14,7 @@ from tests.storage.test_site_queue import seed
 from tests.visit.driver import Driver
 
 
-def faults_without_each_record(environment, table, replacement, audit):
+def faults_without_each_record(environment, table, replacement, check):
     """How many faults are found with each record of the table spoilt in turn."""
     database, counts = environment.tables[table], []
     for key, value in list(environment.scan(database)):
@@ -22,10 +22,10 @@ def faults_without_each_record(environment, table, replacement, audit):
             environment.write(lambda it, key=key: it.put(key, replacement, db=database))
         else:
             environment.write(lambda it, key=key: it.delete(key, db=database))
-        audit((faults := []).append).run()
+        check((faults := []).append).run()
         counts.append(len(faults))
         environment.write(lambda it, key=key, value=value: it.put(key, value, db=database))
-    audit(pytest.fail).run()
+    check(pytest.fail).run()
     return counts
 
 
