@@ -29,6 +29,7 @@ def read_steps():
 
 def stand_in_for_clone(clone):
     """The checkout's files, and a .venv of links to the running one, which make takes to be up to date."""
+    assert Path(sys.prefix, "bin/pip").exists(), "make would build a new .venv through the links"
     for folder in "bench", "docs":
         shutil.copytree(ROOT / folder, clone / folder)
     for file in "Makefile", "setup.cfg":
