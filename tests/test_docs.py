@@ -19,7 +19,7 @@ from storage.sites.lmdb.queue import LocalSiteQueue
 
 ROOT = Path(__file__).parent.parent
 DOCS = ROOT / "docs"
-PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(DOCS.rglob("*.md"))]
 COMMANDS = {name: sitewalk.get_command(None, name) for name in sitewalk.commands}
 
 
@@ -66,6 +66,12 @@ def test_every_link_leads_somewhere():
         for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
             headings = re.findall(r"(?m)^#+ (.*)", (page.parent / (file or page.name)).read_text())
             assert anchor in ["", *(re.sub(r"[^\w -]", "", it.lower()).replace(" ", "-") for it in headings)], page
+
+
+def test_every_source_file_that_is_named_exists():
+    named = {it for page in PAGES for it in re.findall(r"`(\w+/[\w/]+\.py)`", page.read_text())}
+    missing = {it for it in named if not ((ROOT / it).exists() or (ROOT / "crawler" / it).exists())}
+    assert len(named) > 40 and missing == {"crawler/rules/print_views.py", "crawler/export/urls.py"}  # the examples
 
 
 def test_the_documented_metrics_are_the_real_ones(store):

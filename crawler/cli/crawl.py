@@ -8,6 +8,7 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, nullcontext
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -51,17 +52,22 @@ def _completer(spec: Spec) -> Callable[[click.Context, click.Parameter, str], li
 
 
 def _setting_options(function: Callable[..., int]) -> Callable[..., int]:
-    groups = list(GROUPS.values())
-    for name, spec in reversed(SPECS.items()):
-        group = groups.pop() if name in GROUPS else groups[-1]
+    group, options = "Options", []
+    for name, spec in SPECS.items():
+        group = GROUPS.get(name, group)
         notes = [f"default: {spec.default}"] if spec.default and spec.default != "off" else []
         notes += ["repeatable"] * spec.repeatable + ["this run only"] * (not spec.remembered)
         help = spec.help + (f"  [{'; '.join(notes)}]" if notes else "")
         flags = f"{flag_of(name)}/{flag_of('no_' + name)}" if spec.is_switch and spec.remembered else flag_of(name)
         traits: dict[str, Any] = {"is_flag": True} if spec.is_switch else {"multiple": True, "metavar": spec.metavar}
-        traits |= {"shell_complete": _completer(spec), "group": group, "help": help, "default": None}
-        function = click.option(flags, cls=Option, **traits)(function)
-    return function
+        traits |= {
+            "shell_complete": _completer(spec),
+            "group": group,
+            "help": help,
+            "default": None,
+        }
+        options.append(click.option(flags, cls=Option, **traits))
+    return reduce(lambda decorated, option: option(decorated), reversed(options), function)
 
 
 @command(

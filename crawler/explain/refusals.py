@@ -5,7 +5,7 @@ from typing import NamedTuple
 from crawler.explain.evidence import Evidence
 from crawler.rules import blocks
 from crawler.rules.block_index import Blocks
-from crawler.rules.rule import Kind, Link, SiteContext
+from crawler.rules.rule import Link, LinkKind, SiteContext
 from crawler.rules.trap_detector import Traps
 from crawler.rules.url_rules import all_refusals
 from crawler.settings.model import Settings
@@ -33,7 +33,7 @@ def refusals(
     seed_urls = [it.url for it in seeds] + [over_http(it.url) for it in seeds if it.try_http]
     seed_urls += evidence.state.moved_seeds
     context.add_seeds(seed_urls)
-    kind: Kind = "seed" if url in seed_urls else "page" if evidence.site and site.in_scope else "external"
+    kind: LinkKind = "seed" if url in seed_urls else "page" if evidence.site and site.in_scope else "external"
     findings = [
         Finding(it.reason, it.explain() or f"A URL rule refuses it: {it.reason}.")
         for it in all_refusals(Link(url, kind, depth, referrer=referrer), context)

@@ -13,19 +13,19 @@ from crawler.web.urls import path_of
 from storage.frontier.records import QueueEntry
 from storage.sites.records import Site
 
-Kind = Literal["seed", "page", "sitemap", "external"]  # the last is a link to another site
+LinkKind = Literal["seed", "page", "sitemap", "external"]  # the last is a link to another site
 
 
 class Link(Struct):
     url: str
-    kind: Kind
+    kind: LinkKind
     depth: int = 0
     entry: QueueEntry | None = None  # as it is, or would be, in the queue
     referrer: str = ""  # only `why` knows it
 
     @classmethod
     def of(cls, entry: QueueEntry) -> "Link":
-        kind: Kind = "seed" if entry.is_seed else "sitemap" if entry.is_sitemap else "page"
+        kind: LinkKind = "seed" if entry.is_seed else "sitemap" if entry.is_sitemap else "page"
         return cls(entry.url, kind, entry.depth, entry)
 
 

@@ -3,7 +3,7 @@
 from pkgutil import resolve_name
 from typing import get_args
 
-from crawler.rules.rule import Kind, Link, Refusal, Rule, SiteContext, Verdict
+from crawler.rules.rule import Link, LinkKind, Refusal, Rule, SiteContext, Verdict
 
 # In order: a function in this folder, and the kinds of link that it judges. The first refusal counts.
 RULES = [
@@ -18,7 +18,7 @@ RULES = [
     ("robots:disallowed", "seed page sitemap external"),
 ]
 
-_BY_KIND: dict[str, list[Rule]] = {kind: [] for kind in get_args(Kind)}
+_BY_KIND: dict[str, list[Rule]] = {kind: [] for kind in get_args(LinkKind)}
 for _name, _kinds in RULES:
     for _kind in _kinds.split():
         _BY_KIND[_kind].append(resolve_name(f"{__package__}.{_name}"))

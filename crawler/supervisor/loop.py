@@ -21,7 +21,7 @@ from crawler.supervisor.scheduler import Scheduler
 from crawler.supervisor.summary import NAMED_IN_SUMMARY
 from crawler.visit.events import Log, PutAside
 from crawler.visit.turn import TurnReport
-from crawler.worker.messages import Assign, Boot, Cancel, Conditions, Hello, PendingFailure, Stop, Verdict, WorkerStats
+from crawler.worker.messages import Assign, Blame, Boot, Cancel, Conditions, Hello, PendingFailure, Stop, WorkerStats
 from dnscache.client import Client
 from dnscache.endpoints import bind_udp
 from storage.errors import DiskFull, LeaseLost, StorageError
@@ -190,7 +190,7 @@ class Supervisor:
             if (is_our_fault := self._connectivity.is_our_fault(failure, now)) is None:
                 self._pending_failures.append((child, failure))
             else:
-                child.channel.send(Verdict(failure.case, is_our_fault))
+                child.channel.send(Blame(failure.case, is_our_fault))
 
     def _assign(self, free_slots: int, now: float) -> None:
         workers, assignments = self._children.workers, self._scheduler.assign(free_slots, now)

@@ -21,7 +21,7 @@ from crawler.visit.turn import Assignment
 from crawler.visit.visit import Visit, WorkerContext
 from crawler.worker.committer import Committer
 from crawler.worker.fetcher import Connections, Fetcher, Finished
-from crawler.worker.messages import Assign, Boot, Cancel, Conditions, Hello, Stop, Verdict, WorkerStats
+from crawler.worker.messages import Assign, Blame, Boot, Cancel, Conditions, Hello, Stop, WorkerStats
 from crawler.worker.pending_failures import PendingFailures
 from crawler.worker.request_logger import RequestLogger
 from dnscache.client import Client
@@ -162,7 +162,7 @@ class Worker:
                     if is_contended and not self._told.is_contended:
                         self._to_advance |= dict.fromkeys(self._turns)
                     self._told = message
-                case Verdict():
+                case Blame():
                     self._pending_failures.judge(message)
                 case Cancel(sites, drops_answers):
                     self._cancel(sites, drops_answers=drops_answers)

@@ -31,8 +31,8 @@ class Conditions(Struct):
     permit_until: float = 0  # no request may leave later, since the sites may soon be another machine's
 
 
-class Verdict(Struct):
-    """On a PendingFailure."""
+class Blame(Struct):
+    """For a PendingFailure."""
 
     case: int
     is_our_fault: bool

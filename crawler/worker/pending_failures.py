@@ -8,7 +8,7 @@ from crawler.process import open_files
 from crawler.process.channel import Channel
 from crawler.visit.events import Log
 from crawler.worker.fetcher import Finished
-from crawler.worker.messages import PendingFailure, Verdict
+from crawler.worker.messages import Blame, PendingFailure
 from dnscache.system import Hosts
 
 STALL_SECONDS = 2.5  # without a turn of the worker's loop, which takes at least one a second
@@ -41,9 +41,9 @@ class PendingFailures:
         judged, self._judged = self._judged, []
         return judged
 
-    def judge(self, verdict: Verdict) -> None:
-        if held := self._held.pop(verdict.case, None):
-            self._judged.append(_excused(held) if verdict.is_our_fault else held)
+    def judge(self, blame: Blame) -> None:
+        if held := self._held.pop(blame.case, None):
+            self._judged.append(_excused(held) if blame.is_our_fault else held)
 
     def excuse_all(self) -> None:
         while self._held:

@@ -19,7 +19,7 @@ def with_cookie(reply, cookie="pass=1; Path=/"):
     return reply
 
 
-def gated(refusal):
+def behind_cookie_check(refusal):
     return lambda hit: page(hit.target + "/in") if "pass=1" in hit.headers.get("cookie", "") else refusal(hit)
 
 
@@ -27,11 +27,11 @@ def test_cookie_checks_are_passed_at_each_visit(web, sitewalk):
     doors = [f"/{number}" for number in range(12)]
     refresh = Reply(b"<meta http-equiv=refresh content='0;url=/0'>")
     tables = {
-        "itself": dict.fromkeys(doors, gated(lambda hit: with_cookie(redirect(hit.target, 302)))),
-        "shared": dict.fromkeys(doors, gated(lambda hit: redirect("/gate", 302)))
-        | {"/gate": with_cookie(redirect("/", 302))},
-        "reload": {"/0": gated(lambda hit: with_cookie(Reply(b"<meta http-equiv=refresh content=0>")))},
-        "refresh": {"/0": gated(lambda hit: redirect("/gate", 307)), "/gate": with_cookie(refresh)},
+        "itself": dict.fromkeys(doors, behind_cookie_check(lambda hit: with_cookie(redirect(hit.target, 302)))),
+        "shared": dict.fromkeys(doors, behind_cookie_check(lambda hit: redirect("/check", 302)))
+        | {"/check": with_cookie(redirect("/", 302))},
+        "reload": {"/0": behind_cookie_check(lambda hit: with_cookie(Reply(b"<meta http-equiv=refresh content=0>")))},
+        "refresh": {"/0": behind_cookie_check(lambda hit: redirect("/check", 307)), "/check": with_cookie(refresh)},
     }
     sites = {name: web.add(f"{name}.example", routes(table | {"/": page(*doors)})) for name, table in tables.items()}
     for flags in {}, {"recrawl": True}:
@@ -45,9 +45,9 @@ def test_cookie_checks_are_passed_at_each_visit(web, sitewalk):
 def test_a_cookie_check_is_passed_again_when_its_cookie_expires(web, sitewalk):
     def answer(hit):
         ticket = f"pass={len(site.hits) // 12}"
-        if hit.target == "/gate":
+        if hit.target == "/check":
             return with_cookie(redirect("/", 302), ticket)
-        return tree(30)(hit) if hit.headers.get("cookie") == ticket or "." in hit.target else redirect("/gate", 302)
+        return tree(30)(hit) if hit.headers.get("cookie") == ticket or "." in hit.target else redirect("/check", 302)
 
     site = web.add("a.example", answer)
     sitewalk.crawl(site, connections=1)
