@@ -12,10 +12,10 @@ from crawler.export.selection import Selection
 from crawler.web import directives
 from crawler.web.seeds import site_named
 from crawler.web.urls import normalize, origin_of
+from storage.crawl_time import read_timeline
 from storage.errors import StorageError
 from storage.reader import View
 from storage.sites import records as site_records
-from storage.timeline import read_timeline
 
 CrawlError = StorageError
 _NOTHING = site_records.SiteTotals(0, 0, 0)

@@ -15,7 +15,7 @@ from crawler.errors import BadUsage, CommandError
 from crawler.json_lines import json_line
 from crawler.rules.block_index import Blocks, block_of
 from crawler.terminal import command_for, say
-from crawler.web.subjects import is_numeric, parse_subject
+from crawler.web.block_subjects import is_numeric, parse_subject
 from storage.directory import CrawlDirectory
 from storage.reader import View
 from storage.sites.records import Block

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from crawler import text
 from crawler.cli.options import command, directory_option
-from crawler.supervisor.startup import take_lock
+from crawler.supervisor.open_directory import take_lock
 from crawler.terminal import say
 from storage.db import compaction
 from storage.directory import CrawlDirectory

@@ -28,9 +28,9 @@ from crawler.settings.model import GROUPS, SPECS, Settings, Spec, flag_of
 from crawler.settings.sources import choose
 from crawler.status.advice import WAITS
 from crawler.supervisor.loop import Connect, supervise
+from crawler.supervisor.open_directory import open_for_crawling
 from crawler.supervisor.queue_client import LocalClient
 from crawler.supervisor.run import ROOM_CHECK_SECONDS, Run
-from crawler.supervisor.startup import open_for_crawling
 from crawler.terminal import say
 from storage.directory import CrawlDirectory
 from storage.files import replace_file

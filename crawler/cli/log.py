@@ -10,9 +10,9 @@ from crawler import text
 from crawler.cli.options import command, directory_option, json_option, read_since
 from crawler.errors import BadUsage
 from crawler.json_lines import json_line
-from crawler.status import requests
+from crawler.status import logged_requests
 from crawler.terminal import say
-from crawler.web.subjects import Subject, is_numeric, parse_subject
+from crawler.web.block_subjects import Subject, is_numeric, parse_subject
 from storage.directory import CrawlDirectory
 
 _REQUEST_ROW = "{time:<24}  {address:<15} {status:>6} {bytes:>8}  {url}"
@@ -32,10 +32,10 @@ def log(name: str, since: str | None, path: Path, as_json: bool) -> None:
     if (subject := parse_subject(name)) is None:
         cure = "give a site (example.org), an address (192.0.2.7) or a network"
         raise BadUsage(f"{name[:80]!r} names nothing that gets requests; {cure}.")
-    start, peaks = 0 if since is None else read_since(since), requests.Peaks()
+    start, peaks = 0 if since is None else read_since(since), logged_requests.Peaks()
     (directory := CrawlDirectory(path)).require_crawl()
-    for request in requests.sent_to(directory, subject, start):
-        record = requests.request_record(request)
+    for request in logged_requests.sent_to(directory, subject, start):
+        record = logged_requests.request_record(request)
         if not (as_json or peaks.count):
             sys.stdout.buffer.write(f"{_HEADING}\n".encode())
         sys.stdout.buffer.write(json_line(record) if as_json else f"{_line(record)}\n".encode())
@@ -44,7 +44,7 @@ def log(name: str, since: str | None, path: Path, as_json: bool) -> None:
     _sum_up(subject, peaks, start, path)
 
 
-def _sum_up(subject: Subject, peaks: requests.Peaks, start: float, path: Path) -> None:
+def _sum_up(subject: Subject, peaks: logged_requests.Peaks, start: float, path: Path) -> None:
     if not peaks.count:
         when = f" since {text.timestamp(start)}" if start > 0 else ""
         is_host = subject.kind == "site" and "*" not in subject.what and not is_numeric(subject.key)

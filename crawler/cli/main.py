@@ -61,6 +61,10 @@ def sitewalk() -> None:
 
 
 def main() -> None:
+    # A file or socket must not take a closed stream's number. Writing to a closed stdout must still fail.
+    for name, access in ("stdin", os.O_RDONLY), ("stdout", os.O_RDONLY), ("stderr", os.O_WRONLY):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), "r" if name == "stdin" else "w"))
     exit_status = _run()
     gc.freeze()  # spares the exit a collection of every module
     sys.exit(exit_status)

@@ -4,7 +4,7 @@ import sys
 from contextlib import closing
 
 from crawler import text
-from crawler.cli import control
+from crawler.cli import running_crawl
 from crawler.errors import CommandError
 from crawler.rules.block_index import Blocks
 from crawler.terminal import say
@@ -26,7 +26,7 @@ def purge_pages(
     def is_to_delete(page: Page) -> Block | None:
         return blocks.on_url(page.url) or blocks.on_addresses(filter(None, [page.address]), origin_of(page.url).site)
 
-    control.wait_until_obeyed(directory, queue.blocks_version())
+    running_crawl.wait_until_obeyed(directory, queue.blocks_version())
     with closing(PageStore(directory, writable=True)) as pages:
         purge = Purge(pages, sites, is_to_delete)
         if not yes and (count := purge.count()) and not _is_confirmed(count):
@@ -46,5 +46,5 @@ def purge_pages(
 
 def _is_confirmed(count: int) -> bool:
     question = f"Delete {text.counted(count, 'stored page')}, redirects and errors included, for good? [y/N] "
-    print(question, end="" if sys.stdin and sys.stdin.isatty() else "\n", file=sys.stderr, flush=True)
-    return bool(sys.stdin) and sys.stdin.buffer.readline(100).strip().lower() in (b"y", b"yes")
+    print(question, end="" if sys.stdin.isatty() else "\n", file=sys.stderr, flush=True)
+    return sys.stdin.buffer.readline(100).strip().lower() in (b"y", b"yes")

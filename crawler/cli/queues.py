@@ -4,7 +4,7 @@ import signal
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from crawler.cli import control
+from crawler.cli import running_crawl
 from storage.create import make_crawl
 from storage.directory import CrawlDirectory
 from storage.sites.lmdb.queue import LocalSiteQueue
@@ -14,7 +14,7 @@ from storage.sites.queue import SiteQueue
 
 @contextmanager
 def queue_to_change(directory: CrawlDirectory, coordinator: str | None, *, may_create: bool) -> Iterator[SiteQueue]:
-    control.require_owner(directory)
+    running_crawl.require_owner(directory)
     signal.signal(signal.SIGTSTP, signal.SIG_IGN)  # suspended within a commit, we would block the crawl
     queue = shared_queue(directory, coordinator, may_create=may_create) or _own_queue(directory, may_create)
     with closing(queue):

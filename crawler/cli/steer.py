@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from crawler.cli import control
+from crawler.cli import running_crawl
 from crawler.cli.options import command, directory_option
 from crawler.terminal import command_for, say
 from storage.directory import CrawlDirectory
@@ -33,14 +33,14 @@ def resume(path: Path) -> None:
 @directory_option
 def stop(path: Path) -> None:
     """End the running crawl with everything saved, and wait until it has exited. It succeeds if none runs."""
-    control.require_owner(directory := CrawlDirectory(path))
-    if control.stop(directory):
+    running_crawl.require_owner(directory := CrawlDirectory(path))
+    if running_crawl.stop(directory):
         say(f"Stopped; {command_for('crawl', path)} continues.")
     else:
         say(f"No crawl is running in {path}.")
 
 
 def _steered(path: Path) -> CrawlDirectory:
-    control.require_owner(directory := CrawlDirectory(path))
+    running_crawl.require_owner(directory := CrawlDirectory(path))
     directory.require_crawl()
     return directory

@@ -11,7 +11,7 @@ from crawler.errors import BadUsage
 from crawler.process import clock
 from crawler.settings.model import Settings
 from crawler.settings.sharing import Shared, conflict, shared_part
-from crawler.supervisor.startup import OpenDirectory
+from crawler.supervisor.open_directory import OpenDirectory
 from crawler.text import printable
 from storage.directory import CrawlDirectory
 from storage.errors import Unreachable

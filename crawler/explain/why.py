@@ -11,15 +11,15 @@ from crawler.explain.refusals import Finding, refusals
 from crawler.rules import trap_detector
 from crawler.settings.model import Settings
 from crawler.visit.redirects import MAX_REDIRECTS
-from crawler.web import patterns
+from crawler.web import url_patterns
 from crawler.web.links import MAX_LINKS
 from crawler.web.url_noise import any_with_noise, without_noise
 from crawler.web.urls import normalize, origin_of, target_of
 from storage.counters import Skip
+from storage.crawl_time import read_timeline
 from storage.pages.records import Page
 from storage.reader import View
 from storage.sites.records import Site
-from storage.timeline import read_timeline
 
 
 class Answer(NamedTuple):
@@ -172,7 +172,7 @@ def _of_stored(page: Page) -> Iterator[Finding]:
 
 
 def _trap(evidence: Evidence, source: str | None) -> Finding | None:
-    family = evidence.state.traps.get(patterns.pattern_of(evidence.url).name)
+    family = evidence.state.traps.get(url_patterns.pattern_of(evidence.url).name)
     if family is None:
         return None
     rule = (

@@ -1,7 +1,7 @@
 """From a response to all that it means: what to store, what to follow, and what kind of answer it was."""
 
 from crawler.page import recheck, retries
-from crawler.page.content import Content, content_of
+from crawler.page.content_encoding import Content, content_of
 from crawler.page.http import ErrorKind, Request, Response
 from crawler.page.result import PageResult
 from crawler.settings.model import Settings

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from crawler.page.content import Content
+from crawler.page.content_encoding import Content
 from crawler.page.http import Response
 from crawler.page.result import PageResult
 from crawler.web import charsets, headers, media

@@ -2,7 +2,7 @@
 
 import time
 
-from storage.timeline import Timeline
+from storage.crawl_time import Timeline
 
 _CLOCK_BOOTTIME = 7  # Linux's number; a Python built against old headers lacks the name
 booted_at = time.time() - time.clock_gettime(_CLOCK_BOOTTIME)  # a child takes the supervisor's

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from ipaddress import IPv6Network, ip_address, ip_network
 
 from crawler.rules.address_guard import MACHINE_BITS
-from crawler.web.subjects import Subject, endpoint_of, network_subject, prefix_key
+from crawler.web.block_subjects import Subject, endpoint_of, network_subject, prefix_key
 from crawler.web.urls import origin_of
 from storage.sites.records import Block, keys_over
 

@@ -11,9 +11,9 @@ from itertools import islice
 from msgspec.structs import replace
 from xxhash import xxh3_64_intdigest
 
-from crawler.web import patterns
+from crawler.web import url_patterns
 from crawler.web.passages import Gists, passages
-from crawler.web.patterns import GROWING, Pattern, Suspicion
+from crawler.web.url_patterns import GROWING, Pattern, Suspicion
 from storage.frontier.records import QueueEntry
 from storage.frontier.site_state import SiteState, VisitState
 
@@ -35,15 +35,15 @@ class Traps:
 
     def weigh(self, entry: QueueEntry, utf8: bytes, links: list[QueueEntry]) -> list[QueueEntry]:
         """Judges a page, and marks those of its links that are provisional with the pattern that they depend on."""
-        regrows = patterns.regrows(entry.url, [link.url for link in links])
+        regrows = url_patterns.regrows(entry.url, [link.url for link in links])
         pattern = GROWING if regrows else _pattern_of(entry)
         source = "" if self._is_fruitful(entry, pattern, utf8) else pattern.family
-        narrows, below = patterns.narrowing(entry.url), patterns.directory_of(entry.url) + "/"
+        narrows, below = url_patterns.narrowing(entry.url), url_patterns.directory_of(entry.url) + "/"
 
         def marked(link: QueueEntry) -> QueueEntry:
             if narrows(link.url):  # even a fruitful page has more facets than things to show
                 return replace(link, source=_pattern_of(link).name)
-            is_growing = regrows and patterns.directory_of(link.url).startswith(below)
+            is_growing = regrows and url_patterns.directory_of(link.url).startswith(below)
             return replace(link, source=source, is_growing=is_growing) if source or is_growing else link
 
         return list(map(marked, links))
@@ -61,7 +61,7 @@ class Traps:
 
     def _note_refusal(self, url: str, dry_family: str) -> None:
         """For `why`."""
-        name = patterns.pattern_of(url).name
+        name = url_patterns.pattern_of(url).name
         self._state.traps.pop(name, None)
         self._state.traps[name] = dry_family
         if len(self._state.traps) > MAX_REFUSALS:
@@ -115,4 +115,4 @@ class Traps:
 
 
 def _pattern_of(entry: QueueEntry) -> Pattern:
-    return GROWING if entry.is_growing else patterns.pattern_of(entry.url)
+    return GROWING if entry.is_growing else url_patterns.pattern_of(entry.url)

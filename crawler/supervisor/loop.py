@@ -10,7 +10,7 @@ from crawler.disk_space import disk_is_low
 from crawler.process import clock
 from crawler.process.pool import cores
 from crawler.rules.address_guard import Guard
-from crawler.supervisor import network
+from crawler.supervisor import local_network
 from crawler.supervisor.bottleneck import Load, limited_by
 from crawler.supervisor.children import Children, CrawlChild, Heard
 from crawler.supervisor.connectivity import Connectivity
@@ -24,10 +24,10 @@ from crawler.visit.turn import TurnReport
 from crawler.worker.messages import Assign, Blame, Boot, Cancel, Conditions, Hello, PendingFailure, Stop, WorkerStats
 from dnscache.client import Client
 from dnscache.endpoints import bind_udp
+from storage.crawl_time import write_timeline
 from storage.errors import DiskFull, LeaseLost, StorageError
 from storage.live import Live, Process
 from storage.sites.records import SitePace
-from storage.timeline import write_timeline
 
 TICK_SECONDS = 0.05
 LIVE_SECONDS = 1.0
@@ -67,11 +67,11 @@ class Supervisor:
         # The socket is ours, so that a new DNS cache finds the port, and the queries, of a dead one.
         dns_socket = cleanup.enter_context(bind_udp(("127.0.0.1", 0)))
         path, port = str(opened.directory.path.absolute()), dns_socket.getsockname()[1]
-        boot = Boot(path, run.settings, network.own_addresses(), port, clock.booted_at, run.began)
+        boot = Boot(path, run.settings, local_network.own_addresses(), port, clock.booted_at, run.began)
         client = cleanup.enter_context(closing(Client(dns_socket.getsockname())))
         guard = Guard(run.settings.allow_network, boot.own_addresses)
         self._resolver = Resolver(client, guard, lookups_at_once(run.settings.dns_upstream))
-        self._connectivity = Connectivity(self._resolver.outage, network.route_to)
+        self._connectivity = Connectivity(self._resolver.outage, local_network.route_to)
         self._scheduler = Scheduler(run.settings, queue, opened.pages, self._resolver, run.summary, clock.now())
         self._children = cleanup.enter_context(closing(Children(boot, opened.lock, dns_socket)))
         self._pending_failures: list[tuple[CrawlChild, PendingFailure]] = []

@@ -15,14 +15,14 @@ from crawler.process import clock
 from crawler.process.forkserver import STOP_SIGNALS
 from crawler.settings.model import Settings
 from crawler.supervisor.meter import Meter, Totals
-from crawler.supervisor.startup import OpenDirectory
+from crawler.supervisor.open_directory import OpenDirectory
 from crawler.supervisor.summary import Summary
 from storage import request_log
+from storage.crawl_time import Timeline, write_timeline
 from storage.errors import DiskFull, StorageError
 from storage.live import Live, Process, write_live
 from storage.sites.postgres.records import Overview
 from storage.sites.queue import SiteQueue
-from storage.timeline import Timeline, write_timeline
 
 if TYPE_CHECKING:  # it needs the extra
     from storage.sites.postgres.join import Member

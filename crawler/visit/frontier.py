@@ -4,6 +4,7 @@ from collections import Counter
 
 from msgspec.structs import replace
 
+from crawler.rules.block_index import Blocks
 from crawler.rules.rule import Link, Refusal, SiteContext, Verdict
 from crawler.rules.url_rules import judge
 from crawler.visit.robots import RobotsFiles
@@ -24,6 +25,8 @@ class Frontier:
     def __init__(self, session: SiteSession, site: SiteContext, robots: RobotsFiles) -> None:
         self.session, self.settings, self._robots = session, site.settings, robots
         self.site = replace(site, robots_for=robots.rules_within_effort)
+        # What this turn happens to know of another site must not decide whether that site is found.
+        self._elsewhere = replace(site, blocks=Blocks(), robots_for=lambda _: None)
         self.has_postponed = False  # a URL waits for a later turn
         self._queue_limit = max(MIN_QUEUE_LIMIT, 2 * site.settings.pages_per_visit)
         self._met: set[int] = set()  # by hash, since a URL may be long
@@ -66,7 +69,7 @@ class Frontier:
 
     def offer_next(self, entry: QueueEntry) -> None:
         """The unseen target of a redirect. The server wants its session id, if it has one."""
-        if not isinstance(self._judge(Link.of(entry)), Refusal):
+        if not isinstance(self.judge(Link.of(entry)), Refusal):
             self.session.enqueue(entry, 0)
 
     def sort_links(self, urls: list[str], depth: int) -> list[QueueEntry]:
@@ -87,7 +90,7 @@ class Frontier:
     def offer_external(self, urls: list[str], depth: int) -> None:
         by_site: dict[str, list[str]] = {}
         for url in urls:
-            if isinstance(self._judge(Link(url, "external", depth)), Refusal):
+            if isinstance(self.judge(Link(url, "external", depth)), Refusal):
                 continue
             if self._reported[site := origin_of(url).site] >= MAX_ENTRY_URLS:
                 self._skip(url, Refusal(Skip.ENOUGH_ENTRIES))
@@ -134,11 +137,16 @@ class Frontier:
                 session.revise(Removal(url, str(refusal.reason)))
             session.mark_fetched(queued)
 
+    def judge(self, link: Link) -> Verdict:
+        if isinstance(verdict := judge(link, self._elsewhere if link.kind == "external" else self.site), Refusal):
+            self._skip(link.url, verdict)
+        return verdict
+
     def _admit(self, entry: QueueEntry, plain: str) -> None:
         session, has_noise = self.session, plain != entry.url
         if has_noise and (session.has_seen(plain) or session.has_seen(any_with_noise(plain))):
             self._skip(entry.url, Refusal(Skip.SAME_PAGE))
-        elif isinstance(rank := self._judge(Link.of(entry)), Refusal):
+        elif isinstance(rank := self.judge(Link.of(entry)), Refusal):
             pass
         elif session.state.queued >= self._queue_limit:
             self._skip(entry.url, Refusal(Skip.QUEUE_FULL))
@@ -146,11 +154,6 @@ class Frontier:
             session.enqueue(entry, rank)
             if has_noise:
                 session.mark_seen(any_with_noise(plain), True)
-
-    def _judge(self, link: Link) -> Verdict:
-        if isinstance(verdict := judge(link, self.site), Refusal):
-            self._skip(link.url, verdict)
-        return verdict
 
     def _skip(self, url: str, refusal: Refusal) -> None:
         """Counts the URL once. It is looked at again only if another page's link to it may fare better."""

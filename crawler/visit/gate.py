@@ -8,7 +8,7 @@ from msgspec import Struct
 from crawler.page.http import ErrorKind, Failure, Request
 from crawler.rules.rule import Link, Refusal, SiteContext
 from crawler.rules.url_rules import judge
-from crawler.visit.pins import Pins
+from crawler.visit.address_pins import Pins
 from crawler.visit.robots import RobotsFiles
 from crawler.visit.throttle import Throttles
 from crawler.web import headers, robots, sitemaps

@@ -1,7 +1,7 @@
 """The robots.txt of each origin of a site: fetching it step by step, and what it then allows (RFC 9309)."""
 
 from crawler.page import retries
-from crawler.page.content import content_of
+from crawler.page.content_encoding import content_of
 from crawler.page.http import ErrorKind, Failure, Response
 from crawler.page.process import redirect_target
 from crawler.visit.throttle import Throttle

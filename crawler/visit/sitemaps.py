@@ -5,7 +5,6 @@ from collections.abc import Collection
 from crawler.page.http import Request
 from crawler.page.result import PageResult
 from crawler.rules.rule import Link, Refusal
-from crawler.rules.url_rules import judge
 from crawler.visit.frontier import Frontier
 from crawler.web.sitemaps import Reader
 from crawler.web.urls import Base
@@ -70,9 +69,9 @@ def _take(frontier: Frontier) -> Queued | None:
 def _offer(frontier: Frontier, urls: list[str], nesting: int) -> None:
     session = frontier.session
     for entry in (QueueEntry(url, nesting, is_sitemap=True) for url in urls):
-        if isinstance(verdict := judge(Link.of(entry), frontier.site), Refusal):
-            session.count_skipped(verdict.reason)
-        elif nesting > MAX_NESTING or session.state.queued_sitemaps >= MAX_QUEUED:
+        if isinstance(frontier.judge(Link.of(entry)), Refusal):
+            continue
+        if nesting > MAX_NESTING or session.state.queued_sitemaps >= MAX_QUEUED:
             session.count_skipped(Skip.SITEMAP_LIMIT)
         else:
             session.enqueue_sitemap(entry)

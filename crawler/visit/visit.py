@@ -15,13 +15,13 @@ from crawler.rules.rule import Refusal, SiteContext
 from crawler.rules.trap_detector import Traps
 from crawler.settings.model import Settings
 from crawler.visit import robots_change, sitemaps
+from crawler.visit.address_pins import Pins
 from crawler.visit.apply import apply, count_request, put_aside
 from crawler.visit.circuit_breaker import OPENS_AT, weigh_answer
 from crawler.visit.crash_isolation import MAX_PUT_ASIDE, WAIT_SECONDS, CrashIsolation, Suspects
 from crawler.visit.events import Commit, Done, Event, Fetch, Log, PutAside, Resolve, SavePaces, Wake
 from crawler.visit.frontier import Frontier
 from crawler.visit.gate import Closed, Gate, Wait
-from crawler.visit.pins import Pins
 from crawler.visit.robots import RobotsFiles
 from crawler.visit.throttle import Throttles
 from crawler.visit.turn import Assignment, Ending, TurnReport

@@ -3,8 +3,8 @@
 import re
 from urllib.parse import unquote
 
-from crawler.web.patterns import Suspicion
 from crawler.web.scanner import Scanner
+from crawler.web.url_patterns import Suspicion
 from crawler.web.urls import target_of
 
 _SCRIPT, _STYLE = (rf"{name}\b(?>[^<]++|<(?!/{name}))*+" for name in ("script", "style"))

@@ -1,5 +1,6 @@
 """Bodies in their codecs. The names are those of Content-Encoding."""
 
+import re
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,6 +18,8 @@ _GZIP_WINDOW, _ZLIB_WINDOW, _RAW_WINDOW = 31, 15, -15
 GZIP_MAGIC, ZSTD_MAGIC = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _MAX_MEMBERS = 1000  # of gzip, or frames of zstd
 _STEP_BYTES = 2**20
+_ZSTD_STEP_BYTES = 128  # which inflate to 4 MiB at most
+_ZSTD_FRAME = re.compile(rb"\x28(?:\xb5|\Z)|[\x50-\x5f]\x2a")  # how one begins, or one to skip (RFC 8878 section 3.1)
 _CODEC_ERRORS: tuple[Any, ...] = (zlib.error, isal_zlib.error, brotli.error, zstandard.ZstdError)
 
 
@@ -75,14 +78,16 @@ def _brotli(data: bytes, most: int) -> tuple[bytes, bool]:
 
 
 def _zstd(data: bytes, most: int) -> tuple[bytes, bool]:
-    if len(content := _zstd_content(data, most)) >= most:
-        return content, False
-    # Only `decompressobj` tells whether a frame has ended. It takes no limit, but the content is now known to be short.
+    """Only `decompressobj` tells whether a frame has ended. It takes no limit, so it is fed a little at a time."""
+    content, position = bytearray(), 0
     for _ in range(_MAX_MEMBERS):
-        (stream := zstandard.ZstdDecompressor().decompressobj()).decompress(data)
-        if not (stream.eof and (data := stream.unused_data)):
-            return content, stream.eof
-    return content, False
+        stream = zstandard.ZstdDecompressor().decompressobj()
+        while len(content) < most and not stream.eof and (piece := data[position : position + _ZSTD_STEP_BYTES]):
+            content += stream.decompress(piece)
+            position += len(piece) - len(stream.unused_data)
+        if not (stream.eof and _ZSTD_FRAME.match(data, position)):
+            return bytes(content), stream.eof
+    return bytes(content), False
 
 
 def _zstd_content(data: bytes, most: int) -> bytes:

@@ -162,12 +162,12 @@ def small_disk(tmp_path, sitewalk):
     if not shutil.which("unshare"):
         pytest.skip("it needs unshare")
     line = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, mount]
-    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as leased_queue:
-        if not leased_queue.stdout.readline():
+    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        if not holder.stdout.readline():
             pytest.skip("this machine allows no mount namespace")
-        sitewalk.prefix = ["nsenter", "--target", str(leased_queue.pid), "--user", "--mount", "--preserve-credentials"]
+        sitewalk.prefix = ["nsenter", "--target", str(holder.pid), "--user", "--mount", "--preserve-credentials"]
         sitewalk.dir = mount / "crawl"
-        yield Path(f"/proc/{leased_queue.pid}/root{mount}")
+        yield Path(f"/proc/{holder.pid}/root{mount}")
         sitewalk.kill_all()
 
 

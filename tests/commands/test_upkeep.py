@@ -85,3 +85,11 @@ def test_compact_waits_for_no_crawl(web, sitewalk):
     sitewalk.start(site, forever=True)
     until(lambda: site.hits)
     assert b"A crawl is already running" in sitewalk("compact", status=1).stderr
+
+
+def test_closed_standard_streams_are_not_taken_for_damage(web, sitewalk):
+    sitewalk.prefix = ["sh", "-c", '"$@" <&- 2>&-', "sh"]
+    sitewalk.crawl(web.add("a.example", tree(3)))
+    assert sitewalk.rows("check", "--json")[0]["faults"] == 0 and len(sitewalk.pages()) == 3
+    sitewalk.prefix = ["sh", "-c", '"$@" >&-', "sh"]
+    assert b"Cannot write the output" in sitewalk("export", status=1).stderr

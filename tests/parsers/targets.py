@@ -14,7 +14,7 @@ from crawler.page.process import process
 from crawler.page.recheck import Stored
 from crawler.rules.trap_detector import Traps
 from crawler.settings.model import Settings
-from crawler.web import directives, headers, patterns, robots, seeds, sitemaps, url_noise, urls
+from crawler.web import directives, headers, robots, seeds, sitemaps, url_noise, url_patterns, urls
 from dnscache import wire
 from storage.db.encoding import pack
 from storage.frontier.records import Queued, QueueEntry
@@ -73,7 +73,11 @@ def read_url(content):
         plain = url_noise.without_noise(url)
         assert_fetchable([url, plain])
         assert urls.origin_of(plain) == urls.origin_of(url) and len(plain) <= len(url)
-        assert patterns.pattern_of(url).name and not patterns.narrowing(url)(url) and not patterns.regrows(url, [url])
+        assert (
+            url_patterns.pattern_of(url).name
+            and not url_patterns.narrowing(url)(url)
+            and not url_patterns.regrows(url, [url])
+        )
         Traps(SiteState(), VisitState(1)).weigh(QueueEntry(url, depth=99), content, [QueueEntry(plain)])
 
 

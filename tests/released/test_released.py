@@ -1,10 +1,13 @@
 """A crawl directory that a release wrote opens whole, and its crawl goes on."""
 
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
 from bench.web.hosting import Web
+from storage.directory import CrawlDirectory
+from storage.live import read_live, write_live
 from tests.answers import page
 from tests.released.archive import LARGE_PAGES, PORT, ROOT, serve
 from tests.running import Sitewalk
@@ -39,3 +42,10 @@ def test_format_2(tmp_path):
         assert changes == dict.fromkeys(large - stored, "new") | {ROOT + "edited": "changed", ROOT + "deleted": "new"}
         assert not web.sites["blocked.example"].hits and "/login" not in web.sites["a.example"].page_targets
         sitewalk("check")
+
+
+def test_what_a_machine_last_heard_of_its_shared_crawl(tmp_path):
+    shutil.copy(Path(__file__).with_name("shared-live.json"), (directory := CrawlDirectory(tmp_path)).live)
+    written = json.loads(directory.live.read_text())
+    write_live(directory, read_live(directory))
+    assert json.loads(directory.live.read_text()) == written and written["overview"]["own_counters"]["errors"]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from crawler.rules.block_index import Blocks, block_of
 from crawler.settings.model import Settings
-from crawler.web.subjects import parse_subject
+from crawler.web.block_subjects import parse_subject
 from storage.sites.records import Seed
 from tests.answers import page, routes
 from tests.visit.driver import Driver

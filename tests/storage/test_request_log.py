@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawler.status.requests import WINDOWS, Peaks, sent_to
-from crawler.web.subjects import parse_subject
+from crawler.status.logged_requests import WINDOWS, Peaks, sent_to
+from crawler.web.block_subjects import parse_subject
 from storage import request_log
 from storage.directory import CrawlDirectory
 from storage.request_log import Logged, LogWriter

@@ -108,3 +108,10 @@ def test_many_small_sitemaps_are_all_read(store):
     driver = Driver(store, routes(table), pages_per_visit=200)
     driver.turn()
     assert store.state(driver.site.name).pages == 151 and store.counters().errors == {"bad sitemap": 1}
+
+
+def test_a_forbidden_sitemap_that_is_named_twice_is_counted_once(store):
+    table = {"/robots.txt": plain("User-agent: *\nDisallow: /no\nSitemap: /no.xml\nSitemap: /index")}
+    driver = Driver(store, routes(table | {"/index": sitemap("/no.xml", index=True)}))
+    driver.turn()
+    assert "/index" in driver.targets and store.counters().skipped == {"robots.txt": 1}

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from msgspec.structs import astuple
+
 from storage.counters import Counters
 from storage.db.encoding import unpack
 from storage.sites import rows
 from storage.sites.postgres import counts, machines
 from storage.sites.postgres.database import Database
-from storage.sites.postgres.records import Machine, Overview
+from storage.sites.postgres.records import Machine, NamedCounters, Overview
 from storage.sites.postgres.schema import Connection, one
 from storage.sites.postgres.tables import SharedTables
 from storage.sites.postgres.write_cache import end_of
@@ -74,7 +76,7 @@ class SharedSiteQueue(SiteQueue):
                 me=self.machine,
                 machines=machines.listed(connection),
                 sites=counts.sites(connection),
-                own_counters=counts.counters(connection, self.machine),
+                own_counters=NamedCounters(*astuple(counts.counters(connection, self.machine))),
                 due_at=_first_due(tables, [READY, HELD, PARKED]),
                 blocks_version=tables.meta.blocks_version,
                 settings=one(connection.execute("SELECT settings FROM terms"))[0] or {},

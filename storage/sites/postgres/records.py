@@ -40,6 +40,10 @@ class Machine(Struct):
     report: Report
 
 
+class NamedCounters(Counters, array_like=False):
+    """As live.json has them."""
+
+
 class Overview(Struct):
     """The whole crawl at one moment, as one machine sees it."""
 
@@ -47,7 +51,7 @@ class Overview(Struct):
     me: int = 0
     machines: list[Machine] = []
     sites: dict[State, int] = {}
-    own_counters: Counters = field(default_factory=Counters)
+    own_counters: NamedCounters = field(default_factory=NamedCounters)
     due_at: float | None = None  # 0 while any site is ready, held or parked
     blocks_version: int = 0
     settings: dict[str, Any] = {}

@@ -7,7 +7,7 @@ from ipaddress import ip_address, ip_network
 from typing import Any
 
 from crawler import text
-from crawler.web.subjects import Subject, endpoint_of, is_numeric, prefix_key
+from crawler.web.block_subjects import Subject, endpoint_of, is_numeric, prefix_key
 from crawler.web.urls import origin_of
 from storage import request_log
 from storage.directory import CrawlDirectory

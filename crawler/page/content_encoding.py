@@ -21,7 +21,7 @@ def content_of(response: Response, max_bytes: int) -> Content:
     named = ",".join(response.fields.get("content-encoding", ())).lower().replace(",", " ").split()
     for codec in reversed([codec for codec in named if codec in bodies.CODECS][-MAX_CODECS:]):
         # Servers also name a codec and do not apply it.
-        is_surely_compressed = data.startswith((bodies.GZIP_MAGIC, bodies.ZSTD_MAGIC))
+        is_surely_compressed = data.startswith(bodies.ZSTD_MAGIC if codec == "zstd" else bodies.GZIP_MAGIC)
         try:
             content, is_all = bodies.inflate(codec, data, max_bytes)
         except bodies.Undecodable:

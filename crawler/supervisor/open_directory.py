@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from crawler.process import clock
 from crawler.text import printable, timestamp
+from storage.crawl_time import read_timeline
 from storage.create import make_crawl
 from storage.db.compaction import remove_drafts
 from storage.directory import CrawlDirectory
@@ -18,7 +19,6 @@ from storage.errors import DiskFull, StorageError
 from storage.live import Live, Process, write_live
 from storage.shards.store import PageStore
 from storage.sites.lmdb.queue import LocalSiteQueue
-from storage.timeline import read_timeline
 
 LOCK_PATIENCE_SECONDS = 3  # the children of a killed crawl need a moment to exit
 LOG_BYTES = 10 * 2**20

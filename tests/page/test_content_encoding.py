@@ -5,11 +5,12 @@ import brotli
 import pytest
 import zstandard
 
-from crawler.page.content import content_of
+from crawler.page.content_encoding import content_of
 from crawler.page.http import Response
-from storage.pages.bodies import Undecodable, inflate
+from storage.pages.bodies import Undecodable, digest_of, verified
 
 TEXT = b"\n<html>words</html>"
+SKIPPABLE_FRAME = b"\x50\x2a\x4d\x18\1\0\0\0?"
 
 
 def read(encodings, data):
@@ -27,13 +28,16 @@ def read(encodings, data):
         (["gzip", "gzip"], gzip.compress(TEXT), TEXT),
         (["gzip", "gzip"], gzip.compress(gzip.compress(TEXT)), TEXT),
         (["br,gzip"], gzip.compress(brotli.compress(TEXT)), TEXT),
+        (["zstd"], zstandard.compress(TEXT) + b"\n", TEXT),
+        (["zstd"], zstandard.compress(TEXT) + SKIPPABLE_FRAME + zstandard.compress(TEXT), TEXT * 2),
+        (["gzip"], zstandard.compress(TEXT), zstandard.compress(TEXT)),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_an_odd_content_encoding_loses_no_body(encodings, data, content):
     got = read(encodings, data)
     assert (got.content, got.is_whole) == (content, True)
-    assert not got.as_arrived or inflate(got.as_arrived.codec, got.as_arrived.data, 1000) == (content, True)
+    assert not got.as_arrived or verified(got.as_arrived, digest_of(content)) == content
 
 
 def test_a_cut_stream_is_marked_and_a_damaged_one_refused():
