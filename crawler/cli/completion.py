@@ -6,10 +6,7 @@ from click.shell_completion import get_completion_class
 from crawler.cli.options import command
 
 
-@command(
-    "completion bash >> ~/.bashrc",
-    "completion fish > ~/.config/fish/completions/sitewalk.fish",
-)
+@command("completion bash >> ~/.bashrc", "completion fish > ~/.config/fish/completions/sitewalk.fish")
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"], case_sensitive=False))
 @click.option("--dir", hidden=True, expose_value=False)  # every command takes it
 @click.pass_context

@@ -16,16 +16,12 @@ from storage.sites.queue import SiteQueue
 def queue_to_change(directory: CrawlDirectory, coordinator: str | None, *, may_create: bool) -> Iterator[SiteQueue]:
     running_crawl.require_owner(directory)
     signal.signal(signal.SIGTSTP, signal.SIG_IGN)  # suspended within a commit, we would block the crawl
-    queue = shared_queue(directory, coordinator, may_create=may_create) or _own_queue(directory, may_create)
-    with closing(queue):
+    if not (shared := shared_queue(directory, coordinator, may_create=may_create)):
+        if not may_create:
+            directory.require_crawl()
+        make_crawl(directory)
+    with closing(shared or LocalSiteQueue(directory.sites, writable=True)) as queue:
         try:
             yield queue
         finally:
             queue.sync()
-
-
-def _own_queue(directory: CrawlDirectory, may_create: bool) -> LocalSiteQueue:
-    if not may_create:
-        directory.require_crawl()
-    make_crawl(directory)
-    return LocalSiteQueue(directory.sites, writable=True)

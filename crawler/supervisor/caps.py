@@ -29,7 +29,7 @@ class Caps:
         return self._settings.sites_per_domain if cap.startswith(_DOMAIN) else self._settings.sites_per_address
 
     def first_full(self, caps: Iterable[str]) -> str | None:
-        return next((cap for cap in caps if self._is_full(cap)), None)
+        return next((cap for cap in caps if self._taken[cap] >= self.capacity(cap) or cap in self.full_elsewhere), None)
 
     def take(self, caps: Iterable[str]) -> None:
         self._taken.update(caps)
@@ -51,6 +51,3 @@ class Caps:
                 del self._taken[cap]
             freed.append(cap)
         return freed
-
-    def _is_full(self, cap: str) -> bool:
-        return self._taken[cap] >= self.capacity(cap) or cap in self.full_elsewhere

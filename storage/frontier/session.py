@@ -96,7 +96,7 @@ class SiteSession:
 
     def enqueue_sitemap(self, entry: QueueEntry) -> None:
         """Unless it is queued, or this visit has read it."""
-        key = self._sitemap_key(entry.url)
+        key = self._site + sitemap_hash(entry.url)
         if self._seen(key) not in (UNREAD, READ_IN + number(self.state.stats.visit)):
             self.batch.put(self.batch.seen, key, UNREAD)
             self.batch.size += _RECORD_OVERHEAD + len(entry.url)
@@ -104,7 +104,8 @@ class SiteSession:
             self.sitemaps.put(Queued(self._site + SITEMAPS + self._next_position(), entry))
 
     def finish_sitemap(self, queued: Queued) -> None:
-        self.batch.put(self.batch.seen, self._sitemap_key(queued.entry.url), READ_IN + number(self.state.stats.visit))
+        key = self._site + sitemap_hash(queued.entry.url)
+        self.batch.put(self.batch.seen, key, READ_IN + number(self.state.stats.visit))
         self.state.queued_sitemaps -= 1
         self.sitemaps.remove(queued)
 
@@ -201,9 +202,6 @@ class SiteSession:
         if (stored := self._shard.seen(key)) is None:
             batch.unseen.add(key)
         return stored
-
-    def _sitemap_key(self, url: str) -> bytes:
-        return self._site + sitemap_hash(url)
 
     def _remove(self, queued: Queued) -> None:
         if self.is_new(queued):
