@@ -49,12 +49,13 @@ def redirect_target(url: str, response: Response) -> str | None:
 def _classify(url: str, response: Response, attempts: int) -> PageResult:
     """By the status or the failure alone."""
     result, failure = PageResult(response), response.failure
+    if not response.is_error:
+        return result
     if attempts < retries.attempts_allowed(response):
         result.outcome = "temporary"
     elif attempts < retries.ATTEMPTS_IN_OUTAGE and retries.is_outage(response):
         result.outcome = "outage"
-    if response.is_error:
-        result.errors.append(failure or (f"http {response.status}", f"HTTP {response.status} for {url}"))
+    result.errors.append(failure or (f"http {response.status}", f"HTTP {response.status} for {url}"))
     if failure or retries.is_passing_status(response.status):
         result.no_page = "error", failure.words[:MAX_CAUSE_CHARS] if failure else f"HTTP {response.status}"
     return result

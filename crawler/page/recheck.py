@@ -1,7 +1,6 @@
 """An answer beside the page that is stored for its URL: what a 304 stands for, and whether the page has changed."""
 
-from typing import NamedTuple
-
+from msgspec import Struct
 from msgspec.structs import replace
 
 from crawler.page.content_encoding import Content
@@ -15,7 +14,7 @@ from storage.pages.records import PutPage, Removal, StoredPage
 MAX_COOKIE_CHECK_BYTES = 2**15
 
 
-class Stored(NamedTuple):
+class Stored(Struct):
     page: StoredPage | None = None
     is_damaged: bool = False
 

@@ -12,7 +12,7 @@ _compiled = cache(re.compile)  # the cache of `re` holds fewer patterns than a u
 
 
 def exclude(link: Link, site: SiteContext) -> Verdict:
-    if pattern := _first_found(site.settings.exclude, link.url):
+    if (patterns := site.settings.exclude) and (pattern := _first_found(patterns, link.url)):
         return Refusal(Skip.EXCLUDED, lambda: f"It matches --exclude '{pattern}'.")
     return 0
 
@@ -39,4 +39,4 @@ def depth(link: Link, site: SiteContext) -> Verdict:
 
 
 def _first_found(patterns: list[str], url: str) -> str | None:
-    return next((it for it in patterns if _compiled(it).search(url)), None) if patterns else None
+    return next((it for it in patterns if _compiled(it).search(url)), None)

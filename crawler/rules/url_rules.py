@@ -28,9 +28,10 @@ def judge(link: Link, site: SiteContext) -> Verdict:
     """The first refusal, or else the URL's rank."""
     rank = 0
     for rule in _BY_KIND[link.kind]:
-        if isinstance(verdict := rule(link, site), Refusal):
-            return verdict
-        rank += verdict
+        if verdict := rule(link, site):
+            if isinstance(verdict, Refusal):
+                return verdict
+            rank += verdict
     return rank
 
 

@@ -18,14 +18,15 @@ MAX_MISSES = 3  # visits in a row with 404 or 410; then a URL is forgotten, unti
 def apply(result: PageResult, request: Request, frontier: Frontier, now: float) -> None:
     """Whole or not at all: if it raises, it has changed nothing."""
     assert request.queued
+    roll_back = frontier.session.savepoint()
     try:
-        with frontier.session.savepoint():
-            count_request(frontier.session, request.queued, result.response)
-            if result.outcome in ("unconfirmed", "temporary"):
-                _ask_again(result, request.queued, frontier, now)
-            else:
-                _finish(result, request, request.queued, frontier)
+        count_request(frontier.session, request.queued, result.response)
+        if result.outcome in ("unconfirmed", "temporary"):
+            _ask_again(result, request.queued, frontier, now)
+        else:
+            _finish(result, request, request.queued, frontier)
     except Exception:
+        roll_back()
         frontier.forget_links()
         raise
 
@@ -67,9 +68,10 @@ def _finish(result: PageResult, request: Request, asked: Queued, frontier: Front
     session, links = frontier.session, result.links
     for error in result.errors:
         session.count_error(*error)
-    session.count_skipped(Skip.UNUSABLE, links.unusable)
-    session.count_skipped(Skip.NOFOLLOW, links.nofollow)
-    session.count_skipped(Skip.TOO_MANY_LINKS, links.too_many)
+    if links.unusable or links.nofollow or links.too_many:
+        session.count_skipped(Skip.UNUSABLE, links.unusable)
+        session.count_skipped(Skip.NOFOLLOW, links.nofollow)
+        session.count_skipped(Skip.TOO_MANY_LINKS, links.too_many)
     fetched = _dequeue(result, asked, frontier)
     if request.sitemap:
         sitemaps.take_in(frontier, asked.entry, result, request.sitemap)

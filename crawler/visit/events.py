@@ -1,6 +1,6 @@
 """What a visit asks its worker to do."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from crawler.page.http import Request
 from crawler.visit.turn import TurnReport
@@ -8,47 +8,47 @@ from storage.frontier.batch import Batch
 from storage.sites.records import SitePace
 
 
-class Fetch(NamedTuple):
+class Fetch(Struct):
     """Answer with `Visit.may_send` once connected, `Visit.sent` once sent, and `Visit.finished` in any case."""
 
     request: Request
     cookies: list[bytes]  # that the turn's connections begin with
 
 
-class Resolve(NamedTuple):
+class Resolve(Struct):
     """Answer with `Visit.resolved`."""
 
     host: str
 
 
-class Wake(NamedTuple):
+class Wake(Struct):
     """Call `Visit.advance` at this time, if nothing happens before."""
 
     at: float
 
 
-class Commit(NamedTuple):
+class Commit(Struct):
     batch: Batch
     pages: int  # stored with a 2xx status since the last such event
     is_urgent: bool  # before any request leaves, or the turn ends: no crash may lose a pause or a strike
 
 
-class SavePaces(NamedTuple):
+class SavePaces(Struct):
     borrowed: list[SitePace]  # of other sites that the turn has asked
     to_share: list[SitePace]  # with other machines
 
 
-class Log(NamedTuple):
+class Log(Struct):
     text: str
 
 
-class PutAside(NamedTuple):
+class PutAside(Struct):
     """A URL that keeps killing its worker."""
 
     url: str
 
 
-class Done(NamedTuple):
+class Done(Struct):
     report: TurnReport
 
 

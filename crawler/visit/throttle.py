@@ -44,18 +44,20 @@ class Throttle:
 
     @property
     def gap(self) -> float:
-        usual, backoff_level = self.usual_gap, self._state.backoff_level
-        backoff = max(usual, LEAST_BACKOFF_BASE_SECONDS) * 2.0**backoff_level if backoff_level else 0
-        backoff = min(backoff, max(MAX_BACKOFF_SECONDS, MAX_BACKOFF_FACTOR * usual))
+        gap = self.usual_gap
+        if level := self._state.backoff_level:
+            longest = max(MAX_BACKOFF_SECONDS, MAX_BACKOFF_FACTOR * gap)
+            gap = min(max(gap, LEAST_BACKOFF_BASE_SECONDS) * 2.0**level, longest)
         # A slowed server rests for as long as it works.
-        return max(usual, backoff, min(2 * self.slowed_seconds, MAX_SLOWED_GAP_SECONDS))
+        return max(gap, min(2 * slowed, MAX_SLOWED_GAP_SECONDS)) if (slowed := self.slowed_seconds) else gap
 
     @property
     def slowed_seconds(self) -> float:
         """How long the server now takes to answer, or 0 if that is about as long as usual."""
         recent = self._state.stats.recent_waits
-        median = sorted(recent)[RECENT_ANSWERS // 2] if len(recent) == RECENT_ANSWERS else 0
-        return median if self._is_unusual(median) else 0
+        if len(recent) < RECENT_ANSWERS or max(recent) <= SLOWED_BY_SECONDS:
+            return 0
+        return median if self._is_unusual(median := sorted(recent)[RECENT_ANSWERS // 2]) else 0
 
     def request_started(self, now: float) -> None:
         self._last_start = now
@@ -74,8 +76,9 @@ class Throttle:
 
     def obey_retry_after(self, response: Response, now: float) -> bool:
         """True if a pause was asked for."""
-        asked = response.fields.get("retry-after", ()) if not response.is_good else ()
-        date = response.header("date") or ""
+        if response.is_good:
+            return False
+        asked, date = response.fields.get("retry-after", ()), response.header("date") or ""
         if seconds := max((headers.retry_after(it, response.arrived_at, date) or 0 for it in asked), default=0):
             self.wait(seconds, now)
         return bool(seconds)

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple
 
 import webencodings
+from msgspec import Struct
 
 from crawler.web import markup, media
 
@@ -17,7 +17,7 @@ _XML_DECLARATION = re.compile(rb"""<\?xml[^>]{0,200}?encoding\s*+=\s*+["']([\w.:
 _MEANT = {"utf-16le": "utf-8", "utf-16be": "utf-8", "x-user-defined": "windows-1252"}
 
 
-class Text(NamedTuple):
+class Text(Struct, frozen=True):
     """It is decoded only on demand, which a crawl of UTF-8 pages never makes."""
 
     content: bytes

@@ -1,12 +1,12 @@
 """One site's part of its shard, as a visit sees it: what is stored, overlaid with what awaits the next commit."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
 from msgspec.structs import asdict, replace
 
+from storage.counters import Counters
 from storage.db.encoding import pack, unpack
 from storage.db.keys import hash_of, number
 from storage.frontier.batch import ABSENT, Batch
@@ -44,26 +44,25 @@ class SiteSession:
         self.rechecks = UrlQueue(shard, self.batch, fetched, end=fetched + number(self.state.recheck_before))
         self.sitemaps = UrlQueue(shard, self.batch, self._site + SITEMAPS, end=self._site + END_OF_QUEUES)
 
-    @contextmanager
-    def savepoint(self) -> Iterator[None]:
-        """If the block raises, all that it changed is undone. So keep no reference to a field of the two states."""
+    def savepoint(self) -> Callable[[], None]:
+        """Returns a function that undoes all later changes. So keep no reference to a field of the two states."""
         batch, records = self.batch, (self.state, self.visit_state, self.batch.counters)
-        packed, revisions, found = list(map(pack, records)), len(batch.revisions), len(batch.found)
+        packed, revisions, found = pack(records), len(batch.revisions), len(batch.found)
         batch.undo.clear()
-        try:
-            yield
-        except Exception:
+
+        def roll_back() -> None:
             del batch.revisions[revisions:], batch.found[found:]
             for table, key, old in reversed(batch.undo):
                 table[key] = old
                 if old is ABSENT:
                     del table[key]
-            for record, data in zip(records, packed, strict=True):
-                for name, value in asdict(unpack(type(record), data)).items():
+            for record, saved in zip(records, unpack(tuple[SiteState, VisitState, Counters], packed), strict=True):
+                for name, value in asdict(saved).items():
                     setattr(record, name, value)
             for queue in self.new_urls, self.rechecks, self.sitemaps:
                 queue.reload()
-            raise
+
+        return roll_back
 
     def end_turn(self, *, visit_goes_on: bool) -> None:
         self.batch.put(self.batch.states, self._site + VISIT_STATE, self.visit_state if visit_goes_on else None)
