@@ -6,7 +6,7 @@ import socket
 from collections import deque
 from typing import Any
 
-_READ_BYTES = 2**18
+_READ_BYTES = 2**16
 _LENGTH_BYTES = 8
 
 
@@ -41,8 +41,8 @@ class Channel:
         except OSError:  # the other end is gone, as `receive` will find
             self.unsent.clear()
 
-    def drain(self, down_to: int = 0) -> None:
-        while len(self.unsent) > down_to:
+    def drain(self) -> None:
+        while self.unsent:
             self._wait_for(select.POLLOUT)
             self.flush()
 

@@ -1,6 +1,7 @@
 """Runs jobs on all cores, each in a child of its own. The caller may have no store open."""
 
 import os
+import socket
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from functools import partial
@@ -46,9 +47,10 @@ def run_in_pool(work: Work[Job, Result], jobs: Iterable[Job]) -> Generator[tuple
 def _work_on(work: Work[Job, Result], job: Job, channel: Channel) -> None:
     def send(result: Result) -> None:
         channel.send(result)
-        channel.drain(_AHEAD_BYTES)
+        channel.drain()
         channel.receive()
         if not channel.is_open:  # the parent is gone
             raise SystemExit
 
+    channel.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _AHEAD_BYTES)
     work(job, send)
