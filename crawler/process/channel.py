@@ -69,5 +69,5 @@ class Channel:
         except OSError as error:
             self.is_open = isinstance(error, BlockingIOError)
         while len(self._unread) >= (end := _LENGTH_BYTES + int.from_bytes(self._unread[:_LENGTH_BYTES])):
-            self._messages.append(pickle.loads(self._unread[_LENGTH_BYTES:end]))
+            self._messages.append(pickle.loads(memoryview(self._unread)[_LENGTH_BYTES:end]))
             del self._unread[:end]
