@@ -50,7 +50,7 @@ class Score:
     """Each list has a share for each page, or a 0 or 1 for each heading or block of code."""
 
     precision: list[float] = field(default_factory=list)
-    unpark: list[float] = field(default_factory=list)
+    recall: list[float] = field(default_factory=list)
     headings: list[float] = field(default_factory=list)
     code: list[float] = field(default_factory=list)
     empty: int = 0
@@ -64,13 +64,13 @@ class Score:
         shared = (words & truth.words).total()
         self.empty += not words
         self.precision += [shared / words.total()] if words else []
-        self.unpark.append(shared / truth.words.total())
+        self.recall.append(shared / truth.words.total())
         self.headings += [heading in letters for heading in truth.headings]
         self.code += [block in letters for block in truth.code]
 
     def cells(self) -> list[str]:
-        shares = (f"{sum(it) / max(1, len(it)):.1%}" for it in (self.precision, self.unpark, self.headings, self.code))
-        return [*shares, str(self.empty), f"{self.cpu_seconds / len(self.unpark) * 1e3:.2f}"]
+        shares = (f"{sum(it) / max(1, len(it)):.1%}" for it in (self.precision, self.recall, self.headings, self.code))
+        return [*shares, str(self.empty), f"{self.cpu_seconds / len(self.recall) * 1e3:.2f}"]
 
 
 @click.command()

@@ -80,7 +80,7 @@ class World:
     """It also plays the DNS client."""
 
     def __init__(self, servers):
-        self.servers = {place.host: place for place in servers}
+        self.servers = {server.host: server for server in servers}
         self.outage = None  # "dns", "routes" or "silence"
         self.faults = []  # that have befallen the crawl
         self.lookups = {host: [] for host in self.servers}
