@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from crawler.export.page import Page, as_datetime, page_from
 from crawler.export.selection import Selection
@@ -36,6 +36,16 @@ class Site:
     next_visit: datetime | None
     last_error: str | None
     machine: str | None = None
+
+
+class _Viewpoint(NamedTuple):
+    machine: int | None  # whose pages are in this directory
+    names: dict[int, str]
+    running: set[int]
+    ahead: float  # how far the site queue's time differs from the clock
+
+    def state_of(self, record: site_records.Site) -> str:
+        return "waiting" if record.state == "visiting" and record.machine not in self.running else record.state
 
 
 class Crawl:
@@ -99,36 +109,36 @@ class Crawl:
 
     def _sites(self, stored: Iterable[site_records.Site], wanted: str | None) -> Iterator[Site]:
         directory, shared = self._view.directory, self._view.shared
-        machines = shared.machines() if shared else []
-        names, running = {it.id: it.name for it in machines}, {it.id for it in machines if it.state == "running"}
-        running |= {0} if not shared and directory.is_locked() else set()
-        here = (shared.machine or None) if shared else 0  # the machine whose pages are in this directory
-        ahead = 0 if shared else round(read_timeline(directory).ahead)  # how far the queue's time leads the clock
+        if shared:
+            machines = shared.machines()
+            running = {machine.id for machine in machines if machine.state == "running"}
+            viewpoint = _Viewpoint(shared.machine or None, {it.id: it.name for it in machines}, running, 0)
+        else:
+            running = {0} if directory.is_locked() else set()
+            viewpoint = _Viewpoint(0, {}, running, round(read_timeline(directory).ahead))
+        return (self._site(it, viewpoint) for it in stored if wanted in (None, viewpoint.state_of(it)))
 
-        def state_of(record: site_records.Site) -> str:
-            return "waiting" if record.state == "visiting" and record.machine not in running else record.state
-
-        def site_from(record: site_records.Site) -> Site:
-            state, history, is_here = state_of(record), record.history, record.visit and record.machine == here
-            is_scheduled = history.due_at and state not in ("found", "visiting")
-            totals = (self._view.pages.state(record.name) if is_here else record.totals) or _NOTHING
-            return Site(
-                site=record.name,
-                state=state,
-                priority=record.priority,
-                linked_from=record.linked_from,
-                pages=totals.pages,
-                stored_bytes=totals.stored_bytes,
-                queued=totals.queued,
-                last_visit=as_datetime(history.last_visit - ahead) if history.last_visit else None,
-                visit_seconds=history.visit_seconds and round(history.visit_seconds, 3),
-                mean_response_seconds=history.mean_response_seconds and round(history.mean_response_seconds, 4),
-                next_visit=as_datetime(history.due_at - ahead) if is_scheduled else None,
-                last_error=history.last_error,
-                machine=names.get(record.machine),
-            )
-
-        return (site_from(it) for it in stored if wanted in (None, state_of(it)))
+    def _site(self, record: site_records.Site, viewpoint: _Viewpoint) -> Site:
+        state, ahead = viewpoint.state_of(record), viewpoint.ahead
+        history = record.history
+        is_scheduled = history.due_at and state not in ("found", "visiting")
+        is_here = record.visit and record.machine == viewpoint.machine
+        stored = (self._view.pages.state(record.name) if is_here else record.totals) or _NOTHING
+        return Site(
+            site=record.name,
+            state=state,
+            priority=record.priority,
+            linked_from=record.linked_from,
+            pages=stored.pages,
+            stored_bytes=stored.stored_bytes,
+            queued=stored.queued,
+            last_visit=as_datetime(history.last_visit - ahead) if history.last_visit else None,
+            visit_seconds=history.visit_seconds and round(history.visit_seconds, 3),
+            mean_response_seconds=history.mean_response_seconds and round(history.mean_response_seconds, 4),
+            next_visit=as_datetime(history.due_at - ahead) if is_scheduled else None,
+            last_error=history.last_error,
+            machine=viewpoint.names.get(record.machine),
+        )
 
 
 def open_crawl(directory: str | os.PathLike[str] = "crawl-data", *, coordinator: str | None = None) -> Crawl:

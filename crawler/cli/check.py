@@ -30,10 +30,8 @@ Checked = Counter[str]  # records, pages, sites and faults
 
 
 def _check_all(directory: CrawlDirectory, report: Callable[[Path, str], None]) -> Checked:
-    total, work = (
-        Checked(records=0, pages=0, sites=0, faults=0),
-        partial(_check_one, directory, directory.readers_can_register()),
-    )
+    total = Checked(records=0, pages=0, sites=0, faults=0)
+    work = partial(_check_one, directory, directory.readers_can_register())
     with closing(run_in_pool(work, directory.environments)) as results:
         for path, result in results:
             if isinstance(result, Counter):

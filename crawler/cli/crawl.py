@@ -8,7 +8,6 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, nullcontext
-from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -60,14 +59,11 @@ def _setting_options(function: Callable[..., int]) -> Callable[..., int]:
         help = spec.help + (f"  [{'; '.join(notes)}]" if notes else "")
         flags = f"{flag_of(name)}/{flag_of('no_' + name)}" if spec.is_switch and spec.remembered else flag_of(name)
         traits: dict[str, Any] = {"is_flag": True} if spec.is_switch else {"multiple": True, "metavar": spec.metavar}
-        traits |= {
-            "shell_complete": _completer(spec),
-            "group": group,
-            "help": help,
-            "default": None,
-        }
-        options.append(click.option(flags, cls=Option, **traits))
-    return reduce(lambda decorated, option: option(decorated), reversed(options), function)
+        traits["shell_complete"] = _completer(spec)
+        options.append(click.option(flags, cls=Option, group=group, help=help, default=None, **traits))
+    for option in reversed(options):
+        function = option(function)
+    return function
 
 
 @command(
@@ -117,9 +113,8 @@ def crawl(
             if settings.metrics:
                 from crawler.status.metrics_server import MetricsServer
 
-                run.watchers.append(
-                    cleanup.enter_context(closing(MetricsServer(settings.metrics, progress.status))).update
-                )
+                server = cleanup.enter_context(closing(MetricsServer(settings.metrics, progress.status)))
+                run.watchers.append(server.update)
             if settings.forever:
                 _wait_for_room_to_start(directory)
             begin_run(directory, opened.pages.positions())

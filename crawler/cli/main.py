@@ -90,9 +90,12 @@ def _run() -> int:
         command, words = error.ctx.command_path if error.ctx else "sitewalk", error.format_message()
         say(words if "Did you mean" in words else f"{words.rstrip('.')}; see `{command} --help`.")
         return BadUsage.exit_status
-    except (CommandError, StorageError) as error:
+    except CommandError as error:
         say(str(error))
-        return (BadUsage if isinstance(error, BadUsage | BadAddress) else CommandError).exit_status
+        return error.exit_status
+    except StorageError as error:
+        say(str(error))
+        return (BadUsage if isinstance(error, BadAddress) else CommandError).exit_status
     except click.Abort:
         say("Interrupted.")
     except OSError as error:

@@ -4,7 +4,6 @@ import time
 from contextlib import suppress
 from functools import cache, partial
 
-from msgspec import convert
 from msgspec.structs import replace
 
 from crawler.cluster.executor import ThreadExecutor
@@ -140,8 +139,15 @@ class SharedClient:
     def _report(self, is_idle: bool) -> Report:
         live, counters = self._live, self._pages.counters()
         counters.add(self._member.overview.own_counters)
-        report = convert(live, Report, from_attributes=True)  # its rates, and what limits them
-        report.pages, report.errors, report.skipped = counters.pages, counters.errors, counters.skipped
-        report.visits = sum(len(process.sites) for process in live.processes)
-        report.is_idle = is_idle and not live.waiting_for
-        return report
+        return Report(
+            pages=counters.pages,
+            pages_per_second=live.pages_per_second,
+            requests_per_second=live.requests_per_second,
+            bytes_per_second=live.bytes_per_second,
+            visits=sum(len(process.sites) for process in live.processes),
+            errors=counters.errors,
+            skipped=counters.skipped,
+            limited_by=live.limited_by,
+            waiting_for=live.waiting_for,
+            is_idle=is_idle and not live.waiting_for,
+        )

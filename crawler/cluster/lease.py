@@ -2,18 +2,27 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 from crawler.cluster.executor import ThreadExecutor
 from crawler.process import clock
 from storage.sites.postgres import machines
 from storage.sites.postgres.join import Member
 from storage.sites.postgres.queue import SharedSiteQueue
-from storage.sites.postgres.records import Report
+from storage.sites.postgres.records import Overview, Report
 from storage.sites.records import Block
 
 BEAT_SECONDS = 0.5
 SILENT_SECONDS = 5  # then the crawl waits, since it may have missed a block
 _PROMPT_SECONDS = 1  # an answer that took longer tells too little of the database's clock
+
+
+class _News(NamedTuple):
+    asked_at: float
+    permit_seconds: float
+    ahead: int | None
+    overview: Overview
+    blocks: list[Block] | None  # if they have changed
 
 
 class Heartbeat:
@@ -40,20 +49,21 @@ class Heartbeat:
         self._executor.deliver(now)
         if token is not None and now >= self._beat_at and not self._executor.is_pending("beat"):
             self._beat_at = now + BEAT_SECONDS
-            self._executor.call("beat", partial(self._ask, token, report()), lambda hear, _: hear(), now)
+            self._executor.call("beat", partial(self._ask, token, report(), self.blocks_version), self._hear, now)
 
-    def _ask(self, token: int, report: Report) -> Callable[[], None]:
-        """In the executor's thread. The function that it returns takes the news in, in the supervisor's."""
-        queue, member, asked_at = self._queue, self._member, clock.now()
+    def _ask(self, token: int, report: Report, blocks_version: int) -> _News:
+        queue, asked_at = self._queue, clock.now()
         renewal = queue.database.run(lambda it: machines.renew(it, queue.machine, token, report), atomic=False)
-        ahead = round(renewal.database_time - asked_at) if clock.now() < asked_at + _PROMPT_SECONDS else member.ahead
+        ahead = round(renewal.database_time - asked_at) if clock.now() < asked_at + _PROMPT_SECONDS else None
         overview = queue.overview()
-        blocks = self.blocks if overview.blocks_version == self.blocks_version else queue.blocks()
+        blocks = queue.blocks() if overview.blocks_version != blocks_version else None
+        return _News(asked_at, renewal.permit_seconds, ahead, overview, blocks)
 
-        def hear() -> None:
-            # Counted from before the question, so the permit ends before the lease however late the answer is.
-            self.asked_at, self.permit_until = asked_at, asked_at + renewal.permit_seconds
-            member.overview, member.ahead = overview, ahead
-            self.blocks, self.blocks_version = blocks, overview.blocks_version
-
-        return hear
+    def _hear(self, news: _News, now: float) -> None:
+        # Counted from before the question, so the permit ends before the lease however late the answer is.
+        self.asked_at, self.permit_until = news.asked_at, news.asked_at + news.permit_seconds
+        self._member.overview = news.overview
+        if news.ahead is not None:
+            self._member.ahead = news.ahead
+        if news.blocks is not None:
+            self.blocks, self.blocks_version = news.blocks, news.overview.blocks_version
