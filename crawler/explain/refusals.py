@@ -22,30 +22,34 @@ class Finding(NamedTuple):
     sentence: str
 
 
-def refusals(
-    evidence: Evidence, queue: SiteQueue, settings: Settings, depth: int = 0, referrer: str = ""
-) -> list[Finding]:
-    site, url, file = evidence.site or Site(evidence.origin.site, "", 0), evidence.url, evidence.robots
-    rules = robots.Rules(file.text, settings.agent) if file else None
-    listed = list(queue.blocks())
-    context = SiteContext(site, settings, Blocks(listed), Traps(evidence.state, VisitState(0)), lambda _: rules)
-    seeds = queue.seeds(site)
-    seed_urls = [it.url for it in seeds] + [over_http(it.url) for it in seeds if it.try_http]
-    seed_urls += evidence.state.moved_seeds
-    context.add_seeds(seed_urls)
-    kind: LinkKind = "seed" if url in seed_urls else "page" if evidence.site and site.in_scope else "external"
-    findings = [
-        Finding(it.reason, it.explain() or f"A URL rule refuses it: {it.reason}.")
-        for it in all_refusals(Link(url, kind, depth, referrer=referrer), context)
-    ]
-    if not site.in_scope:
-        sentence = f"Its site is outside --scope {settings.scope}; `sitewalk add {site.name}` brings it in."
-        findings.insert(0, Finding(Skip.SCOPE, sentence))
-    block = next((it for it in listed if it.key == site.blocked_by), None)
-    block = block or context.blocks.on_addresses(evidence.addresses, site.name)
-    if block and not context.blocks.on_url(url):
-        findings.append(Finding(Skip.BLOCKED, f"Its site, or its robots.txt, is {blocks.under(block)}"))
-    if file and file.failure:
-        sentence = f"Nothing is fetched while {evidence.origin.text}/robots.txt cannot be read: {file.failure[1]}."
-        findings.append(Finding(file.failure[0], sentence))
-    return sorted(findings, key=lambda it: it.reason != Skip.BLOCKED)
+class Refusals:
+    """Make one for each URL, not for each link to it: it reads all the blocks, the seeds and robots.txt."""
+
+    def __init__(self, evidence: Evidence, queue: SiteQueue, settings: Settings) -> None:
+        site, file, listed = evidence.site or Site(evidence.origin.site, "", 0), evidence.robots, list(queue.blocks())
+        rules = robots.Rules(file.text, settings.agent) if file else None
+        self._site = SiteContext(site, settings, Blocks(listed), Traps(evidence.state, VisitState(0)), lambda _: rules)
+        self._evidence, self._found_block = evidence, next((it for it in listed if it.key == site.blocked_by), None)
+        seeds = queue.seeds(site)
+        seed_urls = [it.url for it in seeds] + [over_http(it.url) for it in seeds if it.try_http]
+        self._site.add_seeds(seed_urls := seed_urls + evidence.state.moved_seeds)
+        is_crawled = evidence.site and site.in_scope
+        self._kind: LinkKind = "seed" if evidence.url in seed_urls else "page" if is_crawled else "external"
+
+    def by_url_rules(self, depth: int = 0, referrer: str = "") -> list[Finding]:
+        refused = all_refusals(Link(self._evidence.url, self._kind, depth, referrer=referrer), self._site)
+        return [Finding(it.reason, it.explain() or f"A URL rule refuses it: {it.reason}.") for it in refused]
+
+    def all(self) -> list[Finding]:
+        evidence, site, index, findings = self._evidence, self._site.record, self._site.blocks, self.by_url_rules()
+        if not site.in_scope:
+            scope = self._site.settings.scope
+            sentence = f"Its site is outside --scope {scope}; `sitewalk add {site.name}` brings it in."
+            findings.insert(0, Finding(Skip.SCOPE, sentence))
+        block = self._found_block or index.on_addresses(evidence.addresses, site.name)
+        if block and not index.on_url(evidence.url):
+            findings.append(Finding(Skip.BLOCKED, f"Its site, or its robots.txt, is {blocks.under(block)}"))
+        if (file := evidence.robots) and file.failure:
+            sentence = f"Nothing is fetched while {evidence.origin.text}/robots.txt cannot be read: {file.failure[1]}."
+            findings.append(Finding(file.failure[0], sentence))
+        return sorted(findings, key=lambda it: it.reason != Skip.BLOCKED)

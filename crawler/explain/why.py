@@ -7,7 +7,7 @@ from typing import NamedTuple
 from crawler import text
 from crawler.explain.evidence import Evidence
 from crawler.explain.referrers import Referrer, ReferrerSearch
-from crawler.explain.refusals import Finding, refusals
+from crawler.explain.refusals import Finding, Refusals
 from crawler.rules import trap_detector
 from crawler.settings.model import Settings
 from crawler.visit.redirects import MAX_REDIRECTS
@@ -42,7 +42,7 @@ class Explainer:
         other = evidence if evidence.is_known else self._best_known(_other_spellings(evidence.url))
         if _how_well_known(other) > _how_well_known(evidence):
             hint = Finding("other spelling", f"The crawl has not met this spelling, but knows of {other.url}:")
-            findings = [*refusals(evidence, self._view.queue, self._settings), hint, *self._findings(other)]
+            findings = [*Refusals(evidence, self._view.queue, self._settings).all(), hint, *self._findings(other)]
         stored = bool(evidence.page and evidence.page.is_good)
         sentences = list(dict.fromkeys(finding.sentence for finding in findings))
         return Answer(evidence.url, evidence.origin.site, stored, str(findings[0].reason), sentences)
@@ -51,7 +51,8 @@ class Explainer:
         return max((Evidence(self._view, url) for url in dict.fromkeys(urls)), key=_how_well_known)
 
     def _findings(self, evidence: Evidence) -> list[Finding]:
-        site, findings = evidence.site, refusals(evidence, self._view.queue, self._settings)
+        refusals = Refusals(evidence, self._view.queue, self._settings)
+        site, findings = evidence.site, refusals.all()
         if site is None:
             cause = "no seed names it, and links to it were not met, not followed or past --max-subdomains"
             return findings or [Finding("unknown site", f"Its site is unknown: {cause}; `sitewalk add` adds it.")]
@@ -69,12 +70,12 @@ class Explainer:
             removed_for = evidence.gone.marks[-1].removed_for
             findings.append(Finding("deleted", f"Its stored page was deleted, with the reason: {removed_for}."))
         if not findings:
-            findings = list(self._of_absent(evidence, site))
+            findings = list(self._of_absent(evidence, site, refusals))
             is_open = findings[0].reason in ("budget", "queued", "error", "site failed", "not visited", "not linked")
         is_scheduled = site.state not in ("blocked", "found") and (is_open or site.state == "failed")
         return findings + [Finding("", sentence) for sentence in self._schedule(evidence, site) if is_scheduled]
 
-    def _of_absent(self, evidence: Evidence, site: Site) -> Iterator[Finding]:
+    def _of_absent(self, evidence: Evidence, site: Site, refusals: Refusals) -> Iterator[Finding]:
         history = site.history
         if evidence.is_queued:
             ahead, entry = evidence.position_in_queue()
@@ -90,9 +91,9 @@ class Explainer:
         elif not evidence.state.next_position or evidence.url in [it.url for it in self._view.queue.seeds(site)]:
             yield Finding("not visited", "It waits for a visit to its site.")
         else:
-            yield self._of_unqueued(evidence)
+            yield self._of_unqueued(evidence, refusals)
 
-    def _of_unqueued(self, evidence: Evidence) -> Finding:
+    def _of_unqueued(self, evidence: Evidence, refusals: Refusals) -> Finding:
         plain = without_noise(evidence.url)
         if Evidence(self._view, plain).is_known:
             return Finding(Skip.SAME_PAGE, f"It is {plain} with a session id or tracking, and one spelling is enough.")
@@ -101,7 +102,7 @@ class Explainer:
             return Finding(Skip.SAME_PAGE, f"A spelling with a session id or tracking was taken in its place{spelling}")
         search, left = ReferrerSearch(evidence.shard, evidence.url, self._settings), None
         for referrer in search:
-            left = self._of_referrer(evidence, referrer) if not (left and referrer.left_for) else left
+            left = self._of_referrer(referrer, refusals) if not (left and referrer.left_for) else left
             if left is None:
                 source = f"{referrer.page.url} leads to it"
                 earlier = "an earlier filter, block or robots.txt, or a full queue; --recrawl finds it again"
@@ -117,7 +118,7 @@ class Explainer:
             "that is not kept were not searched); `sitewalk add` queues it for the next visit.",
         )
 
-    def _of_referrer(self, evidence: Evidence, referrer: Referrer) -> Finding | None:
+    def _of_referrer(self, referrer: Referrer, refusals: Refusals) -> Finding | None:
         source = referrer.page.url
         if referrer.left_for == Skip.TOO_MANY_LINKS:
             sentence = f"{source} seems to link to it, but past its limit of {MAX_LINKS:,} links."
@@ -128,7 +129,7 @@ class Explainer:
         if entry and referrer.page.redirect_to and entry.hops >= MAX_REDIRECTS:
             return Finding(Skip.TOO_MANY_REDIRECTS, f"{source} leads to it, after {MAX_REDIRECTS} redirects in a row.")
         depth = entry.depth + (not referrer.page.redirect_to) if entry else 0
-        return next(iter(refusals(evidence, self._view.queue, self._settings, depth, source)), None)
+        return next(iter(refusals.by_url_rules(depth, source)), None)
 
     def _schedule(self, evidence: Evidence, site: Site) -> Iterator[str]:
         history, state, directory = site.history, evidence.state, self._view.directory
