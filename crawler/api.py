@@ -38,6 +38,7 @@ class Site:
     machine: str | None = None
     requests: int = 0
     wasted: int = 0
+    watched: int = 0
 
 
 class _Viewpoint(NamedTuple):
@@ -138,10 +139,11 @@ class Crawl:
             visit_seconds=history.visit_seconds and round(history.visit_seconds, 3),
             mean_response_seconds=history.mean_response_seconds and round(history.mean_response_seconds, 4),
             next_visit=as_datetime(history.due_at - ahead) if is_scheduled else None,
-            last_error=history.last_error,
+            last_error=history.check_error or history.last_error,
             machine=viewpoint.names.get(record.machine),
             requests=stored.requests,
             wasted=stored.wasted,
+            watched=record.watching.count if record.watching else 0,
         )
 
 

@@ -104,7 +104,7 @@ def _take_turns(queue: LeasedQueue, chance: random.Random) -> int:
     claimed = queue.claim(BURST_NAMES, now, {})
     wanted = {it.name: {site_cap(it.name): 1, domain_cap(it.domain): 2, str(chance.random()): 2} for it in claimed}
     queue.reserve_caps(wanted)
-    sites = [site for site, _ in queue.begin(list(wanted), now)]
+    sites = [turn.site for turn in queue.begin(list(wanted), now)]
     queue.waits_of(list(wanted))
     for site in sites:
         report = TurnReport(site.name, "finished", _STATS, now, ExtraHosts())

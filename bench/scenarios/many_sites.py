@@ -75,7 +75,7 @@ def _record_visits(directory: CrawlDirectory) -> None:
     stats, now = VisitStats(1, 1234, answered=1234, responses=1235, response_seconds=700.1, seconds=1300.5), time.time()
     with closing(LocalSiteQueue(directory.sites, writable=True)) as queue:
         while claimed := queue.claim(1000, now, {}):
-            sites = [site for site, _ in queue.begin([site.name for site in claimed], now)]
+            sites = [turn.site for turn in queue.begin([site.name for site in claimed], now)]
             for site in sites:
                 if site.order % 5:
                     report = TurnReport(site.name, "finished", stats, now, ExtraHosts())

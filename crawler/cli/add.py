@@ -2,23 +2,39 @@
 
 import gc
 import signal
-from itertools import chain
+from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 import click
+from msgspec.structs import astuple, replace
 
+from crawler import text
 from crawler.cli import seeds
 from crawler.cli.options import command, coordinator_option, directory_option
 from crawler.cli.queues import queue_to_change
 from crawler.errors import BadUsage, CommandError
+from crawler.settings import values
 from crawler.terminal import command_for, say
 from crawler.text import counted
+from crawler.web.seed_spellings import spellings
 from storage.directory import CrawlDirectory
+from storage.sites.bulk import Added
 from storage.sites.intake import Seeding
-from storage.sites.records import MAX_PRIORITY, SEED_PRIORITY
+from storage.sites.queue import SiteQueue
+from storage.sites.records import MAX_PRIORITY, SEED_PRIORITY, NewSeed, Seed
+from storage.sites.watches import Change
+
+SEEDS_PER_PART = 5000
+_read_every = values.duration("1", "3650d")
 
 
-@command("add example.org https://example.net/docs/", "add --seeds urgent.txt --priority 200")
+@command(
+    "add example.org https://example.net/docs/",
+    "add --seeds urgent.txt --priority 200",
+    "add https://example.org/news/ --every 15m",
+    "add https://example.org/prices --now",
+)
 @seeds.argument
 @seeds.option
 @click.option(
@@ -27,30 +43,92 @@ from storage.sites.records import MAX_PRIORITY, SEED_PRIORITY
     metavar="N",
     help=f"Higher goes first. Without it, seeds get {SEED_PRIORITY}; found sites have 0.",
 )
+@click.option(
+    "--every",
+    metavar="DURATION",
+    help="Watch each page, feed or sitemap: check it this often, and fetch what is new in it. `none` ends that.",
+)
+@click.option("--now", is_flag=True, help="Fetch or recheck each URL as soon as its site's pace allows.")
 @directory_option
 @coordinator_option
 def add(
-    typed: tuple[str, ...], files: tuple[str, ...], priority: int | None, path: Path, coordinator: str | None
+    typed: tuple[str, ...],
+    files: tuple[str, ...],
+    priority: int | None,
+    every: str | None,
+    now: bool,
+    path: Path,
+    coordinator: str | None,
 ) -> None:
     """Add the seeds, each a URL or a host, to the site queue.
 
-    A known site keeps its schedule, and takes the priority if one is given.
+    A known site keeps the schedule of its visits, and takes the priority if one is given.
     """
     if not (typed or files):
         raise BadUsage("There is nothing to add; give a seed, or a list with --seeds.")
-    directory = CrawlDirectory(path)
+    directory, change = CrawlDirectory(path), _change_of(every, now)
+    if change.ends and (now or priority is not None):
+        raise BadUsage("--every none only ends a watch; give --now or --priority in a command of its own.")
     new_seeds = chain(seeds.from_arguments(typed), seeds.from_files(files))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     gc.disable()  # it would walk each batch again and again, and find no cycle
     try:
-        with queue_to_change(directory, coordinator, may_create=True) as queue:
-            added = queue.add_seeds(new_seeds, Seeding(priority, wakes="never"))
+        with queue_to_change(directory, coordinator, may_create=not change.ends) as queue:
+            if change.ends:
+                _end_watches(queue, new_seeds, path)
+                return
+            added = _add(queue, new_seeds, Seeding(priority, wakes="never"), change)
     except KeyboardInterrupt:
         raise CommandError(seeds.UNFINISHED) from None
-    repeats = added.seeds - added.new_sites
-    known = f"; {counted(repeats, 'seed')} named a known one, which keeps its schedule" if repeats else ""
-    say(f"Added {counted(added.new_sites, 'site')}{known}.")
+    _summarize(added, change)
     if added.blocked:
         say(f"Blocked, and so not crawled: {counted(added.blocked, 'seed')}; see {command_for('block --list', path)}.")
     if not (coordinator or directory.membership.exists() or directory.is_locked()):
-        say(f"No crawl is running; {command_for('crawl', path)} starts it.")
+        say(f"No crawl is running; {command_for('crawl --forever' if change.every else 'crawl', path)} starts it.")
+
+
+def _change_of(every: str | None, now: bool) -> Change:
+    if every is None or every.strip().lower() == "none":
+        return Change(now=now, ends=every is not None)
+    try:
+        return Change(_read_every(every.strip()), now)
+    except ValueError as error:
+        raise BadUsage(f"--every cannot be {every[:40]!r}; give {error}, or none.") from None
+
+
+def _add(queue: SiteQueue, new_seeds: Iterator[NewSeed], seeding: Seeding, change: Change) -> Added:
+    if change == Change():
+        return queue.add_seeds(new_seeds, seeding)
+    total = Added()
+    while part := list(islice(new_seeds, SEEDS_PER_PART)):
+        added = queue.add_seeds(part, seeding)
+        queue.watch(part, change)
+        total = Added(*map(sum, zip(astuple(total), astuple(added), strict=True)))
+    return total
+
+
+def _end_watches(queue: SiteQueue, new_seeds: Iterator[NewSeed], path: Path) -> None:
+    """A URL without a scheme ends the watch on any of its spellings."""
+    named = ended = 0
+    while part := list(islice(new_seeds, SEEDS_PER_PART)):
+        others = ((it, url) for it in part if it.seed.try_http for url in spellings(it.seed.url)[1:])
+        spelled = part + [replace(it, seed=Seed(url)) for it, url in others]
+        named, ended = named + len(part), ended + queue.watch(spelled, Change(ends=True))
+    hint = f"; the others were not watched (see {command_for('sites SITE --watches', path)})" * (0 < ended < named)
+    if not ended:
+        raise CommandError(f"No such URL is watched; {command_for('sites SITE --watches', path)} lists those that are.")
+    say(f"Stopped watching {counted(ended, 'URL')}{hint}.")
+
+
+def _summarize(added: Added, change: Change) -> None:
+    repeats, urls = added.seeds - added.new_sites, counted(added.seeds, "URL")
+    if change == Change():
+        known = f"; {counted(repeats, 'seed')} named a known one, which keeps its schedule" if repeats else ""
+        say(f"Added {counted(added.new_sites, 'site')}{known}.")
+        return
+    if added.new_sites:
+        say(f"Added {counted(added.new_sites, 'site')}.")
+    if change.every:
+        say(f"Watching {urls} every {text.duration(change.every)}.")
+    if change.now:
+        say(f"{urls} will be fetched as soon as each site's pace allows.")

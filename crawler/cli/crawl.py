@@ -173,7 +173,12 @@ def _prepare(run: Run, joining: Joining | None, named: list[NewSeed], listed: It
     settings = run.settings
     reach = REACH[settings.scope]
     for_queue = QueueSettings(
-        reach, settings.pages_per_visit, settings.max_subdomains, settings.recrawl, settings.pages_per_link
+        reach,
+        settings.pages_per_visit,
+        settings.max_subdomains,
+        settings.recrawl,
+        settings.pages_per_link,
+        settings.revisit,
     )
     queue: SiteQueue = joining.queue if joining else run.opened.queue
     if joining:

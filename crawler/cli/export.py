@@ -14,7 +14,7 @@ from crawler.api import open_crawl
 from crawler.cli.options import command, directory_option, read_since
 from crawler.cli.sites import known_site
 from crawler.errors import BadUsage
-from crawler.export import cursor
+from crawler.export import cursor, delivered
 from crawler.export.compression import Compression
 from crawler.export.formats import FORMATS
 from crawler.export.job import Export
@@ -98,18 +98,21 @@ def export(
         if purpose == "ai" and _lacks_tdmrep(reader, site_name):
             say("Warning: the crawl has not looked for the tdmrep.json of every site; `crawl --tdmrep --recrawl` does.")
     selection = Selection(site_name, everything, purpose, unique, first_second)
-    job = Export(path, selection, until, is_feed=changes is not None, as_text=as_text)
+    job = Export(path, selection, until, only_changes=changes is not None, as_text=as_text)
 
     for number in signal.SIGTERM, signal.SIGHUP:  # to unwind as Ctrl-C does, so that no draft is left
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     with ExitStack() as cleanup:
         if changes is not None:
-            advancing = cursor.advancing(_cursor_path(changes, destination, crawl), crawl, selection, until)
-            job.since = cleanup.enter_context(advancing)
+            file = _cursor_path(changes, destination, crawl)
+            job.since = cleanup.enter_context(cursor.advancing(file, crawl, selection, until, keeps_hashes=as_text))
+            job.hashes = delivered.folder_of(file) if as_text else None
         filename = os.path.basename(destination.name or "") if destination.is_file else None
         chunks = import_module(f"crawler.export.{kind}").chunks(job, compression, filename)
-        destination.write(chunks, is_binary=FORMATS[kind].is_binary or compression.is_compressed, confirmed=job.is_feed)
+        destination.write(
+            chunks, is_binary=FORMATS[kind].is_binary or compression.is_compressed, confirmed=job.only_changes
+        )
         _summarize(job, destination.name)
         Damage(job.counts["damaged"]).report()  # and so the cursor stays
 
@@ -148,21 +151,25 @@ def _is_part_of(crawl: CrawlDirectory, file: Path) -> bool:
 def _cursor_path(name: str, destination: Output, crawl: CrawlDirectory) -> Path:
     path = Path(os.path.realpath(os.path.expanduser(name)))
     is_special = name in ("", "-") or (path.exists() and not path.is_file())
-    if is_special or destination.target in (path, cursor.draft_of(path)) or _is_part_of(crawl, path):
+    if (
+        is_special
+        or destination.target in (path, cursor.draft_of(path), delivered.folder_of(path))
+        or _is_part_of(crawl, path)
+    ):
         raise BadUsage("--changes takes a file of its own to keep its position in; name one, such as index.cursor.")
     return path
 
 
 def _summarize(job: Export, name: str | None) -> None:
-    counts, purpose, is_feed = job.counts, job.selection.purpose, job.is_feed
+    counts, purpose, only_changes = job.counts, job.selection.purpose, job.only_changes
     if counts["scanned"]:
         say(
             f"Took all the text, not just the main part, of {text.counted(counts['scanned'], 'page')} too costly to "
             f"parse, such as {job.first_scanned[:200]}"
         )
-    if purpose and not is_feed:
+    if purpose and not only_changes:
         say(f"Left out {text.counted(counts['refused'], 'page')} whose owners refuse use for {purpose}.")
-    if name and is_feed:
+    if name and only_changes:
         say(f"Wrote {counts['new']:,} new, {counts['changed']:,} changed and {counts['deleted']:,} deleted to {name}.")
     elif name:
         say(f"Wrote {text.counted(counts['pages'], 'page')} to {name}.")

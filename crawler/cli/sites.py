@@ -17,7 +17,9 @@ from crawler.api import Crawl, Site, open_crawl
 from crawler.cli.options import command, coordinator_option, directory_option, json_option
 from crawler.errors import BadUsage, CommandError
 from crawler.explain.shapes import shapes_of_site
+from crawler.explain.watches import watches_of_site
 from crawler.json_lines import json_line
+from crawler.process import clock
 from crawler.terminal import command_for
 from storage.directory import CrawlDirectory
 from storage.reader import View
@@ -27,6 +29,7 @@ _SITE_ROW = "{:<32} {:<8} {:>8} {:>9} {:>8}  {:<20}  {}{}"
 _MACHINE_CELL = "{:<16}  "
 _SORTED_CELL = "{:>10}  "
 _SHAPE_ROW = "{:>9} {:>9} {:>9}  {:<9}  {}"
+_WATCH_ROW = "{:>10}  {:<20}  {}"
 _SORTABLE = [it.name for it in fields(Site) if it.name not in ("site", "state", "last_error", "machine")]
 _IN_EVERY_TABLE = "pages", "stored_bytes", "queued", "next_visit"
 
@@ -42,6 +45,7 @@ _IN_EVERY_TABLE = "pages", "stored_bytes", "queued", "next_visit"
 )
 @click.option("--limit", type=click.IntRange(0, sys.maxsize), metavar="N", help="Only the first N rows.")
 @click.option("--shapes", is_flag=True, help="List the shapes of the named sites' URLs, and what each has brought.")
+@click.option("--watches", is_flag=True, help="List the named sites' watched URLs, and when each is checked next.")
 @directory_option
 @json_option
 @coordinator_option
@@ -51,23 +55,30 @@ def sites(
     sort: str | None,
     limit: int | None,
     shapes: bool,
+    watches: bool,
     path: Path,
     as_json: bool,
     coordinator: str | None,
 ) -> None:
     """List the sites that the crawl knows, or the named ones."""
-    if shapes and (not names or sort or state):
-        raise BadUsage("--shapes is for named sites, without --sort or --state; give `sites SITE --shapes`.")
+    for flag in [it for it, is_given in (("--shapes", shapes), ("--watches", watches)) if is_given]:
+        if not names or sort or state or (shapes and watches):
+            raise BadUsage(
+                f"{flag} is for named sites, without --sort, --state or another list; give `sites SITE {flag}`."
+            )
+    with closing(View(path, coordinator)) as view:
+        has_watches = view.queue.has_watches()
     with open_crawl(path, coordinator=coordinator) as crawl:
         named = [known_site(crawl, name, path) for name in names]
-        if not shapes:
+        if not (shapes or watches):
             listed = (site for site in named if state in (None, site.state)) if names else crawl.sites(state)
             is_shared = bool(coordinator) or CrawlDirectory(path).membership.exists()
-            _print_sites(_largest(listed, sort, limit) if sort else islice(listed, limit), sort, as_json, is_shared)
+            more = list(dict.fromkeys(_more_columns(sort) + ["watched"] * has_watches))
+            _print_sites(_largest(listed, sort, limit) if sort else islice(listed, limit), more, as_json, is_shared)
             return
     with closing(View(path, coordinator)) as view:
         for site in named:
-            _print_shapes(view, site, limit, as_json)
+            (_print_shapes if shapes else _print_watches)(view, site, limit, as_json)
 
 
 def known_site(crawl: Crawl, name: str, path: Path) -> Site:
@@ -83,13 +94,12 @@ def _largest(listed: Iterable[Site], field: str, limit: int | None) -> list[Site
     return sorted(listed, key=key, reverse=True) if limit is None else heapq.nlargest(limit, listed, key)
 
 
-def _print_sites(listed: Iterable[Site], sort: str | None, as_json: bool, is_shared: bool) -> None:
+def _print_sites(listed: Iterable[Site], more: list[str], as_json: bool, is_shared: bool) -> None:
     if as_json:
         sys.stdout.buffer.writelines(
             json_line({it.name: getattr(site, it.name) for it in fields(site)}) for site in listed
         )
         return
-    more = _more_columns(sort)
     cells = "".join(_SORTED_CELL.format(it.upper()) for it in more) + _MACHINE_CELL.format("MACHINE") * is_shared
     print(_SITE_ROW.format("SITE", "STATE", "PAGES", "STORED", "QUEUED", "NEXT VISIT", cells, "LAST ERROR"))
     for site in listed:
@@ -122,3 +132,14 @@ def _print_shapes(view: View, site: Site, limit: int | None, as_json: bool) -> N
     for row in rows:
         counts = map(_cell, (row.requests, row.useful, row.queued))
         print(text.printable(_SHAPE_ROW.format(*counts, row.standing, row.shape)))
+
+
+def _print_watches(view: View, site: Site, limit: int | None, as_json: bool) -> None:
+    rows = watches_of_site(view, site.site, clock.wall())[:limit]
+    if as_json:
+        sys.stdout.buffer.writelines(json_line(row._asdict()) for row in rows)
+        return
+    print(text.printable(_WATCH_ROW.format("EVERY", "NEXT CHECK", f"URL ON {site.site}")))
+    for row in rows:
+        every = text.duration(row.every_seconds) if row.every_seconds else "once"
+        print(text.printable(_WATCH_ROW.format(every, _cell(row.next_check), row.url)))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from crawler.web.urls import origin_of
 from storage.db.encoding import unpack
 from storage.db.keys import hash_of, shard_of
-from storage.frontier.keys import FETCHED, NEW, PROVISIONAL, UNREAD
+from storage.frontier.keys import NEW
 from storage.frontier.records import QueueEntry
 from storage.frontier.session import SiteSession, sitemap_hash
 from storage.frontier.site_state import SiteState
@@ -27,8 +27,9 @@ class Evidence:
         self.page = record if isinstance(record, Page) else None
         self.gone = record if isinstance(record, Tombstone) else None
         self.is_known = record is not None or seen is not None
-        self.is_queued = seen in (UNREAD, PROVISIONAL)
-        self.fetched = shard.entry(site_key + FETCHED + seen) if seen and not self.is_queued else None
+        self.is_queued = self.session.is_waiting(url)
+        self.recheck = self.session.among_fetched(url)
+        self.fetched = self.recheck.entry if self.recheck else None
 
     @property
     def wall(self) -> Wall | None:

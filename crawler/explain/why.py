@@ -8,9 +8,11 @@ from crawler import text
 from crawler.explain.evidence import Evidence
 from crawler.explain.referrers import Referrer, ReferrerSearch
 from crawler.explain.refusals import Finding, Refusals
+from crawler.explain.watches import watch_on
 from crawler.page.http import ErrorKind
 from crawler.rules import yields
 from crawler.settings.model import Settings
+from crawler.visit.history import LEVELS
 from crawler.visit.redirects import MAX_REDIRECTS
 from crawler.web.endless_urls import Suspicion, suspicion_of
 from crawler.web.links import MAX_LINKS
@@ -45,6 +47,7 @@ class Explainer:
         if _how_well_known(other) > _how_well_known(evidence):
             hint = Finding("other spelling", f"The crawl has not met this spelling, but knows of {other.url}:")
             findings = [*Refusals(evidence, self._view.queue, self._settings).all(), hint, *self._findings(other)]
+        findings += [Finding("", it) for it in self._watch(evidence)]
         stored = bool(evidence.page and evidence.page.is_good)
         sentences = list(dict.fromkeys(finding.sentence for finding in findings))
         return Answer(evidence.url, evidence.origin.site, stored, str(findings[0].reason), sentences)
@@ -74,7 +77,12 @@ class Explainer:
                 )
                 findings.insert(at, Finding(ErrorKind.WALL, f"Its site answers with {wall.sentence}. {kept}"))
                 is_open = True
-        if evidence.fetched and (error := evidence.fetched.error):
+        if (reading := evidence.session.last_reading(evidence.url)) and reading.kind != "missing" and reading.read_at:
+            kind, when = "feed" if reading.kind == "feed" else "sitemap", text.timestamp(reading.read_at)
+            findings.append(
+                Finding("not a page", f"It is a {kind}, which is read for its URLs; it last came at {when}.")
+            )
+        elif evidence.fetched and (error := evidence.fetched.error):
             reason = evidence.fetched.error_reason or _reason_in_release_0_1(error)
             findings.append(Finding(reason, f"Its last fetch brought no page: {error}."))
         if evidence.gone and not evidence.is_queued:
@@ -84,7 +92,8 @@ class Explainer:
             findings = list(self._of_absent(evidence, site, refusals))
             is_open = findings[0].reason in ("budget", "queued", "error", "site failed", "not visited", "not linked")
         is_scheduled = site.state not in ("blocked", "found") and (is_open or site.state == "failed")
-        return findings + [Finding("", sentence) for sentence in self._schedule(evidence, site) if is_scheduled]
+        sentences = [*_rest(evidence), *self._schedule(evidence, site)] if is_scheduled else []
+        return findings + [Finding("", sentence) for sentence in sentences]
 
     def _of_absent(self, evidence: Evidence, site: Site, refusals: Refusals) -> Iterator[Finding]:
         history = site.history
@@ -96,9 +105,11 @@ class Explainer:
             if yields.expected(evidence.session.profile, names := yields.shapes_in(entry).names).is_poor:
                 yield Finding("", f"It is deferred, since URLs like it have brought little; its shape is {names[-1]}")
         elif evidence.fetched:
-            yield Finding("queued", "It has no stored page, and is asked for again at its site's next visit.")
+            yield Finding("queued", "It has no stored page, and is asked for again at a later visit to its site.")
         elif evidence.is_sitemap or (evidence.robots and target_of(evidence.url) == "/robots.txt"):
-            yield Finding("not a page", "robots.txt and sitemaps are read, but not stored; `sitewalk log` shows when.")
+            yield Finding(
+                "not a page", "robots.txt, sitemaps and feeds are read, not stored; `sitewalk log` shows when."
+            )
         elif not evidence.state.stats.answered and not evidence.state.pages and site.state == "failed":
             yield Finding("site failed", "No page of its site has been fetched.")
         elif not evidence.state.next_position or evidence.url in [it.url for it in self._view.queue.seeds(site)]:
@@ -167,6 +178,18 @@ class Explainer:
         else:
             yield f"Its site is due, {'and waits its turn' if directory.is_locked() else 'but no crawl is running'}."
 
+    def _watch(self, evidence: Evidence) -> Iterator[str]:
+        if not (evidence.site and (watch := watch_on(self._view, evidence.site, evidence.url, self._wall))):
+            return
+        wait = watch.next_check.timestamp() - self._wall
+        when = f"is {self._when(self._now + wait)}" if wait >= 1 else "is due"
+        if watch.every_seconds:
+            yield f"It is watched every {text.duration(watch.every_seconds)}; its next check {when}."
+        else:
+            yield f"It is to be fetched out of turn; that {when}."
+        if error := evidence.site.history.check_error:
+            yield f"Its site's last check failed: {error}."
+
     def _when(self, moment: float) -> str:
         return f"in {text.duration(moment - self._now)}, at {text.timestamp(moment - self._now + self._wall)}"
 
@@ -187,6 +210,14 @@ def _of_stored(page: Page) -> Iterator[Finding]:
         yield Finding("", f"Its owner asks for: {', '.join(asked)}.")
     if page.truncated:
         yield Finding("", "Its body is cut short, at --max-page-size or by its server.")
+
+
+def _rest(evidence: Evidence) -> Iterator[str]:
+    if evidence.recheck and (level := evidence.session.level_of(evidence.recheck)) is not None:
+        visits = evidence.recheck.entry.checked_in + LEVELS[level].rest - evidence.state.visits
+        cause = "it keeps failing" if evidence.recheck.entry.misses else "it has been quiet"
+        if visits > 1:
+            yield f"Its next recheck is up to {visits:.0f} visits away, since {cause}; `add --now` asks at once."
 
 
 def _trap(evidence: Evidence, source: str | None) -> Finding | None:

@@ -4,12 +4,13 @@ import fcntl
 import json
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
 from msgspec.structs import asdict
 
 from crawler.errors import BadUsage, CommandError
+from crawler.export import delivered
 from crawler.export.selection import Selection
 from storage import runs
 from storage.db.keys import SHARDS
@@ -25,7 +26,9 @@ def draft_of(path: Path) -> Path:
 
 
 @contextmanager
-def advancing(path: Path, crawl: CrawlDirectory, selection: Selection, until: list[int]) -> Iterator[list[int] | None]:
+def advancing(
+    path: Path, crawl: CrawlDirectory, selection: Selection, until: list[int], *, keeps_hashes: bool = False
+) -> Iterator[list[int] | None]:
     """Gives the positions that the file holds, and moves them on if the block ends well.
 
     The new ones are written to a draft first. So a draft that is found says that an export was cut short.
@@ -48,7 +51,9 @@ def advancing(path: Path, crawl: CrawlDirectory, selection: Selection, until: li
             raise CommandError(f"Another export is using {path}; let it finish, or name another cursor.") from None
         except OSError as error:
             raise CommandError(f"Cannot write {draft} ({error.strerror}); keep the cursor in another folder.") from None
-        yield _read(path, crawl, selection, until) or ([0] * SHARDS if was_cut_short else None)
+        since, folder = _read(path, crawl, selection, until), delivered.folder_of(path)
+        with delivered.advancing(folder, since, until, was_cut_short=was_cut_short) if keeps_hashes else nullcontext():
+            yield since or ([0] * SHARDS if was_cut_short else None)
         draft.replace(path)
         sync(path.parent)
 

@@ -12,6 +12,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from crawler.errors import CommandError
+from crawler.export import delivered
 from crawler.export.page import Page, page_from, page_record
 from crawler.export.selection import Selection
 from crawler.process.pool import cores, run_in_pool
@@ -33,8 +34,9 @@ class Export(Struct):
     selection: Selection
     until: list[int]  # where the shards stand
     since: list[int] | None = None  # where a feed's cursor stands
-    is_feed: bool = False
+    only_changes: bool = False
     as_text: bool = False
+    hashes: Path | None = None  # of the records that the cursor's reader holds
     counts: Counter[str] = field(default_factory=Counter)  # "pages" or each change; "refused", "damaged", "scanned"
     first_scanned: str = ""
 
@@ -98,13 +100,18 @@ class ShardExport(Struct):
 
     def records(self) -> Iterator[dict[str, Any]]:
         """As --text and --changes shape them."""
-        return self._changes() if self.export.is_feed else map(self.record_of, self.pages())
+        if not self.export.only_changes:
+            yield from map(self.record_of, self.pages())
+            return
+        hashes = self.export.hashes
+        for record in delivered.without_repeats(hashes, self._changes()) if hashes else self._changes():
+            self.counts[record["change"]] += 1
+            yield record
 
     def _changes(self) -> Iterator[dict[str, Any]]:
         selection, since, until = self.export.selection, self.export.since, self.export.until[self.index]
         span = Span(self.shard, since[self.index] if since else None, until, selection.exclusion, selection.unique)
         for it in span.changes(hash_of(selection.site) if selection.site else b"", self.damage):
-            self.counts[it.change] += 1
             if isinstance(it, Deletion):
                 yield {"change": it.change, "url": it.url, "site": origin_of(it.url).site, "reason": it.reason}
             else:

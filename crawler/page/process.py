@@ -5,8 +5,7 @@ from crawler.page.content_encoding import Content, content_of
 from crawler.page.http import ErrorKind, Request, Response
 from crawler.page.result import PageResult, WallSign
 from crawler.settings.model import Settings
-from crawler.web import charsets, directives, headers, links, media
-from crawler.web.sitemaps import Reader
+from crawler.web import charsets, directives, headers, links, media, sitemaps
 from crawler.web.soft_404 import is_soft_404
 from crawler.web.urls import Base
 from storage.counters import Skip
@@ -22,6 +21,8 @@ def process(
     """For a page or a sitemap. `signals` are the uses that the site refuses for it. It writes nothing."""
     url, content = request.url, None
     if response.status == 304 and request.conditions and not response.failure:
+        if request.sitemap:
+            return PageResult(response)
         if not stored.page:
             return PageResult(response, "unconfirmed")
         response, content = recheck.confirmed(stored.page, response)
@@ -78,12 +79,12 @@ def _classify(url: str, response: Response, attempts: int) -> PageResult:
     return result
 
 
-def _read_sitemap(result: PageResult, url: str, reader: Reader) -> None:
-    result.leads_to = redirect_target(url, result.response)
-    if result.response.is_good:
-        result.links = reader.close(is_whole=not result.response.failure)
-        if reader.is_cut or not reader.is_recognized:
-            result.errors.append((ErrorKind.SITEMAP, f"{url} is no sitemap, is damaged, or is too large"))
+def _read_sitemap(result: PageResult, url: str, reader: sitemaps.Reader) -> None:
+    result.leads_to = redirect_target(url, response := result.response)
+    if response.is_good:
+        result.links = reader.close(is_whole=not response.failure, content_type=response.header("content-type"))
+        if (reader.is_cut and not reader.feed_entries) or not reader.is_recognized:
+            result.errors.append((ErrorKind.SITEMAP, f"{url} is no sitemap or feed, is damaged, or is too large"))
 
 
 def _read_page(
@@ -93,6 +94,7 @@ def _read_page(
     response, digest = result.response, bodies.digest_of(content.content)
     content_type, result.utf8 = response.header("content-type"), digest.hex("x").encode()
     kind, is_cut = media.media_type(content_type, content.content), not content.is_whole or response.status == 206
+    result.sitemap_kind = sitemaps.kind_of(url, kind, content.content) if response.is_good else None
     if response.is_good and kind in media.HTML_TYPES:
         result.utf8 = (text := charsets.read(content.content, content_type)).utf8
         result.links = links.extract(result.utf8, text.charset, url, settings.agent, settings.types)
@@ -142,4 +144,5 @@ def _choose_links(result: PageResult, page: Page, link_headers: list[str] | None
         links.add_from_headers(found, link_headers, page.url, settings.types)
     if "nofollow" in page.directives:
         found.urls, found.nofollow = [], found.nofollow + len(found.urls)
+        found.feeds, found.sitemaps = [], []
     result.leads_to = found.refresh if only_refreshes and found.urls else page.redirect_to

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from crawler.page.content_encoding import Content
 from crawler.page.http import Response
 from crawler.page.result import PageResult
-from crawler.web import charsets, headers, media, sniffing
+from crawler.web import charsets, clocks, headers, media, sniffing
 from crawler.web.passages import passages
 from storage.counters import Skip
 from storage.pages.records import PutPage, Removal, StoredPage
@@ -44,7 +44,8 @@ def compare(result: PageResult, new: PutPage | None, content: Content, stored: S
     elif result.leads_to and _may_be_cookie_check(old, new):
         result.held = new
     else:
-        is_same = new.page.is_good and (new.page.digest == old.page.digest or _reads_the_same(old, result.utf8))
+        is_same = new.page.is_good and (new.page.digest == old.page.digest or _reads_the_same(old, result))
+        result.has_turned_noindex = "noindex" in new.page.directives and "noindex" not in old.page.directives
         result.revision, result.change = new, "same" if is_same else "changed"
 
 
@@ -68,7 +69,8 @@ def _kind(stored: StoredPage) -> str:
     return media.media_type(stored.page.content_type, stored.content)
 
 
-def _reads_the_same(old: StoredPage, new_utf8: bytes | None) -> bool:
-    """Tokens in scripts and attributes differ with each request, and are no reason to come sooner."""
-    old_utf8 = html_of(old)
-    return new_utf8 is not None and old_utf8 is not None and passages(old_utf8) == passages(new_utf8)
+def _reads_the_same(old: StoredPage, new: PageResult) -> bool:
+    """Clocks, and tokens in scripts and attributes, differ with each request and are no reason to come sooner."""
+    if new.utf8 is None or (old_utf8 := html_of(old)) is None:
+        return False
+    return clocks.read_the_same(passages(old_utf8), passages(new.utf8), old.page.fetched_at, new.response.arrived_at)

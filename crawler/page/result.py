@@ -53,3 +53,5 @@ class PageResult(Struct):
     sign: WallSign | None = None  # None for what no wall is taken to say, such as 404 or 301
     utf8: bytes | None = None  # for the trap rules, if it was read. The digest stands for a body that is not HTML.
     soft_404: bool = False  # even if a streak holds the page back
+    has_turned_noindex: bool = False
+    sitemap_kind: Literal["sitemap", "feed"] | None = None  # if it was asked for as a page, and proves to be one

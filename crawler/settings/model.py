@@ -66,6 +66,8 @@ class Settings:
         repeatable=True,
     )
     sitemaps: bool = _setting(values.switch, "", "Read the sitemaps that robots.txt names.", "on")
+    guess_sitemaps: bool = _setting(values.switch, "", "Try /sitemap.xml where robots.txt names none.", "off")
+    feeds: bool = _setting(values.switch, "", "Read the RSS and Atom feeds that a site's pages advertise.", "on")
     tdmrep: bool = _setting(values.switch, "", "Read /.well-known/tdmrep.json, for `export --purpose ai`.", "off")
     trap_rules: bool = _setting(values.switch, "", "Leave session ids and URLs that yield no new text.", "on")
     max_subdomains: int = _setting(

@@ -29,6 +29,8 @@ _FITS: dict[str, Callable[[Any, Any], bool]] = {
     "max_depth": lambda own, shared: shared is None or (own is not None and own <= shared),
     "types": lambda own, shared: all(is_kept(kind, shared) for kind in own),
     "sitemaps": le,
+    "guess_sitemaps": le,
+    "feeds": le,
     "trap_rules": ge,
     "pages_per_visit": le,
     "pages_per_link": lambda own, shared: shared is None or (own is not None and own <= shared),

@@ -167,6 +167,8 @@ class Supervisor:
     def _obey_user(self, now: float) -> None:
         if outdated := self._scheduler.read_blocks():
             self._cancel(lambda site: site in outdated, drops_answers=True)
+        if to_end := self._scheduler.check_share.take_turns_to_end():
+            self._cancel(lambda site: site in to_end, drops_answers=False)
         if self._opened.directory.paused.exists() != self._is_paused:
             self._is_paused, self._live_at = not self._is_paused, now
             log.info("paused" if self._is_paused else "resumed")

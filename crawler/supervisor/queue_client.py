@@ -11,7 +11,8 @@ from crawler.supervisor.ready_sites import ReadySite
 from storage.counters import Counters
 from storage.live import Live
 from storage.sites.lmdb.queue import LocalSiteQueue
-from storage.sites.records import Block, Seed, Site, SitePace
+from storage.sites.queue import Turn
+from storage.sites.records import Block, Site, SitePace
 
 if TYPE_CHECKING:  # it needs the extra
     from storage.sites.postgres.leased_queue import LeasedQueue
@@ -32,7 +33,7 @@ class Lease(NamedTuple):
 
 
 class Begun(NamedTuple):
-    sites: list[tuple[Site, list[Seed]]]
+    turns: list[Turn]
     refused: dict[str, str]  # sites, each with a cap that other machines have filled
     paces: dict[str, SitePace]  # that other machines have learnt
 

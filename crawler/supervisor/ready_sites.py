@@ -42,6 +42,7 @@ class ReadySite(Struct):
 class ReadySites:
     def __init__(self, settings: Settings) -> None:
         self.stages: Counter[str] = Counter()
+        self.ready_checks = 0
         self._slots, self._enough = settings.slots, max(MIN_READY, settings.slots)
         self._lines: Counter[tuple[Kind | None, int]] = Counter()  # of the ready sites
         self.caps = Caps(settings)
@@ -91,7 +92,7 @@ class ReadySites:
         """Takes note of a waiting site's new rank."""
         if ready := self._sites.get(site.name):
             self._count(ready, -1)
-            has_moved, ready.site = site.rank != ready.site.rank, site
+            has_moved, ready.site = (site.kind, site.rank) != (ready.site.kind, ready.site.rank), site
             self._count(ready, 1)
             if has_moved and ready.stage == "ready":
                 self._make_ready(ready)
@@ -119,11 +120,14 @@ class ReadySites:
                 capped[:] = [ready for ready in capped if ready.site.name in self._sites]
         return removed
 
-    def admit(self, most: int, now: float) -> list[ReadySite]:
-        """The best sites whose caps have room. They count towards those until they are given back."""
+    def admit(self, most: int, now: float, checks_first: int = 0) -> list[ReadySite]:
+        """The best sites whose caps have room. They count towards those until they are given back.
+
+        So many checks go before the visits, and the others after them.
+        """
         self._release_capped(self.caps.rested(now))
         admitted: list[ReadySite] = []
-        while len(admitted) < most and (ready := self._pop_best()):
+        while len(admitted) < most and (ready := self._pop_best(prefers_check=checks_first > 0)):
             if full := self.caps.first_full(ready.caps):
                 self._set_stage(ready, "capped")
                 self._capped.setdefault(full, []).append(ready)
@@ -131,6 +135,7 @@ class ReadySites:
                 self.caps.take(ready.caps)
                 self._round_robin.took(ready.site.kind, (kind for kind, heap in self._ready.items() if heap))
                 admitted.append(self.remove(ready.site.name))
+                checks_first -= ready.site.is_check_due
         return admitted
 
     def put_back(self, ready: ReadySite, cap: str) -> None:
@@ -141,6 +146,9 @@ class ReadySites:
         self._waiting.update(ready.caps)
         self._count(ready, 1)
         self._make_ready(ready)
+
+    def caps_that_hold_checks(self) -> set[str]:
+        return {cap for cap, capped in self._capped.items() if any(it.site.is_check_due for it in capped)}
 
     def reopen(self, caps: list[str]) -> None:
         self.caps.full_elsewhere.difference_update(caps)
@@ -195,6 +203,7 @@ class ReadySites:
     def _count(self, ready: ReadySite, step: int) -> None:
         self.stages[ready.stage] += step
         if ready.stage == "ready":
+            self.ready_checks += step * ready.site.is_check_due
             self._lines[ready.line] += step
             if not self._lines[ready.line]:
                 del self._lines[ready.line]
@@ -214,11 +223,13 @@ class ReadySites:
         self._set_stage(ready, "ready")
         heapq.heappush(self._ready[ready.site.kind], (ready.site.rank, ready.site.name))
 
-    def _pop_best(self) -> ReadySite | None:
+    def _pop_best(self, *, prefers_check: bool) -> ReadySite | None:
         for kind, heap in self._ready.items():
             while heap and not self._is_current(kind, *heap[0]):
                 heapq.heappop(heap)
         priorities = {kind: self._sites[heap[0][1]].site.priority for kind, heap in self._ready.items() if heap}
+        preferred = {kind: it for kind, it in priorities.items() if (kind == "check") == prefers_check}
+        priorities = preferred or priorities
         return self._sites[heapq.heappop(self._ready[self._round_robin.choose(priorities)])[1]] if priorities else None
 
     def _is_current(self, kind: Kind, rank: tuple[int, int], name: str) -> bool:

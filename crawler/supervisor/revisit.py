@@ -2,14 +2,15 @@
 
 from msgspec.structs import replace
 
-from crawler.visit.turn import TurnReport
+from crawler.visit.turn import MAX_CONTENDED_WAIT_SECONDS, TurnReport
 from storage.db.keys import hash_of
 from storage.frontier.site_state import VisitStats
 from storage.sites.records import ExtraHosts, History, Site
 
 FIRST_RETRY_SECONDS = 600  # four times as long after each further failure
+FIRST_CHECK_RETRY_SECONDS = 60  # twice as long after each further failure
 MAX_RETRY_SECONDS = 30 * 86_400
-MAX_REST_SECONDS = 6 * 3600  # within a visit
+MAX_REST_SECONDS = 6 * 3600  # within a visit, and between checks
 WALL_REST_FACTOR = 3  # times as long as the wall has stood
 MAX_POSTPONEMENTS = 3
 OUTAGE_RETRY_SECONDS = 5
@@ -52,11 +53,34 @@ def after_turn(history: History, report: TurnReport, revisit: float, now: float)
     elif not stats.answered and stats.last_error:
         history = failed(history, stats.last_error, now)
     else:
-        doublings = _doublings(history.doublings, stats, has_seen_all=report.ending != "budget" or report.has_only_junk)
-        due_at = now + revisit * 2.0**doublings
-        history = replace(history, state="done", due_at=due_at, revisit_at=due_at, failures=0, doublings=doublings)
+        if not history.ended_at:  # or it was taken up again, which must not put the next visit off
+            has_seen_all = report.ending != "budget" or report.has_only_junk
+            history.doublings, history.ended_at = _doublings(history.doublings, stats, has_seen_all=has_seen_all), now
+        due_at = history.ended_at + revisit * 2.0**history.doublings
+        history = replace(history, state="done", due_at=due_at, revisit_at=due_at, failures=0, is_recrawl=False)
     history.due_at = max(history.due_at, report.next_request_at)
     return history
+
+
+def after_check(history: History, report: TurnReport, now: float) -> History:
+    """It leaves the schedule of the visits as it is."""
+    assert report.check
+    is_long_wait = report.next_request_at > now + MAX_CONTENDED_WAIT_SECONDS  # a shorter one is spent in the turn
+    history = replace(history, extra_hosts=report.extra_hosts, checks_from=report.next_request_at * is_long_wait)
+    if report.ending == "offline":
+        history.checks_from = max(history.checks_from, now + OUTAGE_RETRY_SECONDS)
+    elif report.check.error:
+        history = after_failed_check(history, report.check.error, now)
+        wall_rest = min(WALL_REST_FACTOR * (now - report.wall_since), MAX_RETRY_SECONDS) if report.wall_since else 0
+        history.checks_from = max(history.checks_from, now + wall_rest, report.next_request_at)
+    elif report.check.is_finished:
+        history.check_failures, history.check_error = 0, None
+    return history
+
+
+def after_failed_check(history: History, error: str, now: float) -> History:
+    rest = min(FIRST_CHECK_RETRY_SECONDS * 2.0 ** min(history.check_failures, 20), MAX_REST_SECONDS)
+    return replace(history, checks_from=now + rest, check_failures=history.check_failures + 1, check_error=error)
 
 
 def failed(history: History, error: str, now: float) -> History:

@@ -13,6 +13,7 @@ from crawler.rules.address_guard import Pin
 from crawler.rules.block_index import Blocks
 from crawler.settings.model import Settings
 from crawler.supervisor import revisit
+from crawler.supervisor.check_share import CheckShare
 from crawler.supervisor.expiry import Expiry
 from crawler.supervisor.queue_client import Begun, Lease, QueueClient, Returned, ignore
 from crawler.supervisor.ready_sites import ReadySite, ReadySites
@@ -22,12 +23,14 @@ from crawler.visit.turn import Assignment, TurnReport
 from storage.db.keys import SHARDS
 from storage.live import Live
 from storage.shards.store import PageStore
-from storage.sites.records import Block, History, Seed, Site, SitePace
+from storage.sites.queue import Turn
+from storage.sites.records import Block, Checked, History, Site, SitePace, Watch
 
 FOUND_PER_SHARD = 250  # in one step, so that a flood of links does not hold the supervisor
 DUE_SOON_SECONDS = 60
 MAX_PAUSE_AFTER_CRASH_SECONDS = 60
 LAST_INTAKE_SECONDS = 2
+MAX_FAILURES_OF_ONE_CHECK = 10  # then its URLs wait for the site's next check or visit
 ASK_AGAIN_SECONDS = 0.2  # a shared queue: for sites after an empty answer, and for room under a full cap
 PARKED_CAPS_SECONDS = 30  # between looks at what other machines have parked, unless this one is idle
 
@@ -45,14 +48,17 @@ class Scheduler:
         now: float,
     ) -> None:
         self.ready_sites, self.summary, self.lease = ReadySites(settings), summary, Lease(until=0)
+        self.check_share = CheckShare(settings.slots, now)
         self.drained = [0] * SHARDS  # how far the found sites of each shard's outbox have reached the queue
         self._settings, self._client, self._pages, self._resolver = settings, client, pages, resolver
         self._queue, self._free_slots = client.queue, settings.slots
         self._opens_at, self._credited_at = inf, now
+        self._may_have_checks_at, self._claimed_at = now, -inf  # only a claim finds the checks that are due
         self._claim_at = self._room_at = self._parked_caps_at = now
         self._beginning: dict[str, ReadySite] = {}  # admitted here, and not yet by the queue
-        self._begun: deque[tuple[ReadySite, list[Seed], list[SitePace]]] = deque()
+        self._begun: deque[tuple[ReadySite, Turn, list[SitePace]]] = deque()
         self._visiting: dict[str, ReadySite] = {}
+        self._watches: dict[str, list[Watch]] = {}  # by site: those that its turn was handed
         self._returned, self._expiry = Returned(), Expiry(pages, settings.expire_after)
         self._blocks, self._blocks_version = Blocks(), 0
         self._outdated: set[str] = set()  # visits that began under other blocks
@@ -70,6 +76,8 @@ class Scheduler:
 
     def is_finished(self, now: float) -> bool:
         is_busy = self._visiting or self._beginning or self._returned.visited or self._returned.unvisited
+        if self._claimed_at < self._may_have_checks_at:
+            return False
         if is_busy or self._expiry.is_busy or not self.ready_sites.is_empty or self.take_in_found(now):
             return False
         due = self._client.next_due(self._credited_at, now)
@@ -77,6 +85,9 @@ class Scheduler:
 
     def poll(self, live: Live, now: float) -> None:
         self.lease = self._client.poll(live, self._free_slots, self._is_idle, now)
+        # A run that is to end starts no more checks once its visits are over, or it might never end.
+        if self._settings.forever or self.check_share.has_visits or self._queue.checks_until == inf:
+            self._queue.checks_until = now + self._queue.ahead
 
     def take_in_found(self, now: float) -> bool:
         """False if every outbox was empty."""
@@ -96,6 +107,7 @@ class Scheduler:
         if not client.is_pending("renew"):
             client.call("renew", partial(self._queue.renew, now), self._note_changes, now)
         self._returned.unvisited += ready_sites.remove_stale(now)
+        self.check_share.make_way(ready_sites, self._free_slots, now)
         if self.lease.others_are_idle:
             machine = self._queue.machine
             spare = ready_sites.remove_resolved(lambda it: it.stage == "ready" and it.site.machine != machine)
@@ -119,6 +131,7 @@ class Scheduler:
     def look_ahead(self, now: float, *, is_offline: bool, is_paused: bool = False) -> None:
         """Takes due sites from the queue and has their hosts resolved."""
         most = 0 if is_paused else min(self.ready_sites.wanted, self._resolver.allowance(now, is_offline))
+        self._claimed_at = now if is_paused else self._claimed_at
         if most > 0 and not self._client.is_pending("take"):
             self._park(now)
             if wanted := self.ready_sites.caps_to_refill(most // 2 + most % 2):
@@ -132,7 +145,9 @@ class Scheduler:
                 self._returned.unvisited.append(site)
             elif resolution.is_held_up:
                 site = self.ready_sites.remove(name).site
-                self._returned.unvisited.append(self._with_history(site, revisit.after_outage(site.history, now)))
+                history = site.history if _is_only_check(site, now) else revisit.after_outage(site.history, now)
+                history = replace(history, checks_from=now + revisit.OUTAGE_RETRY_SECONDS) if site.watching else history
+                self._returned.unvisited.append(replace(site, history=history))
             elif failure := resolution.failure:
                 self._note_unresolved(self.ready_sites.remove(name).site, failure, now)
             else:
@@ -147,20 +162,29 @@ class Scheduler:
         self._admit(self._free_slots if now >= self._opens_at and not self.lease.is_backlogged else 0, now)
         assignments: list[Assignment] = []
         while self._begun:
-            ready, seeds, paces = self._begun.popleft()
-            self._visiting[ready.site.name] = ready
-            if len(assignments) < free_slots and not self._under_blocks(ready.site, ready.pins).blocked_by:
-                assignments.append(Assignment(ready.site, seeds, ready.pins, self._blocks_concerning(ready), paces))
+            ready, (site, seeds, watches), paces = self._begun.popleft()
+            self._visiting[site.name], self._watches[site.name] = ready, watches
+            self.check_share.began(ready, now)
+            if len(assignments) < free_slots and not self._under_blocks(site, ready.pins).blocked_by:
+                assignments.append(Assignment(site, seeds, ready.pins, self._blocks_concerning(ready), paces, watches))
             else:  # a pause, a block or a worker's death has come between
-                site = self._depart(ready.site.name, now)
-                self._returned.visited.append(replace(site, history=replace(site.history, state="waiting", due_at=now)))
+                history = (site := self._depart(site.name, now)).history
+                history = replace(history, state="waiting", due_at=now) if history.state == "visiting" else history
+                self._returned.visited.append(replace(site, history=history))
         return assignments
 
     def turn_ended(self, report: TurnReport, now: float) -> None:
-        site = self._depart(report.site, now)
+        watches, site = self._watches[report.site], self._depart(report.site, now)
         self.summary.any_answered |= report.stats.answered > 0
         if report.blocked_by:  # which is no failure of the site's
             site, report = replace(site, blocked_by=report.blocked_by), replace(report, ending="paused")
+        if report.check:
+            history = revisit.after_check(site.history, report, now)
+            is_finished = report.check.is_finished or history.check_failures > MAX_FAILURES_OF_ONE_CHECK
+            site = replace(site, history=history, checked=Checked(watches, is_finished))
+        if site.history.state != "visiting":  # it was only a check
+            self._returned.visited.append(replace(site, history=replace(site.history, crashes=0, interrupted_at=0)))
+            return
         history = revisit.after_turn(site.history, report, self._settings.revisit, now)
         if history.state == "failed" or report.ending in ("failing", "wall"):
             history = self._after_failure(site.name, history, now)
@@ -175,6 +199,8 @@ class Scheduler:
             history = revisit.after_lost_worker(site, state.stats.progress if state else 0, now)
         else:
             history = revisit.after_interruption(site.history, now)
+        if site.watching:
+            history.checks_from = max(history.checks_from, history.due_at)
         self._returned.visited.append(self._with_history(site, history))
 
     def pace_changed(self, pace: SitePace) -> None:
@@ -225,6 +251,8 @@ class Scheduler:
     def _note_changes(self, changed: list[Site], now: float) -> None:
         for site in changed:
             self.ready_sites.update(site)
+            if site.is_check_due:
+                self.check_share.end_visit(site.name)
 
     def _note_unparked(self, most: int, unparked: dict[str, list[Site] | None], now: float) -> None:
         for cap, sites in unparked.items():
@@ -238,9 +266,10 @@ class Scheduler:
     def _claim(self, most: int, now: float) -> None:
         if now >= self._claim_at:
             claim = partial(self._queue.claim, most, now, self.ready_sites.floors())
-            self._client.call("take", claim, self._note_claim, now)
+            self._client.call("take", claim, partial(self._note_claim, now), now)
 
-    def _note_claim(self, sites: list[Site], now: float) -> None:
+    def _note_claim(self, asked_at: float, sites: list[Site], now: float) -> None:
+        self._claimed_at = asked_at
         self._claim_at = now + ASK_AGAIN_SECONDS * (self.lease.is_shared and not sites)
         self._receive(sites, now)
 
@@ -255,7 +284,8 @@ class Scheduler:
 
     def _admit(self, most: int, now: float) -> None:
         client = self._client
-        if admitted := self.ready_sites.admit(most, now):
+        owed = self.check_share.slots_owed - sum(it.site.is_check_due for it in self._beginning.values())
+        if admitted := self.ready_sites.admit(most, now, owed):
             self._free_slots -= len(admitted)
             self._beginning |= {ready.site.name: ready for ready in admitted}
             client.call("begin", partial(client.begin, admitted, now), self._note_begun, now)
@@ -266,11 +296,16 @@ class Scheduler:
     def _note_begun(self, begun: Begun, now: float) -> None:
         for name, cap in begun.refused.items():
             self.ready_sites.put_back(self._beginning.pop(name), cap)
-        for site, seeds in begun.sites:
-            (ready := self._beginning.pop(site.name)).site = site
-            self._begun.append((ready, seeds, [begun.paces[it] for it in site.contacted if it in begun.paces]))
+        for turn in begun.turns:
+            (ready := self._beginning.pop(turn.site.name)).site = turn.site
+            self._begun.append((ready, turn, [begun.paces[it] for it in turn.site.contacted if it in begun.paces]))
 
     def _note_unresolved(self, site: Site, failure: Failure, now: float) -> None:
+        if site.is_check_due:
+            site = replace(site, history=revisit.after_failed_check(site.history, failure.words, now))
+        if _is_only_check(site, now):
+            self._returned.unvisited.append(site)
+            return
         after = revisit.after_dns_failure if failure.kind == ErrorKind.DNS else revisit.failed
         if (history := after(site.history, failure.words, now)).state == "failed":
             self._returned.counters.count_error(str(failure.kind))
@@ -285,6 +320,9 @@ class Scheduler:
     def _depart(self, name: str, now: float) -> Site:
         self.ready_sites.caps.give_back((ready := self._visiting.pop(name)).caps, now)
         self._outdated.discard(name)
+        self.check_share.ended(name, now)
+        del self._watches[name]
+        self._may_have_checks_at = now if ready.site.watching else self._may_have_checks_at
         return self._under_blocks(ready.site, ready.pins)
 
     def _under_blocks(self, site: Site, pins: list[Pin]) -> Site:
@@ -302,3 +340,7 @@ class Scheduler:
         if history.state == "failed":
             log.info("%s failed: %s", site.name, history.last_error)
         return replace(site, history=history)
+
+
+def _is_only_check(site: Site, now: float) -> bool:
+    return site.is_check_due and site.history.due_at > now

@@ -5,14 +5,14 @@ from msgspec.structs import replace
 from crawler.page import retries
 from crawler.page.http import ErrorKind, Request, Response
 from crawler.page.result import PageResult
-from crawler.visit import aliases, cookies, redirects, sitemaps, streaks, worth
+from crawler.visit import aliases, cookies, history, news, redirects, sitemap_results, sitemaps, streaks, worth
 from crawler.visit.frontier import Frontier
 from storage.counters import Skip
-from storage.frontier.records import Queued, QueueEntry, Worth
+from storage.frontier.records import NamedBy, Queued, QueueEntry, Worth
 from storage.frontier.session import SiteSession
 from storage.pages.records import Removal
 
-MAX_MISSES = 3  # visits in a row with 404 or 410; then a URL is forgotten, until a link names it again
+MAX_MISSES = 3  # errors in a row; then a 404 or 410 is no longer stored, though its URL is still rechecked
 
 
 def apply(result: PageResult, request: Request, frontier: Frontier, now: float, *, is_control: bool = False) -> None:
@@ -23,7 +23,7 @@ def apply(result: PageResult, request: Request, frontier: Frontier, now: float, 
     try:
         is_challenge = result.no_page[0] == ErrorKind.WALL
         count_request(session, asked, result.response, is_challenge=is_challenge)
-        if result.outcome in ("unconfirmed", "temporary"):
+        if result.outcome in ("unconfirmed", "temporary") and asked.entry.named_by != NamedBy.GUESS:
             _ask_again(result, asked, frontier, now)
         elif request.sitemap:
             _apply_sitemap(result, request, frontier)
@@ -39,12 +39,14 @@ def apply(result: PageResult, request: Request, frontier: Frontier, now: float, 
 
 def count_request(session: SiteSession, asked: Queued, response: Response, *, is_challenge: bool = False) -> None:
     stats, is_new = session.state.stats, session.is_new(asked)
-    if asked.entry.is_sitemap:
-        stats.sitemaps += 1
-    else:
-        stats.first_fetches += is_new
-        stats.rechecks += not is_new
+    is_page, is_of_visit = not asked.entry.is_sitemap, not session.is_checking
+    if is_page:
         session.count_request(is_error=response.is_error)
+    else:
+        stats.sitemaps += is_of_visit
+    if is_page or asked.entry.named_by == NamedBy.USER:  # a seed spends of the budget, whatever it is
+        stats.first_fetches += is_of_visit and is_new
+        stats.rechecks += is_of_visit and not is_new
         stats.answered += (response.is_partial or not response.is_error) and not is_challenge
 
 
@@ -53,7 +55,7 @@ def put_aside(session: SiteSession, asked: Queued, words: str) -> None:
     if asked.entry.is_sitemap:
         session.finish_sitemap(asked)
     else:
-        session.mark_fetched(asked, error=words, error_reason="error")
+        session.mark_fetched(asked, history.EVERY_VISIT, error=words, error_reason="error")
 
 
 def _ask_again(result: PageResult, asked: Queued, frontier: Frontier, now: float) -> None:
@@ -73,34 +75,47 @@ def _after_attempt(result: PageResult, asked: Queued) -> Queued:
 
 def _apply_sitemap(result: PageResult, request: Request, frontier: Frontier) -> None:
     assert request.queued and request.sitemap
-    _count_faults(result, frontier.session)
-    _dequeue(result, request.queued, frontier, Worth.UNKNOWN)
-    sitemaps.take_in(frontier, request.queued.entry, result, request.sitemap)
-    redirects.release_settled(frontier.session)
+    session, asked, entry = frontier.session, request.queued, request.queued.entry
+    if entry.named_by != NamedBy.GUESS:
+        _count_faults(result, session)
+    # A visit waits only for a sitemap of its own site that it knows to exist. A feed is read again soon enough.
+    is_awaited = entry.named_by not in (NamedBy.GUESS, NamedBy.FEED_LINK) and not entry.urgency
+    if result.outcome == "outage" and is_awaited and frontier.is_own(entry.url):
+        _postpone(result, asked, frontier)
+    else:
+        session.finish_sitemap(asked)
+    sitemap_results.take_in(frontier, entry, result, request.sitemap)
+    redirects.release_settled(session)
 
 
 def _apply_page(result: PageResult, request: Request, frontier: Frontier, now: float, *, is_control: bool) -> None:
     assert request.queued
     session, asked, entry = frontier.session, request.queued, request.queued.entry
     has_links = result.response.is_good and result.utf8 is not None and not result.leads_to
-    links = frontier.sort_links(result.links, entry.depth + 1) if has_links else []
+    links, own_links = frontier.sort_links(result.links, entry.depth + 1) if has_links else ([], 0)
+    has_changed = result.change == "changed" or result.has_turned_noindex  # even if a streak holds the page back
     assessment = worth.assess(result, asked, session, links)
     if (same := aliases.compare(result, entry.url, session)) and result.change == "new" and not entry.is_seed:
         result.revision, result.sign, result.change = None, None, "unknown"
         result.no_page, assessment.worth = (str(Skip.OTHER_SPELLING), f"it is the same page as {same}"), Worth.COPY
     streaks.screen(result, entry, frontier, now, is_control=is_control)
     _count_faults(result, session)
-    fetched = _dequeue(result, asked, frontier, assessment.worth)
-    _store(result, asked, session)
+    new_pages = news.likely_pages(session, links) if has_changed else []
+    finding = history.Finding(
+        assessment.worth, result.response.is_missing, has_changed, result.has_turned_noindex, len(new_pages), own_links
+    )
+    fetched = _dequeue(result, asked, frontier, finding, now)
+    if result.response.is_missing and fetched.entry.misses >= MAX_MISSES:
+        result.revision = Removal(entry.url, f"http {result.response.status}")
+    _store(result, asked, session, assessment.worth)
     if result.leads_to:
         redirects.follow(frontier, request, fetched, result.leads_to, result)
         links = [QueueEntry(result.leads_to)] if frontier.is_own(result.leads_to) else []
     else:
         frontier.offer(links := worth.with_sources(links, entry, assessment) if links else links)
+    news.follow_up(frontier, entry, result, new_pages)
+    sitemaps.offer_linked(frontier, entry, result)
     redirects.release_settled(session)
-    if fetched.entry.misses >= MAX_MISSES:
-        session.forget(fetched)
-        session.revise(Removal(entry.url, f"http {result.response.status}"))
     session.count_worth(assessment.worth, is_error=result.response.is_error)
     # An outage or a wall says nothing of a shape.
     is_void = is_control or result.outcome == "outage" or result.no_page[0] == ErrorKind.WALL or session.state.wall
@@ -117,30 +132,40 @@ def _count_faults(result: PageResult, session: SiteSession) -> None:
         session.count_skipped(Skip.TOO_MANY_LINKS, links.too_many)
 
 
-def _dequeue(result: PageResult, asked: Queued, frontier: Frontier, brought: Worth) -> Queued:
+def _dequeue(result: PageResult, asked: Queued, frontier: Frontier, finding: history.Finding, now: float) -> Queued:
     """Returns where the URL now stands."""
-    session, entry, response = frontier.session, asked.entry, result.response
-    # A recheck waits for the next visit instead, and no visit waits for another site's sitemap.
-    if result.outcome == "outage" and (session.is_new(asked) or (entry.is_sitemap and frontier.is_own(entry.url))):
-        session.keep_for_later(_after_attempt(result, asked))
-        frontier.has_postponed = True
-    elif entry.is_sitemap:
-        session.finish_sitemap(asked)
-    else:
-        hops, misses = 0 if response.is_good else entry.hops, entry.misses + 1 if response.is_missing else 0
-        reason, words = result.no_page
-        return session.mark_fetched(asked, hops=hops, misses=misses, error=words, error_reason=reason, worth=brought)
-    return asked
+    session, entry = frontier.session, asked.entry
+    if result.outcome == "outage" and session.is_new(asked):  # a recheck waits for the next visit instead
+        _postpone(result, asked, frontier)
+        return asked
+    changes, level = history.after_fetch(entry, finding, session.state.visits)
+    return session.mark_fetched(
+        asked,
+        level,
+        hops=0 if result.response.is_good else entry.hops,
+        misses=entry.misses + 1 if finding.worth == Worth.ERROR else 0,
+        error=result.no_page[1],
+        error_reason=result.no_page[0],
+        worth=finding.worth,
+        history=changes,
+        checked_at=int(now),
+    )
 
 
-def _store(result: PageResult, asked: Queued, session: SiteSession) -> None:
+def _postpone(result: PageResult, asked: Queued, frontier: Frontier) -> None:
+    frontier.session.keep_for_later(_after_attempt(result, asked))
+    frontier.has_postponed = True
+
+
+def _store(result: PageResult, asked: Queued, session: SiteSession, brought: Worth) -> None:
     state = session.state
     if result.revision:
         session.revise(result.revision)
-    if result.no_page[0] == Skip.MEDIA_TYPE:
+    if result.no_page[0] == Skip.MEDIA_TYPE and not result.sitemap_kind:
         session.count_skipped(Skip.MEDIA_TYPE)
-    # A new page is a change only in a revisit, and only if the last visit left no URLs over.
+    # A new page is a change only in a revisit, and only if the last visit left no URLs over. A link with a rotating
+    # token leads to a new URL each time, but to no new text.
     may_be_left_over = state.stats.has_backlog or session.is_deferred(asked)
-    is_news = result.change == "new" and bool(state.recheck_before) and not may_be_left_over
-    if is_news or result.change in ("same", "changed"):
+    is_news = result.change == "new" and bool(state.recheck_before) and not may_be_left_over and brought.is_useful
+    if (is_news or result.change in ("same", "changed")) and not session.is_checking:
         state.stats.count_compared(has_changed=result.change != "same")

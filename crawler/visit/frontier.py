@@ -9,6 +9,7 @@ from crawler.rules import yields
 from crawler.rules.block_index import Blocks
 from crawler.rules.rule import Link, Refusal, SiteContext, Verdict
 from crawler.rules.url_rules import judge
+from crawler.visit.history import EVERY_VISIT
 from crawler.visit.order import Order
 from crawler.visit.robots import RobotsFiles
 from crawler.web.domains import registered_domain
@@ -28,17 +29,18 @@ MAX_REMEMBERED = 20_000  # links met in this turn, which spare the store a quest
 
 
 class Frontier:
-    def __init__(self, session: SiteSession, site: SiteContext, robots: RobotsFiles) -> None:
+    def __init__(self, session: SiteSession, site: SiteContext, robots: RobotsFiles, now: float) -> None:
         self.session, self.settings, self._robots = session, site.settings, robots
         self.site = replace(site, robots_for=robots.rules_within_effort)
         # What this turn happens to know of another site must not decide whether that site is found.
         self._elsewhere = replace(site, blocks=Blocks(), robots_for=lambda _: None)
         self.has_postponed = False  # a URL waits for a later turn
+        self.checked: set[str] = set()  # what this turn's check has asked for, so that no loop asks again
         self._bare_seeds: dict[str, str] = {}  # the seeds without a scheme, by each of their spellings
         self._queue_limit = max(MIN_QUEUE_LIMIT, 2 * site.settings.pages_per_visit)
         self._met: set[int] = set()  # by hash, since a URL may be long
         self._reported: Counter[tuple[str, bool]] = Counter()  # URLs, by other site and whether they were endorsed
-        self.order = Order(self.site)
+        self.order = Order(self.site, now)
 
     def is_own(self, url: str) -> bool:
         return origin_of(url).site == self.site.record.name
@@ -50,14 +52,19 @@ class Frontier:
     def offer_entries(self, seeds: list[Seed]) -> None:
         session, entry_urls = self.session, self.site.record.entry_urls
         for seed in seeds:
-            urls = spellings(seed.url) if seed.try_http else []
-            self._bare_seeds |= dict.fromkeys(urls, seed.url)
-            is_under_www = urls and session.state.pages and any(map(session.has_seen, www_spellings(seed.url)))
+            urls = self.spellings_of(seed)
+            is_under_www = seed.try_http and session.state.pages and any(map(session.has_seen, www_spellings(seed.url)))
             if not (is_under_www or (session.state.stats.answered and any(map(session.has_seen, urls)))):
                 self.offer_unseen([QueueEntry(seed.url, is_seed=True, hops=seed.hops)])
         if entry_urls and not seeds:
             self.offer_unseen([QueueEntry(origin_of(entry_urls[0]).text + "/")])
         self.offer_unseen([QueueEntry(url) for url in entry_urls])
+
+    def spellings_of(self, seed: Seed) -> list[str]:
+        """Empty for a seed with a scheme. If one of them cannot be reached, the next is tried from now on."""
+        urls = spellings(seed.url) if seed.try_http else []
+        self._bare_seeds |= dict.fromkeys(urls, seed.url)
+        return urls
 
     def offer_unseen(self, entries: list[QueueEntry]) -> None:
         self.offer([entry for entry in entries if not self.session.is_settled(entry.url)])
@@ -69,7 +76,7 @@ class Frontier:
         for entry in entries:
             if self.session.has_seen(entry.url):
                 if not entry.source:
-                    self.session.mark_seen(entry.url, True)  # so it is no longer provisional
+                    self.session.settle(entry.url)
             elif entry.is_seed:
                 self.session.enqueue(entry)
             elif self.settings.trap_rules:
@@ -82,12 +89,15 @@ class Frontier:
         if not isinstance(self.judge(Link.of(entry)), Refusal):
             self.session.enqueue(entry, 0)
 
-    def sort_links(self, links: Links, depth: int) -> list[QueueEntry]:
-        """Sends the links to other sites on their way, and returns those to this one that are not settled."""
+    def sort_links(self, links: Links, depth: int) -> tuple[list[QueueEntry], int]:
+        """Sends the links to other sites on their way, and returns those to this one that are not settled.
+
+        The number is of its links within the site that are rare enough to be no part of a menu.
+        """
         if len(self._met) > MAX_REMEMBERED:
             self.forget_links()
         unseen, external = [], []
-        for url in dict.fromkeys(url for url in links.urls if hash(url) not in self._met):
+        for url in (unmet := dict.fromkeys(url for url in links.urls if hash(url) not in self._met)):
             if not self.is_own(url):
                 external.append(url)
             elif self.session.is_settled(url):
@@ -97,7 +107,7 @@ class Frontier:
         if external:
             self.offer_external([it for it in external if it not in links.unendorsed], depth)
             self.offer_external([it for it in external if it in links.unendorsed], depth, is_endorsed=False)
-        return unseen
+        return unseen, len(unmet) - len(external)
 
     def offer_external(self, urls: list[str], depth: int, *, is_endorsed: bool = True) -> None:
         """A link that is not endorsed lets its site be found, and earns it no credit."""
@@ -116,12 +126,12 @@ class Frontier:
         for site_urls in by_site.values():
             self.report(site_urls, is_endorsed=is_endorsed)
 
-    def report(self, urls: list[str], seed_hops: int = 0, *, is_endorsed: bool = True) -> None:
+    def report(self, urls: list[str], seed_hops: int = 0, *, is_endorsed: bool = True, is_urgent: bool = False) -> None:
         """URLs of one other site, to the site queue."""
         hosts = list(dict.fromkeys(origin_of(url).host for url in urls))
         site, domain = origin_of(urls[0]).site, registered_domain(hosts[0])
         from_domain = self.site.record.domain if is_endorsed else domain
-        self.session.add_found(FoundLinks(site, domain, hosts, urls, from_domain, seed_hops))
+        self.session.add_found(FoundLinks(site, domain, hosts, urls, from_domain, seed_hops, is_urgent))
 
     def try_other_spelling(self, queued: Queued, kind: ErrorKind, now: float) -> bool:
         """For a URL whose origin cannot be reached. True if it is a seed without a scheme, and another takes its place.
@@ -142,7 +152,7 @@ class Frontier:
         other = next((it for it in urls[urls.index(url) + 1 :] if not self._failure_at(it, now)), over_http(seed))
         if other != url:
             session.forget(queued)
-            self.offer_unseen([QueueEntry(other, is_seed=True)])
+            self.offer_unseen([QueueEntry(other, is_seed=True, urgency=queued.entry.urgency)])
         return other != url
 
     def _failure_at(self, url: str, now: float) -> str:
@@ -166,7 +176,7 @@ class Frontier:
         else:
             if refusal.reason == Skip.ROBOTS:
                 session.revise(Removal(url, str(refusal.reason)))
-            session.mark_fetched(queued)
+            session.mark_fetched(queued, EVERY_VISIT)
         self._offer_instead(queued.entry, refusal)
 
     def judge(self, link: Link) -> Verdict:
@@ -200,7 +210,8 @@ class Frontier:
 
     def _offer_instead(self, entry: QueueEntry, refusal: Refusal) -> None:
         if refusal.instead:
-            self.offer_unseen([QueueEntry(refusal.instead, entry.depth, hops=1, source=entry.source)])
+            instead = QueueEntry(refusal.instead, entry.depth, hops=1, source=entry.source, urgency=entry.urgency)
+            self.offer_unseen([instead])
 
     def _skip(self, url: str, refusal: Refusal) -> None:
         """Counts the URL once. It is looked at again only if another page's link to it may fare better."""

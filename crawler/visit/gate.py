@@ -102,6 +102,9 @@ class Gate(Struct):
         request.queued = queued
         if entry.is_sitemap:
             request.sitemap = sitemaps.Reader(url)
+            # A visit reads a sitemap whole, since it may not have had room for all that the last one named.
+            if (reading := self.session.last_reading(url)) and (reading.kind == "feed" or entry.urgency):
+                request.conditions = reading.conditions
         elif not (self.session.is_new(queued) or entry.is_repeat) and (page := self.session.page_record(url)):
             request.conditions = headers.conditions(page.headers) if page.is_good and not page.truncated else []
         return request

@@ -2,7 +2,8 @@
 
 New URLs and rechecks alternate, so that they share the budget. Deferred ones of either kind wait for all the others,
 but for a sample now and then. A URL is ranked when it is queued, and moved back once it reaches the head of its queue
-if its shape has done worse meanwhile. It is never moved forward, so it is written only a few times.
+if its shape has done worse meanwhile. Only news moves it forward, so it is written only a few times.
+`rechecks.py` orders the rechecks among themselves.
 """
 
 from msgspec.structs import replace
@@ -10,6 +11,8 @@ from msgspec.structs import replace
 from crawler.rules import shapes, yields
 from crawler.rules.rule import Link, Refusal, SiteContext
 from crawler.rules.url_rules import judge
+from crawler.visit import history
+from crawler.visit.rechecks import Rechecks
 from storage.frontier.records import Queued, Worth
 from storage.frontier.url_queue import UrlQueue
 
@@ -18,14 +21,17 @@ MOVES_AT_A_TIME = 200  # then the worker sees to its other duties
 
 
 class Order:
-    def __init__(self, site: SiteContext) -> None:
-        self._site, self._session = site, site.session
+    def __init__(self, site: SiteContext, now: float) -> None:
+        self._site, self._session, self._rechecks = site, site.session, Rechecks(site, now)
         self._new_ahead = site.session.state.stats.first_fetches - site.session.state.stats.rechecks
 
     def sort_heads(self) -> bool:
         """Call it before `take`. False if it has more to move."""
         session, moves = self._session, 0
-        for queue in session.new_urls, session.deferred_urls, session.rechecks:
+        while self._rechecks.give_level():
+            if (moves := moves + 1) >= MOVES_AT_A_TIME:
+                return False
+        for queue in session.new_urls, session.deferred_urls, self._rechecks:
             while (queued := queue.peek()) and self._move_back(queued):
                 if (moves := moves + 1) >= MOVES_AT_A_TIME:
                     return False
@@ -33,7 +39,7 @@ class Order:
 
     def take(self) -> Queued | None:
         session = self._session
-        preferred, deferred = (session.new_urls, session.rechecks), (session.deferred_urls, session.deferred_rechecks)
+        preferred, deferred = (session.new_urls, self._rechecks), (session.deferred_urls, session.deferred_rechecks)
         is_time_to_sample = session.visit_state.since_sample >= SAMPLE_EVERY - 1
         first, second = (deferred, preferred) if is_time_to_sample else (preferred, deferred)
         queued = self._take_either(*first) or self._take_either(*second)
@@ -43,6 +49,8 @@ class Order:
 
     def requested(self, queued: Queued) -> None:
         session = self._session
+        if session.is_checking:
+            return
         self._new_ahead += 1 if session.is_new(queued) else -1
         session.visit_state.since_sample = 0 if session.is_deferred(queued) else session.visit_state.since_sample + 1
 
@@ -53,7 +61,7 @@ class Order:
 
     @property
     def has_only_deferred(self) -> bool:
-        return not (self._session.new_urls.peek() or self._session.rechecks.peek())
+        return not (self._session.new_urls.peek() or self._rechecks.peek())
 
     def is_only_junk_left(self, taken: Queued) -> bool:
         """`taken` is the next URL."""
@@ -62,7 +70,7 @@ class Order:
     def _is_poor(self, queued: Queued) -> bool:
         return yields.expected(self._session.profile, yields.shapes_in(queued.entry).names).is_poor
 
-    def _take_either(self, new_urls: UrlQueue, rechecks: UrlQueue) -> Queued | None:
+    def _take_either(self, new_urls: UrlQueue, rechecks: Rechecks | UrlQueue) -> Queued | None:
         return (rechecks.take() or new_urls.take()) if self._new_ahead > 0 else (new_urls.take() or rechecks.take())
 
     def _move_back(self, queued: Queued) -> bool:
@@ -72,10 +80,10 @@ class Order:
         if not session.is_new(queued):
             # A page that was useful keeps its place, whatever its shape.
             is_junk = entry.worth != Worth.UNKNOWN and not entry.worth.is_useful and not session.is_in_front(queued)
-            if not (is_junk and entry.depth and self._is_poor(queued)):
+            if not (is_junk and entry.depth and self._is_poor(queued)) or history.is_promising(entry):
                 return False
-            session.rechecks.take()
-            session.defer_recheck(queued)
+            session.queue_of(queued).take()
+            session.refile_recheck(queued, None)
             return True
         rank = session.rank_of(queued)  # 0 for the target of a redirect, and for a URL that is asked for again at once
         if not rank or shapes.by_yield(link, self._site) + entry.depth <= rank:

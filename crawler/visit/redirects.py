@@ -92,7 +92,7 @@ def _follow_within_site(frontier: Frontier, hop: RedirectHop, request: Request, 
     else:
         cookies.send_with(target, jar, session.visit_state)
         onward = QueueEntry(target, entry.depth, entry.is_seed, entry.hops + 1, source=entry.source)
-        frontier.offer_next(replace(onward, is_unendorsed=entry.is_unendorsed))
+        frontier.offer_next(replace(onward, is_unendorsed=entry.is_unendorsed, urgency=entry.urgency))
         # A check may lead on to a page of its own. So may any redirect that sets a cookie, and only a few are tried.
         may_be_check = jar != request.cookies and any(it.target == entry.url and not it.is_permanent for it in earlier)
         if may_be_check and cookies.may_try(entry.url, response, session.visit_state):

@@ -6,7 +6,9 @@ from msgspec import Struct
 
 from crawler.rules.address_guard import Pin
 from storage.frontier.site_state import VisitStats
-from storage.sites.records import Block, ExtraHosts, Seed, Site, SitePace
+from storage.sites.records import Block, ExtraHosts, Seed, Site, SitePace, Watch
+
+MAX_CONTENDED_WAIT_SECONDS = 10  # for a site's pace, while another site is waiting
 
 Ending = Literal[
     "finished",  # nothing is left to fetch
@@ -17,6 +19,7 @@ Ending = Literal[
     "crashing",  # one URL after another kills its worker
     "offline",  # this machine is
     "paused",  # the visit goes on in another turn
+    "checked",  # the turn was only for a check, and that is over
 ]
 
 
@@ -26,6 +29,12 @@ class Assignment(Struct):
     pins: list[Pin]
     blocks: list[Block] = []  # on whatever these pins let it contact
     paces: list[SitePace] = []  # that the machines of a shared crawl have learnt
+    watches: list[Watch] = []  # that are due
+
+
+class CheckReport(Struct):
+    is_finished: bool
+    error: str | None = None  # if the site gave no answer to it
 
 
 class TurnReport(Struct):
@@ -38,3 +47,4 @@ class TurnReport(Struct):
     wall_since: float = 0
     is_budget_spent: bool = False
     has_only_junk: bool = False  # the budget ran out, and all that is left is deferred
+    check: CheckReport | None = None

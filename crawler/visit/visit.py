@@ -17,6 +17,7 @@ from crawler.settings.model import Settings
 from crawler.visit import cookies, http_version, robots_change, sitemaps
 from crawler.visit.address_pins import Pins
 from crawler.visit.apply import apply, count_request, put_aside
+from crawler.visit.check import Check
 from crawler.visit.circuit_breaker import OPENS_AT, weigh_answer
 from crawler.visit.crash_isolation import MAX_PUT_ASIDE, WAIT_SECONDS, CrashIsolation, Suspects
 from crawler.visit.events import Commit, Done, Event, Fetch, Log, PutAside, Resolve, SavePaces, Wake
@@ -26,7 +27,7 @@ from crawler.visit.issuers import Downloads
 from crawler.visit.robots import RobotsFiles
 from crawler.visit.tdmrep import TdmrepFiles
 from crawler.visit.throttle import Throttles
-from crawler.visit.turn import Assignment, Ending, TurnReport
+from crawler.visit.turn import MAX_CONTENDED_WAIT_SECONDS, Assignment, Ending, TurnReport
 from crawler.visit.walls import Walls
 from dnscache.answer import Answer
 from storage.errors import DamagedBody, StorageError
@@ -34,8 +35,7 @@ from storage.frontier.records import Queued
 from storage.frontier.session import SiteSession
 from storage.frontier.site_state import SiteState
 
-TURN_SECONDS = 600  # this and the next hold only while another site is waiting
-MAX_CONTENDED_WAIT_SECONDS = 10
+TURN_SECONDS = 600  # it holds only while another site is waiting
 MAX_WAIT_SECONDS = 60
 CHECKS_AT_A_TIME = 10  # then the worker sees to its other duties
 
@@ -64,8 +64,9 @@ class Visit:
         self._throttles.obey_shared(assignment.paces, now)
         self._robots = robots = RobotsFiles(session, settings.agent, self._throttles.own, worker.downloaded_issuers)
         site = SiteContext(record, settings, Blocks(assignment.blocks), session, robots.rules_for)
-        site.add_seeds([seed.url for seed in assignment.seeds] + state.moved_seeds)
-        self._frontier = Frontier(session, site, robots)
+        seeds = assignment.seeds + [watch.seed for watch in assignment.watches if watch.is_seed]
+        site.add_seeds([seed.url for seed in seeds] + state.moved_seeds)
+        self._frontier = Frontier(session, site, robots, now)
         self._tdmrep, self._walls = TdmrepFiles(session, are_read=settings.tdmrep), Walls(self._frontier)
         self._gate = Gate(site, session, robots, self._tdmrep, self._pins, self._throttles)
         self._isolation = CrashIsolation(state, record.history, worker.suspects, now)
@@ -78,7 +79,10 @@ class Visit:
         self._closed_origins: set[str] = set()
         self._blocked_by, self._failures = "", 0
         self._lacked_dns = self._is_cancelled = self._must_commit = False
-        self._frontier.offer_entries(assignment.seeds)
+        self._check = Check(self._frontier, assignment.watches) if record.is_check_due else None
+        if not (self._check and self._check.is_alone):
+            self._frontier.offer_entries(assignment.seeds)
+            sitemaps.offer_feeds(self._frontier)
         if record.history.interrupted_at:
             self._throttles.own.request_started(min(now, record.history.interrupted_at))
             session.visit_state.redirects.clear()  # they were saved before the queue's last changes
@@ -208,7 +212,7 @@ class Visit:
         for _ in range(CHECKS_AT_A_TIME):
             if not self._has_free_connection():
                 return inf
-            if not (self._next or self._frontier.order.sort_heads()):
+            if not (self._next or self._session.is_checking or self._frontier.order.sort_heads()):
                 return now
             if not (queued := self._next_url(now)):
                 return inf
@@ -242,9 +246,20 @@ class Visit:
         return not any(request.prerequisite for request in self._in_flight)
 
     def _next_url(self, now: float) -> Queued | None:
+        if self._check and self._session.is_checking:
+            self._next = self._next or self._take(now, may_ask_control=True)
+            if self._next or self._in_flight:
+                return self._next
+            self._check.finish(has_failed=bool(self._failures or self._closed_origins))
+            if self._walls.is_found or self._check.is_alone:
+                self.leave("wall" if self._walls.is_found else "checked")
+                return None
         stats = self._session.state.stats
         has_budget = stats.requests + sum(not it.sitemap for it in self._in_flight) < self._settings.pages_per_visit
         self._next = self._next or self._take(now, may_ask_control=has_budget)
+        if self._next and has_budget and self._check and self._check.has_visit_had_share(len(self._in_flight)):
+            self.leave()
+            return None
         if self._next and has_budget and not self._would_overtake(self._next):
             return self._next
         if not self._in_flight:
@@ -260,7 +275,8 @@ class Visit:
         walls = self._walls
         if not walls.needs_decision and (queued := self._take_queued()):
             return queued
-        if self._in_flight:
+        visit_goes_on = self._check and self._session.is_checking and not self._check.is_alone
+        if self._in_flight or (visit_goes_on and not walls.needs_decision):
             return None
         if may_ask_control and (control := walls.decide(now)):
             self._must_commit = True  # its answer is compared with the stored page
@@ -268,7 +284,11 @@ class Visit:
         return None if walls.is_found else self._take_queued()
 
     def _take_queued(self) -> Queued | None:
-        if queued := sitemaps.take_sitemap_or_page(self._frontier, self._in_flight):
+        if self._check and self._session.is_checking:
+            queued = self._check.take()
+        else:
+            queued = sitemaps.take_sitemap_or_page(self._frontier, self._in_flight)
+        if queued:
             self._walls.go_on()
         return queued
 
@@ -333,11 +353,13 @@ class Visit:
         stats.seconds += now - self._began
         is_budget_spent = stats.requests >= self._settings.pages_per_visit
         is_over = ending in ("finished", "budget", "crashing") or (ending == "wall" and is_budget_spent)
+        if self._check and self._check.is_alone:
+            is_over = self._frontier.site.record.history.revisit_at is not None
         has_only_junk = bool(ending == "budget" and self._next and self._frontier.order.is_only_junk_left(self._next))
         self._session.end_turn(visit_goes_on=not is_over)
-        state.wall = state.wall if ending in ("wall", "paused", "offline") else None
+        state.wall = state.wall if ending in ("wall", "paused", "offline", "checked") else None
         report = TurnReport(self._name, ending, stats, self._throttles.own.ready_at, self._pins.extra_hosts)
         report.blocked_by = "" if stats.answered else self._blocked_by
         report.wall_since, report.is_budget_spent = state.wall.since if state.wall else 0, is_budget_spent
-        report.has_only_junk = has_only_junk
+        report.has_only_junk, report.check = has_only_junk, self._check.report(ending) if self._check else None
         return report

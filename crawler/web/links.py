@@ -11,6 +11,8 @@ from crawler.web.urls import Base, escape_non_ascii
 MAX_LINKS = 50_000
 MAX_LINK_CHARS = 2**24  # of all together, since a long base makes every short link long
 _FOLLOWED_RELATIONS = {"next", "prev", "canonical", "alternate"}
+_FEED_TYPES = {"application/rss+xml", "application/atom+xml", "application/rdf+xml"}
+_MAX_ADVERTISED = 16  # feeds and sitemaps, on one page
 
 
 class Links(Struct):
@@ -18,6 +20,8 @@ class Links(Struct):
     unendorsed: set[str] = set()  # of those, the ones whose links are all marked ugc or sponsored
     canonical: str | None = None
     refresh: str | None = None  # by a meta tag, a header or a script
+    feeds: list[str] = []  # that the page advertises
+    sitemaps: list[str] = []
     directives: list[str] = []
     tdm_reservations: list[str] = []  # the values of those meta tags
     nofollow: int = 0  # links that are marked so
@@ -42,6 +46,7 @@ def extract(
     found = Links()
     written: list[str] = []
     unendorsed: list[str] = []
+    advertised: list[tuple[list[str], str]] = []
     base_reference = refresh = canonical = None
     for tag in markup.scan(utf8):
         if isinstance(tag, str):
@@ -64,6 +69,10 @@ def extract(
         else:
             canonical = canonical or (attributes.get("href") if name == "link" and "canonical" in relations else None)
             written.append(_followed_reference(name, attributes, types))
+            if name == "link" and "sitemap" in relations.split():
+                advertised.append((found.sitemaps, attributes.get("href", "")))
+            elif "type" in attributes and _is_feed(relations, attributes["type"]):
+                advertised.append((found.feeds, attributes.get("href", "")))
 
     base = Base((base_reference and Base(url).resolve(markup.unescape(base_reference))) or url)
     _add_written(found, base, written, charset)
@@ -71,6 +80,8 @@ def extract(
         endorsed = set(found.urls)
         _add_written(found, base, unendorsed, charset)
         found.unendorsed = set(found.urls) - endorsed
+    for urls, reference in advertised[:_MAX_ADVERTISED]:
+        urls.extend(filter(None, [reference and base.resolve(in_charset(markup.unescape(reference), charset))]))
     if canonical:
         found.canonical = base.resolve(in_charset(markup.unescape(canonical).partition("#")[0], charset))
     for reference in [refresh] if refresh else script_redirects.references(utf8, url, len(found.urls)):
@@ -107,6 +118,11 @@ def _followed_reference(name: str, attributes: Mapping[str, str], types: Collect
     if name == "link" and not _is_followed(attributes, types):
         return ""
     return attributes.get("href", "")
+
+
+def _is_feed(relations: str, content_type: str) -> bool:
+    kind = content_type.partition(";")[0].strip().lower()
+    return kind in _FEED_TYPES and not {"alternate", "feed"}.isdisjoint(relations.split())
 
 
 def _is_followed(link: Mapping[str, str], types: Collection[str]) -> bool:

@@ -1,4 +1,4 @@
-"""Reads a sitemap or an index of sitemaps as it arrives: XML or text, gzipped or not.
+"""Reads a sitemap or an index of sitemaps as it arrives: XML or text, gzipped or not. A feed goes to `feeds.py`.
 
 It scans for `loc` and `lastmod` and is no XML parser. So it expands no entity, and one bad character costs one URL.
 """
@@ -7,10 +7,11 @@ import re
 import zlib
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from typing import Literal
 
 import webencodings
 
-from crawler.web import markup
+from crawler.web import charsets, feeds, markup
 from crawler.web.domains import registered_domain
 from crawler.web.links import Links
 from crawler.web.urls import MAX_URL_CHARS, Base, normalize, origin_of
@@ -28,15 +29,21 @@ _ELEMENT = r"<{0}(loc|lastmod|url|sitemap)(?>\s[^<>]*+)?+>\s*+(<!\[CDATA\[)?+([^
 _DAY_CHARS = len("2031-05-01")
 _LINE = re.compile(r"[\r\n][ \t]*+()()((?:https?://|[\w.:-]++/)[^\r\n\t<]*+)(?=[\r\n\t<])", re.IGNORECASE)
 _YEAR_OR_MONTH = re.compile(r"([0-9]{4})(?:-(0[1-9]|1[0-2]))?")
+_PROLOG = r"(?>\s++|<\?[^>]*+>|<!--.*?-->|<!doctype\s++(?!html)[^>]*+>)*+"
+_OPENING = re.compile(rf"{_PROLOG}(?:({feeds.ROOT.pattern})|{_ROOT.pattern})", re.IGNORECASE | re.DOTALL)
+_OPENING_BYTES = 4096
+_FEED_TYPES = ("application/rss+xml", "application/atom+xml")
 _SCHEME = re.compile(r"https?:", re.IGNORECASE)
 _HOST_FIRST = re.compile(r"[\w-]++\.[\w.-]++(?::[0-9]++)?+(?=[/?]|\Z)")
 
 
 class Reader:
-    """Call `feed` until it says no or the file ends, then `close`."""
+    """Call `add` until it says no or the file ends, then `close`."""
 
     def __init__(self, url: str) -> None:
-        self.is_index = False
+        self.is_index = self.is_feed = False
+        self.feed_entries: list[feeds.Entry] = []  # once it is closed
+        self._bytes: bytearray | None = bytearray()  # while it may be a feed
         self.is_cut = False
         self.modified: dict[str, float] = {}  # by URL, the latest moment that its lastmod may mean
         self._open_url: str | None = None  # these two of the entry that is being read
@@ -50,34 +57,49 @@ class Reader:
     @property
     def is_recognized(self) -> bool:
         """Once it is closed."""
-        return self._entry is not _LINE or bool(self._links.urls)
+        return self._entry is not _LINE or self.is_feed or bool(self._links.urls)
 
-    def feed(self, data: bytes) -> bool:
+    def add(self, data: bytes) -> bool:
         """False once a limit is passed."""
         outer, inner = self._layers
         for piece in (piece for middle in outer.inflate(data) for piece in inner.inflate(middle)):
-            self._text += self._decoder.decode(piece)
+            if self._bytes is not None:
+                self._bytes += piece
+            self._text += "" if self.is_feed else self._decoder.decode(piece)
             if len(self._text) > 2 * _LONGEST_ENTRY:
                 self._scan(_LONGEST_ENTRY)
-            if self._links.too_many:
+            if self._is_full:
                 break
-        self.is_cut = bool(self._links.too_many) or outer.is_cut or inner.is_cut
+        self.is_cut = self._is_full or outer.is_cut or inner.is_cut
         return not self.is_cut
 
-    def close(self, *, is_whole: bool) -> Links:
+    def close(self, *, is_whole: bool, content_type: str | None = None) -> Links:
+        """A feed's links are in `feed_entries` instead."""
         if is_whole and not self.is_cut:  # else its last line is the stump of a URL
             self._text += "\n"
         self._scan(0)
+        if self.is_feed and self._bytes:
+            text = charsets.read(bytes(self._bytes), content_type).text
+            self.feed_entries = feeds.entries(text[: text.rfind(">") + 1], self._url)
         return self._links
+
+    @property
+    def _is_full(self) -> bool:
+        return bool(self._links.too_many) or len(self._bytes or b"") > feeds.MAX_BYTES
 
     def _scan(self, spared: int) -> None:
         """Leaves the last characters, where an entry may not have arrived whole."""
         is_in_comment = self._text.rfind("<!--") > self._text.rfind("-->")
         text = _COMMENT.sub("", self._text) + ("<!--" + self._text[-2:]) * is_in_comment
-        if self._entry is _LINE and self._scanned < _ROOT_WITHIN_CHARS and (root := _ROOT.search(text)):
+        if self._entry is not _LINE or self._scanned >= _ROOT_WITHIN_CHARS:
+            self._bytes = None
+        elif root := _ROOT.search(text):
             self.is_index = root[2].lower() == "sitemapindex"
             # Only in the root's namespace: <image:loc> names no page.
             self._entry = re.compile(_ELEMENT.format(root[1]), re.IGNORECASE)
+        elif feeds.ROOT.search(text):
+            self.is_feed, self._text = True, ""
+            return
         end = max(0, len(text) - spared)
         for entry in self._entry.finditer(text):
             if entry.start() >= end:
@@ -104,6 +126,20 @@ class Reader:
             known = len(self._links.urls)
             self._links.add(self._base, reference if is_url else None)
             self._open_url = self._links.urls[-1] if len(self._links.urls) > known else None
+
+
+def kind_of(url: str, media_type: str, content: bytes) -> Literal["sitemap", "feed"] | None:
+    """For an answer that was asked for as a page. The first bytes are enough, and they beat the type."""
+    if media_type == "text/html" and content[:9].lower() == b"<!doctype" and content[10:14].lower() == b"html":
+        return None  # as for most pages
+    head = next(_Gunzip().inflate(content[:_OPENING_BYTES]), b"")[:_OPENING_BYTES]
+    text = webencodings.decode(head, webencodings.UTF8)[0]
+    if root := _OPENING.match(text):
+        is_other_rdf = "rdf" in root[0][root.start(1) :].lower() and "/rss/" not in text and "netscape" not in text
+        return "sitemap" if not root[1] else None if is_other_rdf else "feed"
+    if media_type in _FEED_TYPES:
+        return "feed"
+    return "sitemap" if "sitemap" in url.rpartition("/")[2].lower() and _SCHEME.match(text.lstrip()) else None
 
 
 def with_scheme(reference: str, url: str) -> str:

@@ -24,7 +24,10 @@ _INTERIM = re.compile(rb"\S++ ++1")  # a status line
 _NO_ISSUER = 2, 20, 21  # OpenSSL's results of verification: it has found no issuer, or none that it trusts
 _ABORT = -1
 _PAGE_HEADERS = ["Accept: text/html,application/xhtml+xml,text/plain;q=0.9,*/*;q=0.5", "Accept-Encoding: gzip, br"]
-_SITEMAP_HEADERS = ["Accept: application/xml,text/xml,text/plain;q=0.9,*/*;q=0.5", "Accept-Encoding: gzip"]
+_SITEMAP_HEADERS = [
+    "Accept: application/xml,text/xml,application/atom+xml,application/rss+xml,text/plain;q=0.9,*/*;q=0.5",
+    "Accept-Encoding: gzip",
+]
 _ERROR_KINDS = {
     pycurl.E_COULDNT_RESOLVE_HOST: ErrorKind.DNS,
     pycurl.E_COULDNT_CONNECT: ErrorKind.CONNECT,
@@ -92,7 +95,8 @@ class Transfer:
         self.request, self._limit = request, request.max_bytes
         self.curl.setopt(pycurl.URL, request.url)
         self._jar.fill(request.cookies)
-        if (sent := _SITEMAP_HEADERS if request.sitemap else _PAGE_HEADERS + request.conditions) != self._sent_headers:
+        sent = (_SITEMAP_HEADERS if request.sitemap else _PAGE_HEADERS) + request.conditions
+        if sent != self._sent_headers:
             self._sent_headers = sent
             self.curl.setopt(pycurl.HTTPHEADER, sent)
         needs = request.prerequisite == "certificates", request.http1_only, request.issuers
@@ -197,7 +201,7 @@ class Transfer:
             self._limit = min(self._limit, self._wanted_bytes(b"".join([*self._chunks, chunk])))
         self._received += len(chunk)
         if self.request.sitemap and self._response.is_good:
-            self._response.is_cut = not self.request.sitemap.feed(chunk)
+            self._response.is_cut = not self.request.sitemap.add(chunk)
             return _ABORT if self._response.is_cut else None
         self._chunks.append(chunk)
         self._buffers.held += len(chunk)

@@ -11,9 +11,9 @@ from storage.check.table import TableCheck, require
 from storage.db.encoding import unpack
 from storage.db.environment import Transaction, load, under
 from storage.db.keys import HASH_BYTES, SHARDS, hash_of, number
-from storage.frontier.keys import FETCHED, NEW, PROFILE, PROVISIONAL, READ_IN, SITEMAPS, TEXT, UNREAD, VISIT_STATE
+from storage.frontier.keys import FETCHED, NEW, PROFILE, READ_IN, READING, SITEMAPS, TEXT, VISIT_STATE, WAITING_MARKS
 from storage.frontier.profile import Profile
-from storage.frontier.records import FoundLinks, QueueEntry, TextOwner
+from storage.frontier.records import FoundLinks, LastReading, QueueEntry, TextOwner
 from storage.frontier.site_state import RobotsFile, SiteState, VisitState
 from storage.pages.records import Page, Tombstone
 from storage.shards.shard import Shard, whole_body
@@ -114,12 +114,15 @@ class ShardCheck:
         self._sums.update(queued=queue == NEW, queued_sitemaps=queue == SITEMAPS)
         seen = b"" if queue == SITEMAPS else transaction.get(site + hash_of(entry.url), db=self._tables.seen)
         require(seen is not None, f"{entry.url} is queued but not marked as seen")
-        require(queue != FETCHED or seen == position, f"{entry.url} is queued twice")
+        is_here = seen == position if queue == FETCHED else (seen or b"")[1:] in (position, b"")
+        require(is_here, f"{entry.url} is queued twice")
 
     def _seen(self, transaction: Transaction, key: bytes, value: bytes) -> None:
         if value.startswith(TEXT):
             unpack(TextOwner, value.removeprefix(TEXT))
-        elif value not in (UNREAD, PROVISIONAL) and not value.startswith(READ_IN):
+        elif value.startswith(READING):
+            unpack(LastReading, value.removeprefix(READING))
+        elif value[:1] not in (*WAITING_MARKS, READ_IN):
             entry = load(transaction, self._tables.queue, key[:HASH_BYTES] + FETCHED + value, QueueEntry)
             require(entry and hash_of(entry.url) == key[HASH_BYTES:], "a fetched URL is not queued for its recheck")
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from storage.check.table import TableCheck, require
 from storage.db.encoding import unpack
 from storage.db.environment import Transaction
-from storage.sites import rows
+from storage.sites import rows, watches
 from storage.sites.lmdb.queue import LocalSiteQueue
 from storage.sites.lmdb.tables import META
-from storage.sites.records import STATES, Block, Seed, State
+from storage.sites.records import STATES, Block, Seed, State, Watch
 from storage.sites.tables import OUT_OF_SCOPE, Meta
 
 
@@ -23,7 +23,7 @@ class SiteQueueCheck:
         table_check, version = self.table_check, self._queue.environment.version
         table_check.each("sites", self._site)
         table_check.each("schedule", self._schedule_key)
-        table_check.each("seeds", lambda _, __, value: unpack(Seed, value[8:]))
+        table_check.each("seeds", self._seed_or_watch)
         table_check.each("seed_domains", lambda _, domain, __: domain.decode())
         table_check.each("subdomains", lambda _, __, count: require(int.from_bytes(count), "it counts no site"))
         table_check.each("meta", lambda _, key, value: unpack(Meta if key == META else Block, value))
@@ -39,6 +39,16 @@ class SiteQueueCheck:
         require(is_scheduled, f"{site.name} is not in the schedule")
         is_left_out = site.in_scope and site.schedule_key.startswith(OUT_OF_SCOPE)
         require(not is_left_out, f"{site.name} is wrongly out of scope")
+
+    def _seed_or_watch(self, transaction: Transaction, key: bytes, value: bytes) -> None:
+        if key.startswith(watches.TIMERS):
+            require(transaction.get(value, db=self._tables["sites"]), "it is the timer of an unknown site")
+        elif key.startswith(watches.PREFIX):
+            site, watch = unpack(tuple[str, Watch], value)
+            stored = {transaction.get(it, db=self._tables["seeds"]) for it in watches.keys_of(site, watch)}
+            require(stored == {value}, f"the watch on {watch.seed.url} is not in its site's schedule once")
+        else:
+            unpack(Seed, value[8:])
 
     def _schedule_key(self, transaction: Transaction, key: bytes, name: bytes) -> None:
         value = transaction.get(name, db=self._tables["sites"]) or b""

@@ -1,10 +1,19 @@
 """The fixed parts of a frontier's keys, and the marks in its seen set."""
 
-# After the site's hash, in the keys of its queues: new URLs by rank, fetched ones by age, sitemaps by arrival.
+from storage.db.keys import number
+
+# After the site's hash, in its queues' keys: new URLs by rank, fetched ones by level and age, sitemaps by arrival.
 NEW, FETCHED, SITEMAPS = b"\0", b"\1", b"\2"
 DEFERRED_RANK = 2**15  # new URLs from this rank on wait for all others, and for the rechecks
 DEFERRED = b"\xff"  # before the position of a fetched URL that waits likewise
+FRONT = number(0)  # before a position, it sorts before all others
+LEVELS = 21  # of fetched URLs. A level's byte is its number plus one, since format 2 began with no levels.
 VISIT_STATE, PROFILE = b"memory", b"profile"
-# In the seen set, until a URL is fetched and has its position there. The number of a visit follows the last.
-UNREAD, PROVISIONAL, READ_IN = b"", b"?", b"v"
-TEXT = b"t"  # in the seen set, under the hash of a passage. Its TextOwner follows.
+
+# In the seen set, a fetched URL has its position in the queue. A new one has it after one of the first two marks,
+# unless release 0.1 queued it: that wrote UNREAD or PROVISIONAL alone.
+WAITING, PROVISIONAL, UNREAD = b"w", b"?", b""
+WAITING_MARKS = WAITING, PROVISIONAL, UNREAD  # as the first byte, which UNREAD lacks
+READ_IN = b"v"  # under the hash of a sitemap that is not queued. The number of a visit follows.
+TEXT = b"t"  # under the hash of a passage. Its TextOwner follows.
+READING = b"r"  # under another hash of a sitemap. Its LastReading follows.

@@ -1,7 +1,7 @@
 """What a site's URL queue and outbox hold."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -32,6 +32,32 @@ class Worth(IntEnum):
         return self == Worth.ERROR or Worth.UNINDEXABLE <= self <= Worth.REPEAT
 
 
+class Urgency(IntEnum):
+    """What a check (see `crawler/visit/check.py`) wants of a URL."""
+
+    NONE = 0
+    FETCH = 1
+    FOLLOW = 2  # and fetch the new pages that it links to
+
+
+class NamedBy(IntEnum):
+    """How a sitemap came to be known. A feed is a kind of sitemap, as the sitemaps protocol has it."""
+
+    SITE = 0  # by robots.txt, an index or a link
+    GUESS = 1
+    FEED_LINK = 2  # a page advertises it
+    USER = 3
+    USERS_INDEX = 4  # an index that the user gave
+
+
+class ChangeHistory(Struct, array_like=True):
+    """How often a page's rechecks have found something. Older ones count for less."""
+
+    changes: float  # weighted by what they were worth
+    visits: float  # in which they happened
+    promising_in: int = 0  # the last visit at which it led to new pages, or turned noindex
+
+
 class QueueEntry(Struct, array_like=True):
     """A URL in its site's queue."""
 
@@ -46,11 +72,28 @@ class QueueEntry(Struct, array_like=True):
     is_repeat: bool = False  # it is asked for again, with a new cookie or without conditions
     source: str = ""  # the family of the barren page that linked to it
     is_growing: bool = False  # it lies below a page that is served everywhere with the same relative links
-    misses: int = 0  # visits in a row at which it gave 404 or 410
+    misses: int = 0  # fetches in a row that ended in an error
     error: str = ""  # why its last fetch left no page, in words
     error_reason: str = ""  # and as `why` classes it
     worth: Worth = Worth.UNKNOWN  # of its last fetch
     is_unendorsed: bool = False  # the link to it was marked ugc or sponsored, which holds for where it redirects to
+    history: ChangeHistory | None = None
+    checked_in: int = 0  # the visit of its last fetch, as `SiteState.visits` counts them
+    checked_at: int = 0
+    urgency: Urgency = Urgency.NONE
+    is_from_feed: bool = False  # so it may be only a view of the page that has changed
+    named_by: NamedBy = NamedBy.SITE  # for a sitemap
+    named_as: str = ""  # for a sitemap: the URL that redirected to it
+
+
+class LastReading(Struct, array_like=True):
+    """What is kept of a sitemap or a feed, which is not stored itself."""
+
+    kind: Literal["sitemap", "index", "feed", "missing"]
+    visit: int  # as `SiteState.visits` counts them
+    read_at: float = 0
+    conditions: list[str] = []  # header lines that ask for it only if it has changed
+    entries: list[int] = []  # of a feed: the hashes of those that have been dealt with
 
 
 class TextOwner(Struct, array_like=True):
@@ -69,6 +112,7 @@ class FoundLinks(Struct, array_like=True):
     urls: list[str]
     from_domain: str  # the site's own, if the links are to earn it no credit
     seed_hops: int = 0  # above 0 if a seed's redirects led there
+    is_urgent: bool = False  # a watched feed has just named them
 
 
 class Queued(NamedTuple):

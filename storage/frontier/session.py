@@ -16,25 +16,30 @@ from storage.frontier.keys import (
     DEFERRED,
     DEFERRED_RANK,
     FETCHED,
+    FRONT,
+    LEVELS,
     NEW,
     PROFILE,
     PROVISIONAL,
     READ_IN,
+    READING,
     SITEMAPS,
     TEXT,
     UNREAD,
     VISIT_STATE,
+    WAITING,
+    WAITING_MARKS,
 )
 from storage.frontier.profile import Profile
-from storage.frontier.records import FoundLinks, Queued, QueueEntry, TextOwner, Worth
+from storage.frontier.records import FoundLinks, LastReading, Queued, QueueEntry, TextOwner, Urgency, Worth
 from storage.frontier.site_state import RobotsFile, SiteState, VisitState, VisitStats
-from storage.frontier.url_queue import UrlQueue
+from storage.frontier.url_queue import HEAD_ENTRIES, UrlQueue
 from storage.pages import bodies
 from storage.pages.records import Page, PutPage, Revision, StoredPage
 
 _MAX_RANK = 0xFFFF
-_FRONT = number(0)  # before a position, it sorts before all others
-_FIRST_DEFERRED, _LAST = DEFERRED_RANK.to_bytes(2), b"\xff" * 11
+_POSITION_BYTES = 8
+_FIRST_DEFERRED, _LAST = DEFERRED_RANK.to_bytes(2), b"\xff" * 32
 _RECORD_OVERHEAD = 300
 
 
@@ -51,16 +56,20 @@ class SiteSession:
         self.state = shard.state(self._site) or SiteState()
         if self.state.stats.visit != visit:
             self.state.stats = VisitStats(visit, has_backlog=self.state.queued > self.state.deferred)
-            self.state.recheck_before = self.state.next_position
+            self.state.stats.began_empty = not self.state.pages
+            self.state.recheck_before, self.state.visits = self.state.next_position, self.state.visits + 1
         visit_state = shard.visit_state(self._site + VISIT_STATE)
         self.visit_state = visit_state if visit_state and visit_state.visit == visit else VisitState(visit)
         self.good_pages = 0  # that it has been given to store
+        self.is_checking = False  # so its requests are no part of a visit
         self.batch = Batch(self._site, self.state, self.visit_state)
         self.profile = shard.profile(self._site + PROFILE) or Profile()
         new, fetched, began = self._site + NEW, self._site + FETCHED, number(self.state.recheck_before)
         self.new_urls = UrlQueue(shard, self.batch, new, end=_FIRST_DEFERRED)
         self.deferred_urls = UrlQueue(shard, self.batch, new, start=_FIRST_DEFERRED, end=_LAST)
-        self.rechecks = UrlQueue(shard, self.batch, fetched, end=began)
+        self.first_rechecks = UrlQueue(shard, self.batch, fetched + FRONT, end=_LAST)
+        self.rechecks_without_level = UrlQueue(shard, self.batch, fetched + b"\0", began[1:], FRONT[1:] + _LAST)
+        self.levels = [UrlQueue(shard, self.batch, fetched + bytes([1 + it]), end=began) for it in range(LEVELS)]
         self.deferred_rechecks = UrlQueue(shard, self.batch, fetched, start=DEFERRED, end=DEFERRED + began)
         self.sitemaps = UrlQueue(shard, self.batch, self._site + SITEMAPS, end=_LAST)
 
@@ -82,7 +91,8 @@ class SiteSession:
             for record, saved in zip(records, unpack(tuple[SiteState, VisitState, Counters], packed), strict=True):
                 for name, value in asdict(saved).items():
                     setattr(record, name, value)
-            for queue in self.new_urls, self.deferred_urls, self.rechecks, self.deferred_rechecks, self.sitemaps:
+            rechecks = self.first_rechecks, self.rechecks_without_level, *self.levels, self.deferred_rechecks
+            for queue in self.new_urls, self.deferred_urls, *rechecks, self.sitemaps:
                 queue.reload()
 
         return roll_back
@@ -100,11 +110,11 @@ class SiteSession:
 
     def is_settled(self, url: str) -> bool:
         """Seen, and not provisional. A URL is provisional while only barren pages link to it (see `yields.py`)."""
-        return self._seen(self._site + hash_of(url)) not in (None, PROVISIONAL)
+        return (mark := self._seen(self._site + hash_of(url))) is not None and mark[:1] != PROVISIONAL
 
     def is_waiting(self, url: str) -> bool:
         """Queued among the new URLs."""
-        return self._seen(self._site + hash_of(url)) in (UNREAD, PROVISIONAL)
+        return (mark := self._seen(self._site + hash_of(url))) is not None and mark[:1] in WAITING_MARKS
 
     def is_from_earlier_visit(self, queued: Queued) -> bool:
         """A new URL that an earlier visit queued."""
@@ -113,23 +123,43 @@ class SiteSession:
     def mark_seen(self, url: str, is_seen: bool) -> None:
         self.batch.put(self.batch.seen, self._site + hash_of(url), b"" if is_seen else None)
 
+    def settle(self, url: str) -> None:
+        if (mark := self._seen(key := self._site + hash_of(url))) and mark[:1] == PROVISIONAL:
+            self.batch.put(self.batch.seen, key, WAITING + mark[1:])
+
     def enqueue(self, entry: QueueEntry, rank: int | None = None) -> None:
-        """Behind all of the same rank, which is the depth unless one is given."""
-        self.batch.put(self.batch.seen, self._site + hash_of(entry.url), PROVISIONAL if entry.source else b"")
+        """Behind all of the same rank, which is the depth unless one is given. An urgent URL goes before all ranks."""
+        rank = max(0, min(entry.depth if rank is None else rank, _MAX_RANK))
+        position = (bytes(2) + FRONT if entry.urgency else rank.to_bytes(2)) + self._next_position()
+        mark = PROVISIONAL if entry.source else WAITING
+        self.batch.put(self.batch.seen, self._site + hash_of(entry.url), mark + position)
         self.batch.size += _RECORD_OVERHEAD + len(entry.url)
         self.state.queued += 1
-        position = max(0, min(entry.depth if rank is None else rank, _MAX_RANK)).to_bytes(2) + self._next_position()
         self.put_back(queued := Queued(self._site + NEW + position, entry))
         self.state.deferred += self.is_deferred(queued)
 
-    def enqueue_sitemap(self, entry: QueueEntry) -> None:
-        """Unless it is queued, or this visit has read it."""
+    def enqueue_sitemap(self, entry: QueueEntry, *, is_first: bool = False) -> None:
+        """Unless it is queued, or this visit has read it. An urgent one is read again, and before all others."""
         key = self._site + sitemap_hash(entry.url)
-        if self._seen(key) not in (UNREAD, READ_IN + number(self.state.stats.visit)):
-            self.batch.put(self.batch.seen, key, UNREAD)
-            self.batch.size += _RECORD_OVERHEAD + len(entry.url)
-            self.state.queued_sitemaps += 1
-            self.sitemaps.put(Queued(self._site + SITEMAPS + self._next_position(), entry))
+        if entry.urgency:
+            position = FRONT + FRONT + number(entry.depth) + hash_of(entry.url)
+            if self.sitemaps.entry_at(self._site + SITEMAPS + position):
+                return
+        elif self._seen(key) in (UNREAD, READ_IN + number(self.state.stats.visit)):
+            return
+        else:
+            position = FRONT * is_first + self._next_position()
+        self.batch.put(self.batch.seen, key, UNREAD)
+        self.batch.size += _RECORD_OVERHEAD + len(entry.url)
+        self.state.queued_sitemaps += 1
+        self.sitemaps.put(Queued(self._site + SITEMAPS + position, entry))
+
+    def last_reading(self, url: str) -> LastReading | None:
+        value = self._seen(self._site + hash_of(f"reading {url}"))
+        return unpack(LastReading, value.removeprefix(READING)) if value else None
+
+    def keep_reading(self, url: str, reading: LastReading) -> None:
+        self.batch.put(self.batch.seen, self._site + hash_of(f"reading {url}"), READING + pack(reading))
 
     def finish_sitemap(self, queued: Queued) -> None:
         key = self._site + sitemap_hash(queued.entry.url)
@@ -152,7 +182,11 @@ class SiteSession:
             return self.sitemaps
         if self.is_new(queued):
             return self.deferred_urls if self.is_deferred(queued) else self.new_urls
-        return self.deferred_rechecks if self.is_deferred(queued) else self.rechecks
+        if (level := self.level_of(queued)) is not None:
+            return self.levels[level]
+        if self.is_deferred(queued):
+            return self.deferred_rechecks
+        return self.first_rechecks if self.is_in_front(queued) else self.rechecks_without_level
 
     def put_back(self, queued: Queued) -> None:
         self.queue_of(queued).put(queued)
@@ -165,41 +199,70 @@ class SiteSession:
             self.put_back(queued)
 
     def requeue(self, queued: Queued, rank: int) -> None:
-        """Among the new URLs, even if this visit has fetched it."""
-        is_settled = self.is_settled(queued.entry.url)
+        """Among the new URLs, even if this visit has fetched it. What a check asks for again at once, it waits for."""
+        entry, is_settled = queued.entry, self.is_settled(queued.entry.url)
         self._remove(queued)
-        self.enqueue(queued.entry, rank)
+        is_wanted_now = self.is_checking and not rank
+        self.enqueue(replace(entry, urgency=entry.urgency or Urgency.FETCH) if is_wanted_now else entry, rank)
         if is_settled:
-            self.mark_seen(queued.entry.url, True)
+            self.settle(entry.url)
 
     def keep_for_later(self, queued: Queued) -> None:
         """Saves the entry, which is not taken again in this turn."""
         self.batch.put(self.batch.queue, queued.key, queued.entry)
 
-    def mark_fetched(self, queued: Queued, **outcome: Any) -> Queued:
-        """Moves the URL behind all that a later visit will recheck. `outcome` sets fields of its entry."""
+    def mark_fetched(self, queued: Queued, level: int, **outcome: Any) -> Queued:
+        """Moves the URL behind all of the level that a later visit will recheck. `outcome` sets fields of its entry."""
         self._remove(queued)
         old = queued.entry
         entry = QueueEntry(old.url, old.depth, old.is_seed, old.hops, source=old.source, is_growing=old.is_growing)
-        entry.worth, entry.is_unendorsed = old.worth, old.is_unendorsed
-        return self._put_among_fetched(replace(entry, **outcome), self._next_position())
+        entry.worth, entry.is_unendorsed, entry.history = old.worth, old.is_unendorsed, old.history
+        entry.checked_in, entry.checked_at = self.state.visits, old.checked_at
+        return self._put_among_fetched(replace(entry, **outcome), bytes([1 + level]) + self._next_position())
 
     def move_to_front(self, url: str) -> bool:
         """Moves a URL to the front of this visit's rechecks. False unless it was waiting among the others."""
         queued = self.among_fetched(url)
         queued = self.queue_of(queued).withdraw(queued.key) if queued and not self.is_in_front(queued) else None
         if queued:
-            self._put_among_fetched(queued.entry, _FRONT + self._next_position())
+            self._put_among_fetched(queued.entry, FRONT + self._next_position())
         return bool(queued)
 
-    def is_in_front(self, queued: Queued) -> bool:
-        """Of a recheck: whether it has been moved there."""
-        return queued.key[HASH_BYTES + 1 : -len(_FRONT)] == _FRONT
-
-    def defer_recheck(self, queued: Queued) -> None:
-        """It keeps its age among the others that are deferred."""
+    def move_forward(self, queued: Queued, **changes: Any) -> None:
+        """A new URL to rank 0, or one that `changes` make urgent to the head of its queue. Not one that is taken."""
+        if self.queue_of(queued).is_taken(queued.key):
+            return
+        self.queue_of(queued).take_out(queued.key)
         self._remove(queued)
-        self._put_among_fetched(queued.entry, DEFERRED + queued.key[-len(_FRONT) :])
+        entry = replace(queued.entry, **changes)
+        if self.is_new(queued):
+            entry.source = "" if self.is_settled(entry.url) else entry.source
+            self.enqueue(entry, 0)
+        else:
+            self._put_among_fetched(entry, FRONT + FRONT + self._next_position())
+
+    def is_in_front(self, queued: Queued) -> bool:
+        """Of a recheck or a sitemap: whether it has been put there."""
+        return queued.key.startswith(FRONT, HASH_BYTES + 1)
+
+    def level_of(self, queued: Queued) -> int | None:
+        """Of a recheck. None if it is in front or deferred, or release 0.1 fetched it."""
+        level = queued.key[HASH_BYTES + 1] - 1
+        return level if 0 <= level < LEVELS else None
+
+    def refile_recheck(self, queued: Queued, level: int | None) -> None:
+        """It keeps its age among the others of that level. None defers it."""
+        self._remove(queued)
+        prefix = DEFERRED if level is None else bytes([1 + level])
+        self._put_among_fetched(queued.entry, prefix + queued.key[-_POSITION_BYTES:])
+
+    def among_new(self, url: str, *, may_search: bool = False) -> Queued | None:
+        """A URL that release 0.1 queued is found only by a search of the whole queue."""
+        mark, prefix = self._seen(self._site + hash_of(url)), self._site + NEW
+        if mark is None or mark[:1] not in WAITING_MARKS:
+            return None
+        keys = [prefix + mark[1:]] if mark[1:] else self._search_new(url) if may_search else []
+        return next((Queued(key, entry) for key in keys if (entry := self.new_urls.entry_at(key))), None)
 
     def has_page(self, url: str) -> bool:
         """Whether its last fetch gave one, as far as is known."""
@@ -210,10 +273,10 @@ class SiteSession:
         return self.fetched_by_hash(hash_of(url))
 
     def fetched_by_hash(self, url_hash: bytes) -> Queued | None:
-        if (position := self._seen(self._site + url_hash)) in (None, UNREAD, PROVISIONAL):
+        if not (position := self._seen(self._site + url_hash)) or position[:1] in WAITING_MARKS:
             return None
-        key = self._site + FETCHED + (position or b"")
-        entry = self.rechecks.entry_at(key)
+        key = self._site + FETCHED + position
+        entry = self.first_rechecks.entry_at(key)
         return Queued(key, entry) if entry else None
 
     def take_fetched(self, url: str) -> Queued | None:
@@ -292,6 +355,14 @@ class SiteSession:
     def keep_robots_file(self, origin: str, robots_file: RobotsFile) -> None:
         self.batch.put(self.batch.robots, self._site + hash_of(origin), robots_file)
         self.batch.size += len(robots_file.text)
+
+    def _search_new(self, url: str) -> list[bytes]:
+        after = prefix = self._site + NEW
+        while rows := self._shard.queued(prefix, after, HEAD_ENTRIES):
+            if keys := [key for key, entry in rows if entry.url == url]:
+                return keys
+            after = rows[-1][0]
+        return []
 
     def _put_among_fetched(self, entry: QueueEntry, position: bytes) -> Queued:
         self.batch.put(self.batch.seen, self._site + hash_of(entry.url), position)

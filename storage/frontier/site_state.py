@@ -78,11 +78,12 @@ class VisitStats(Struct, array_like=True):
     has_backlog: bool = False  # it began with URLs that an earlier visit had left, other than deferred ones
     compared: int = 0  # pages that tell how much the site changes
     changed: int = 0  # of those
-    moved_to_front: int = 0  # rechecks that a sitemap's lastmod moved to the front
+    moved_to_front: int = 0  # rechecks that a sitemap or a feed moved to the front
     strikes: dict[str, int] = {}  # by URL: workers that died while they asked for it
     put_aside: int = 0  # URLs, for their strikes
     nofollow: int = 0  # links that were left for it
     forbidden: int = 0  # URLs that were left for robots.txt
+    began_empty: bool = False  # the site had no stored page
 
     def count_compared(self, *, has_changed: bool) -> None:
         self.compared += 1
@@ -144,3 +145,4 @@ class SiteState(Struct, array_like=True):
     deferred: int = 0  # of the queued URLs
     requests: int = 0  # for pages, over the site's life
     wasted: int = 0  # of those
+    visits: int = 0

@@ -15,13 +15,8 @@ class UrlQueue:
 
     def __init__(self, shard: Committed, batch: Batch, prefix: bytes, end: bytes, start: bytes = b"") -> None:
         """Its keys begin with the prefix. What follows that lies above `start`, and up to `end`."""
-        self._shard, self._batch, self._prefix, self._start, self._end = (
-            shard,
-            batch,
-            prefix,
-            prefix + start,
-            prefix + end,
-        )
+        self._shard, self._batch, self._prefix = shard, batch, prefix
+        self._start, self._end = prefix + start, prefix + end
         self._heap: list[Queued] = []
         self._taken: set[bytes] = set()
         self._horizon = self._start
@@ -37,6 +32,9 @@ class UrlQueue:
             return None
         self._taken.add(self._heap[0].key)
         return heapq.heappop(self._heap)
+
+    def is_taken(self, key: bytes) -> bool:
+        return key in self._taken
 
     def take_out(self, key: bytes) -> None:
         """Marks an entry as taken, out of its turn."""

@@ -7,6 +7,7 @@ from msgspec import Struct
 from storage.counters import Skip
 from storage.db.keys import hash_of
 from storage.frontier.records import FoundLinks
+from storage.sites import watches
 from storage.sites.records import LINKER_BYTES, MAX_ENTRY_URLS, SEED_PRIORITY, NewSeed, Seed, Site
 from storage.sites.tables import HELD, OUT_OF_SCOPE, Tables, seed_key
 
@@ -60,6 +61,9 @@ def credit_all(tables: Tables, found: list[FoundLinks], drained: list[int]) -> l
     tables.subdomains.expect(key for links in found if links.site != links.domain for key in _subdomain_keys(links))
     tables.further_seeds.expect(seed_key(links.site, links.urls[0]) for links in found if links.seed_hops)
     changed = [site for links in found if (site := _credit(tables, links))]
+    urgent = [(links.site, Seed(url)) for links in found if links.is_urgent for url in links.urls]
+    if urgent:
+        watches.change(tables, urgent, watches.Change(now=True, is_seed=False))
     admit_seed_domains(tables)
     return list(filter(tables.is_held_by_us, changed))
 
@@ -105,9 +109,8 @@ def merge_links(site: Site, other: Site) -> None:
 
 def wake(site: Site) -> None:
     """Makes the site due now. Its pace, Retry-After included, is kept in its shard and still holds."""
-    if site.history.state == "visiting":
-        site.woken = True
-    else:
+    site.woken |= site.history.state == "visiting" or site.is_check_due  # since its holder's history replaces this
+    if site.history.state != "visiting":
         site.history.state, site.history.due_at = "waiting", 0
 
 

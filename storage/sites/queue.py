@@ -3,24 +3,34 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import TypeVar
+from math import inf
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
 from storage.counters import Counters
 from storage.errors import StorageError
 from storage.frontier.records import FoundLinks
-from storage.sites import blocks, bulk, intake, queue_settings
-from storage.sites.records import KINDS, Block, Kind, NewSeed, RoundRobin, Seed, Site, State
+from storage.sites import blocks, bulk, intake, queue_settings, watches
+from storage.sites.records import KINDS, Block, Kind, NewSeed, RoundRobin, Seed, Site, State, Watch
 from storage.sites.tables import READY, Tables, block_key, of_kind, parked_prefix
 
 Result = TypeVar("Result")
 MOVES_PER_CLAIM = 2000  # of sites that have come due, or have left the scope
+SEEDS_IN_A_CHECK = 1000  # since all that a site watches are among its seeds
+
+
+class Turn(NamedTuple):
+    site: Site
+    seeds: list[Seed]
+    watches: list[Watch]  # that are due
 
 
 class SiteQueue(ABC):
     def __init__(self, machine: int = 0) -> None:
         self.machine, self._round_robin = machine, RoundRobin()
+        self.ahead = 0  # seconds by which the store's clock is ahead of the caller's
+        self.checks_until = inf  # by the store's clock; watches that come due later are left
 
     @abstractmethod
     def close(self) -> None: ...
@@ -58,6 +68,7 @@ class SiteQueue(ABC):
 
         def apply(tables: Tables) -> list[Site]:
             queue_settings.review_some(tables, queue_settings.REVIEWED_PER_STEP)
+            watches.mark_due(tables, min(now, self.checks_until), MOVES_PER_CLAIM)
             for site in tables.due(now, MOVES_PER_CLAIM):
                 if site.history.revisit_at and site.history.revisit_at <= now:
                     site.history.revisit_at = 0  # settled here, as the machine that begins it may be a moment behind
@@ -67,18 +78,22 @@ class SiteQueue(ABC):
 
         return self._write(apply) if most > 0 else []
 
-    def begin(self, names: list[str], now: float) -> list[tuple[Site, list[Seed]]]:
-        def apply(tables: Tables) -> list[tuple[Site, list[Seed]]]:
+    def begin(self, names: list[str], now: float) -> list[Turn]:
+        """A turn for a check leaves the site's state as it is, unless its visit is due too."""
+
+        def apply(tables: Tables) -> list[Turn]:
             sites = list(filter(tables.is_held_by_us, tables.each(names)))
             for site in sites:
                 queue_settings.review(tables, site)  # a new visit may have been asked for while it was held
-                history, is_taken_over = site.history, site.machine not in (0, tables.machine)
-                if is_taken_over or (history.revisit_at is not None and history.revisit_at <= now):
-                    site.visit, history.last_visit = _next_visit(tables, site, now), int(now)
-                history.state, history.revisit_at, site.woken = "visiting", None, False
-                site.machine, site.totals = tables.machine, None if is_taken_over else site.totals
+                is_taken_over = site.machine not in (0, tables.machine)
+                if is_taken_over or not site.is_check_due or site.history.due_at <= now:
+                    _begin_visit(tables, site, now, is_taken_over=is_taken_over)
+                site.woken, site.machine, site.totals = False, tables.machine, None if is_taken_over else site.totals
                 tables.hold(site)
-            return list(zip(sites, tables.seeds(sites), strict=True))
+            checks, visits = [it for it in sites if it.is_check_due], [it for it in sites if not it.is_check_due]
+            due = watches.hand_out(tables, checks, min(now, self.checks_until), now)
+            turns = [*map(Turn, checks, tables.seeds(checks, SEEDS_IN_A_CHECK), due)] if checks else []
+            return turns + [Turn(site, seeds, []) for site, seeds in zip(visits, tables.seeds(visits), strict=True)]
 
         return self._write(apply) if names else []
 
@@ -163,6 +178,20 @@ class SiteQueue(ABC):
                 added.new_sites, added.blocked = added.new_sites + done.new_sites, added.blocked + done.blocked
         return added
 
+    def watch(self, seeds: list[NewSeed], change: watches.Change) -> int:
+        """For sites that are known. Returns how many URLs it has changed."""
+        urls = [(it.site, it.seed) for it in seeds]
+        return self._write(lambda tables: watches.change(tables, urls, change), alone=True)
+
+    def watch_on(self, site: str, url: str) -> Watch | None:
+        return self._read(lambda tables: watches.get(tables, site, url))
+
+    def watches_of(self, site: str) -> list[Watch]:
+        return self._read(lambda tables: watches.of_site(tables, site))
+
+    def has_watches(self) -> bool:
+        return self._read(lambda tables: tables.meta.has_watches)
+
     def _hold_best(
         self, tables: Tables, lines: dict[bytes, Iterator[Site]], prefix: bytes, most: int, above: Mapping[Kind, int]
     ) -> list[Site] | None:
@@ -199,6 +228,16 @@ class SiteQueue(ABC):
             self._write(partial(apply, part=names[start : start + MOVES_PER_CLAIM]))
 
 
+def _begin_visit(tables: Tables, site: Site, now: float, *, is_taken_over: bool) -> None:
+    """Or goes on with it."""
+    history = site.history
+    if is_taken_over or (history.revisit_at is not None and history.revisit_at <= now):
+        site.visit, history.last_visit, history.ended_at = _next_visit(tables, site, now), int(now), 0
+    elif history.revisit_at and not history.failures:
+        history.ended_at = queue_settings.end_of_visit(history)
+    history.state, history.revisit_at = "visiting", None
+
+
 def _next_visit(tables: Tables, site: Site, now: float) -> int:
     """A machine skips a visit whose number it has finished, perhaps before it joined or the database was restored."""
     return max(site.visit + 1, int(now) if tables.machine else 0)
@@ -208,10 +247,12 @@ def take_back(tables: Tables, sites: list[Site], counters: Counters) -> None:
     """Doing it again, when it is not known whether a commit came through, changes nothing."""
     given = {site.name: site for site in sites}
     ours = list(filter(tables.is_held_by_us, tables.each(list(given))))
+    watches.plan_next(tables, [(site, given[site.name].checked) for site in ours if site.watching])
     for site in ours:
         held = given[site.name]
         site.history, site.blocked_by = replace(held.history), held.blocked_by
         site.machine, site.totals = held.machine, held.totals
+        watches.set_timer(tables, site)
         if site.woken:
             site.woken = False
             intake.wake(site)

@@ -10,10 +10,10 @@ from storage.frontier.site_state import SiteState
 
 State = Literal["waiting", "visiting", "done", "failed", "blocked", "found"]
 Reach = Literal["web", "domain", "seeds"]  # which sites are in scope
-Kind = Literal["first", "continued", "revisit"]
+Kind = Literal["first", "continued", "revisit", "check"]
 
 STATES: tuple[State, ...] = ("waiting", "visiting", "done", "failed", "blocked", "found")
-KINDS: tuple[Kind, ...] = ("first", "continued", "revisit")
+KINDS: tuple[Kind, ...] = ("first", "continued", "revisit", "check")
 SEED_PRIORITY = 100
 MAX_PRIORITY = 10**9  # and its negative
 LINKER_BYTES = 4
@@ -34,6 +34,32 @@ class NewSeed(Struct):
     host: str
     seed: Seed
     typed_ports: list[int] = []  # open to the guard, since the user typed the address
+
+
+class Watch(Struct, array_like=True):
+    """A URL that is checked on its own schedule, outside of its site's visits."""
+
+    seed: Seed
+    every: float | None  # None for one check only
+    due_at: float = 0
+    version: int = 0  # differs after each change by the user
+    is_seed: bool = True  # False for an entry of another site's watched feed, to which the URL rules apply
+
+
+class Watching(Struct, array_like=True):
+    """What a site's record says of its watches."""
+
+    count: int = 0  # of those that repeat
+    due_at: float | None = None  # the first of them, or 0 while a check is unfinished
+    is_due: bool = False  # so its next turn is a check
+    timer: bytes = b""  # its key among the timers
+
+
+class Checked(Struct):
+    """What a turn has done for a site's watches."""
+
+    watches: list[Watch]  # each with the time at which it was handed out as its `due_at`
+    is_finished: bool
 
 
 class Block(Struct, array_like=True):
@@ -86,6 +112,11 @@ class History(Struct):
     crashes: int = 0  # workers in a row that died with it before it got any further
     progress: int = 0  # how far it had got by then
     extra_hosts: ExtraHosts = field(default_factory=ExtraHosts)
+    ended_at: float = 0  # when the latest visit first ended; a new seed may take it up again
+    is_recrawl: bool = False  # so no good page rests in its next visit
+    checks_from: float = 0  # no check begins earlier
+    check_failures: int = 0  # in a row
+    check_error: str | None = None
 
     def shifted(self, seconds: int) -> "History":
         """By a clock that is so far ahead. Zero, which stands for at once or never, stays."""
@@ -95,6 +126,8 @@ class History(Struct):
             revisit_at=self.revisit_at and self.revisit_at + seconds,
             last_visit=self.last_visit and self.last_visit + seconds,
             interrupted_at=self.interrupted_at and self.interrupted_at + seconds,
+            ended_at=self.ended_at and self.ended_at + seconds,
+            checks_from=self.checks_from and self.checks_from + seconds,
         )
 
 
@@ -142,6 +175,12 @@ class Site(Struct):
     blocked_by: str = ""  # the key of a block
     machine: int = 0  # in a shared crawl, the one that has its pages and URL queue
     totals: SiteTotals | None = None
+    watching: Watching | None = None
+    checked: Checked | None = None  # on its way back to the queue, and never stored
+
+    @property
+    def is_check_due(self) -> bool:
+        return self.watching is not None and self.watching.is_due
 
     @property
     def state(self) -> State:
@@ -162,6 +201,8 @@ class Site(Struct):
 
     @property
     def kind(self) -> Kind:
+        if self.is_check_due:
+            return "check"
         if self.history.last_visit is None:
             return "first"
         return "continued" if self.history.revisit_at is None else "revisit"
@@ -172,7 +213,10 @@ class Site(Struct):
         if self.kind == "first":
             return first_rank(self.priority, None if self.seed else self.linked_from), self.order
         # Sites that come due again and again would starve all of a lower priority, so it is only a head start.
-        return int((self.history.due_at - self.priority * HEAD_START_SECONDS) * 1000), self.order
+        due_at = self.history.due_at
+        if self.watching and self.watching.is_due:
+            due_at = max(self.watching.due_at or 0, self.history.checks_from)
+        return int((due_at - self.priority * HEAD_START_SECONDS) * 1000), self.order
 
 
 def first_rank(priority: int, linked_from: int | None) -> int:

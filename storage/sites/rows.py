@@ -6,14 +6,31 @@ import msgpack
 from msgspec.structs import astuple
 
 from storage.db.encoding import pack
-from storage.sites.records import ExtraHosts, History, NewSeed, Seed, Site, SiteTotals
+from storage.sites.records import ExtraHosts, History, NewSeed, Seed, Site, SiteTotals, Watching
 
 ORDER_BYTES = 6  # at the end of every schedule key
 _NAME = "\0"  # stands for the site's name
 _BARE_HOST = f"https://{_NAME}/"
 _ERROR, _REVISIT, _EXTRA_HOSTS = map(History.__struct_fields__.index, ("last_error", "revisit_at", "extra_hosts"))
 _NO_HISTORY = list(astuple(History()))
-_DEFAULTS: list[Any] = [0, None, _NAME, [_NAME], [], 0, [], b"", 0, True, [], False, "", 0, None]  # as in `row_of`
+_DEFAULTS: list[Any] = [
+    0,
+    None,
+    _NAME,
+    [_NAME],
+    [],
+    0,
+    [],
+    b"",
+    0,
+    True,
+    [],
+    False,
+    "",
+    0,
+    None,
+    None,
+]  # as in `row_of`
 
 
 def with_schedule_key(schedule_key: bytes, row: bytes) -> bytes:
@@ -38,6 +55,7 @@ def row_of(site: Site) -> bytes:
         site.blocked_by,
         site.machine,
         site.totals and (site.totals if site.totals.requests else site.totals[:3]),  # as schema 1 has them
+        site.watching,
     ]
     return pack(_trimmed(values, _DEFAULTS))
 
@@ -58,7 +76,7 @@ def site_from(name: str, value: bytes) -> Site:
     schedule_key, values = value[2:end], msgpack.unpackb(value[end:])
     values += _DEFAULTS[len(values) :]
     priority, seed, domain, hosts, history, visit, entry_urls, linkers, recrawl, in_scope, ports, *rest = values
-    woken, block, machine, totals = rest
+    woken, block, machine, totals, watching = rest
     return Site(
         name,
         domain.replace(_NAME, name),
@@ -78,6 +96,7 @@ def site_from(name: str, value: bytes) -> Site:
         block,
         machine,
         totals and SiteTotals(*totals),
+        watching and Watching(*watching),
     )
 
 

@@ -38,6 +38,8 @@ class Meta(Struct, array_like=True):
     blocks: int = 0
     blocks_version: int = 0  # grows with each change to them
     pages_per_link: int | None = None
+    revisit: float = 0
+    has_watches: bool = False  # or has had some
 
 
 def parked_prefix(cap: str) -> bytes:
@@ -84,12 +86,16 @@ class KeyValueTable(Protocol):
 
     def values_under(self, prefixes: list[bytes]) -> list[list[bytes]]: ...
 
+    def first_under(self, prefixes: list[bytes], most: int, before: bytes = b"") -> list[list[tuple[bytes, bytes]]]:
+        """In order. `before` bounds what follows the prefix."""
+
 
 class Tables(ABC):
     further_seeds: KeyValueTable  # site hash, URL hash: position, a Seed after the site's first
     seed_domains: KeyValueTable  # of seeds whose site is not the domain itself
     subdomains: KeyValueTable  # domain hash, and perhaps that of a linking domain: a count
     blocks: KeyValueTable
+    watches: KeyValueTable  # see watches.py
 
     def __init__(self, meta: Meta, machine: int = 0) -> None:
         self.meta, self.machine = meta, machine
@@ -173,13 +179,14 @@ class Tables(ABC):
             self._save(site, BLOCKED + hash_of(site.blocked_by))
         elif not site.in_scope:
             self._save(site, OUT_OF_SCOPE + hash_of(site.domain))
-        elif site.history.due_at:
+        elif site.history.due_at and not site.is_check_due:
             self._save(site, timed(site.history.due_at))
         else:
             self.make_ready(site)
 
     def make_ready(self, site: Site) -> None:
-        site.history.state = "waiting"
+        if site.history.state == "visiting" or not site.is_check_due:
+            site.history.state = "waiting"
         self.line_up(site, READY)
 
     def line_up(self, site: Site, prefix: bytes) -> None:
@@ -201,8 +208,11 @@ class Tables(ABC):
             self.meta.counts["waiting"] = self.meta.counts.get("waiting", 0) + 1
         return is_new
 
-    def seeds(self, sites: list[Site]) -> list[list[Seed]]:
-        further = iter(self.further_seeds.values_under([hash_of(site.name) for site in sites if site.seed]))
+    def seeds(self, sites: list[Site], most: int | None = None) -> list[list[Seed]]:
+        """With `most`, a site's first seed and so many of the others."""
+        table, prefixes = self.further_seeds, [hash_of(site.name) for site in sites if site.seed]
+        some = [[value for _, value in it] for it in table.first_under(prefixes, most)] if most else None
+        further = iter(table.values_under(prefixes) if some is None else some)
         return [
             [site.seed, *(unpack(Seed, value[8:]) for value in sorted(next(further)))] if site.seed else []
             for site in sites

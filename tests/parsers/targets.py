@@ -95,7 +95,7 @@ def read_robots(content):
 def read_sitemap(content):
     reader, step = sitemaps.Reader(URL), 1 + len(content) % 97
     for start in range(0, len(content), step):
-        reader.feed(content[start : start + step])
+        reader.add(content[start : start + step])
     assert_fetchable(reader.close(is_whole=True).urls)
 
 

@@ -142,7 +142,7 @@ def test_a_month_of_changes_outages_and_crashes(queue, store, seed):
     def feed_the_index():
         nonlocal cursor
         until, damage = store.positions(), Damage()
-        export = Export(store.directory.path, Selection(), until, cursor, is_feed=True)
+        export = Export(store.directory.path, Selection(), until, cursor, only_changes=True)
         parts = [
             ShardExport(export, shard, it, page_record, Counter(), damage)
             for it, shard in enumerate(store.all_shards())

@@ -72,14 +72,14 @@ def test_a_silent_machine_loses_its_sites_after_its_lease_and_is_fenced(coordina
     a, b = machine("a"), machine("b")
     a.add_seeds([seed("x.org")], Seeding())
     assert a.reserve_caps({name: {"192.0.2.1": 1} for name in claim(a)}) == {}
-    ((site, _),) = a.begin(["x.org"], 1)
+    ((site, _, _),) = a.begin(["x.org"], 1)
     let_pass(coordinator, 55, b)
     b.renew(56)
     assert claim(b) == [] and b.caps_with_room({"192.0.2.1": 1}) == []
 
     let_pass(coordinator, 10, b)
     b.renew(66)
-    ((taken, _),) = b.begin(claim(b), 66)
+    ((taken, _, _),) = b.begin(claim(b), 66)
     assert (taken.machine, taken.visit, taken.history.interrupted_at) == (b.machine, 66, 66)
     assert b.caps_with_room({"192.0.2.1": 1}) == ["192.0.2.1"]
     for write in (lambda: a.release([site], Counters()), lambda: claim(a), lambda: beat(a)):
@@ -199,7 +199,7 @@ def test_a_newer_schema_is_refused(coordinator, machine):
 
 def test_schema_1_is_read_as_it_is_and_upgraded_once_no_earlier_release_crawls(coordinator, machine):
     (old := machine("old")).add_seeds([seed("x.org")], Seeding())
-    ((site, _),) = old.begin(claim(old), 1)
+    ((site, _, _),) = old.begin(claim(old), 1)
     site.totals = SiteTotals(5, 600, 7)
     old.release([site], Counters())
     sql(coordinator, "UPDATE crawl SET version = 1")
@@ -299,5 +299,5 @@ def test_the_shown_url_means_the_same(url):
 def test_a_visits_number_is_none_that_a_machine_may_have_finished_unknown_to_the_database(machine):
     a = machine("a")
     a.add_seeds([seed("x.org")], Seeding())
-    ((site, _),) = a.begin(claim(a), now=2_000_000_000)
+    ((site, _, _),) = a.begin(claim(a), now=2_000_000_000)
     assert site.visit >= 2_000_000_000  # so above any count of its own, and any from before a restored backup

@@ -48,7 +48,7 @@ def claim(queue, now=0, most=100):
 
 
 def visit(queue, name, **history):
-    ((site, _),) = queue.begin([name], now=1)
+    ((site, _, _),) = queue.begin([name], now=1)
     site.history = History(last_visit=1, **history)
     queue.release([site], Counters())
 
@@ -91,7 +91,7 @@ def test_only_a_new_seed_url_wakes_a_site_even_during_its_visit(queue):
     queue.add_seeds([seed("a.org")], Seeding())
     assert claim(queue) == []
     queue.add_seeds([seed("a.org", "/new")], Seeding())
-    ((site, seeds),) = queue.begin(claim(queue), 2)
+    ((site, seeds, _),) = queue.begin(claim(queue), 2)
     assert (site.visit, [it.url for it in seeds]) == (1, ["http://a.org/", "http://a.org/new"])
 
     queue.add_seeds([seed("a.org", "/newer")], Seeding())
@@ -196,7 +196,7 @@ def test_a_long_list_keeps_its_order_across_batches_and_parts(queue, monkeypatch
     names = [f"s{number * 37 % 50}.org" for number in range(50)]
     added = queue.add_seeds([seed(name, path) for name in names for path in ("/b", "/a", "/b")], Seeding())
     assert (added.seeds, added.new_sites) == (150, 50) and claim(queue) == names
-    assert all([it.url[-2:] for it in seeds] == ["/b", "/a"] for _, seeds in queue.begin(names, 1))
+    assert all([it.url[-2:] for it in seeds] == ["/b", "/a"] for _, seeds, _ in queue.begin(names, 1))
 
 
 def test_add_leaves_a_schedule_alone_and_changes_a_priority_only_if_told(queue):
@@ -291,7 +291,7 @@ def test_a_recrawl_reaches_a_site_that_is_held(queue, is_begun):
     visit(queue, "a.example", state="waiting", due_at=1, revisit_at=None)
     (site,) = queue.claim(1, 2, {})
     if is_begun:
-        ((site, _),) = queue.begin([site.name], now=2)
+        ((site, _, _),) = queue.begin([site.name], now=2)
         site.history = History("done", due_at=1000, revisit_at=1000, last_visit=1)
     queue.adopt(QueueSettings("web", 10, 1000, recrawl=True))
     queue.release([site], Counters())

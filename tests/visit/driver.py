@@ -136,5 +136,5 @@ def respond(answer, request, now, answered_at):
         name = cookie.partition(b"=")[0] + b"="
         response.cookies = [*(it for it in request.cookies if not it.startswith(name)), cookie]
     if request.sitemap and response.is_good:
-        response.data, response.is_cut = b"", not request.sitemap.feed(reply.body)
+        response.data, response.is_cut = b"", not request.sitemap.add(reply.body)
     return response

@@ -13,7 +13,7 @@ XML = '<?xml version="1.0"?><urlset xmlns="x"><url><loc>http://a.example/1?x=1&a
 
 def read(content, step=2**14, is_whole=True):
     reader = sitemaps.Reader("http://a.example/map")
-    all(reader.feed(content[start : start + step]) for start in range(0, len(content), step))
+    all(reader.add(content[start : start + step]) for start in range(0, len(content), step))
     return reader, reader.close(is_whole=is_whole)
 
 

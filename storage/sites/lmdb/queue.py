@@ -6,10 +6,10 @@ from pathlib import Path
 from storage.counters import Counters
 from storage.db.encoding import unpack
 from storage.db.environment import Environment, Transaction
-from storage.sites import rows
+from storage.sites import rows, watches
 from storage.sites.lmdb.tables import TABLES, LocalTables
 from storage.sites.queue import Result, SiteQueue, interrupt
-from storage.sites.records import STATES, Block, Site, State
+from storage.sites.records import STATES, Block, Site, State, Watch
 from storage.sites.tables import BLOCK, HELD, PARKED, READY, TIMED, Meta, Tables, due_time
 
 
@@ -50,6 +50,9 @@ class LocalSiteQueue(SiteQueue):
 
     def blocks(self) -> Iterator[Block]:
         return (unpack(Block, value) for _, value in self.table("meta", BLOCK))
+
+    def all_watches(self) -> Iterator[tuple[str, Watch]]:
+        return (unpack(tuple[str, Watch], value) for _, value in self.table("seeds", watches.BY_URL))
 
     def drained(self) -> list[int]:
         return self.meta().drained

@@ -33,6 +33,13 @@ class LocalTable:
     def values_under(self, prefixes: list[bytes]) -> list[list[bytes]]:
         return [[value for _, value in under(self._transaction, self._table, prefix)] for prefix in prefixes]
 
+    def first_under(self, prefixes: list[bytes], most: int, before: bytes = b"") -> list[list[tuple[bytes, bytes]]]:
+        def first(prefix: bytes) -> list[tuple[bytes, bytes]]:
+            rows = islice(under(self._transaction, self._table, prefix), most)
+            return list(takewhile(lambda row: not before or row[0] < prefix + before, rows))
+
+        return list(map(first, prefixes))
+
 
 class LocalTables(Tables):
     def __init__(self, transaction: Transaction, tables: dict[str, Table]) -> None:
@@ -40,7 +47,7 @@ class LocalTables(Tables):
         self._transaction = transaction
         self._sites = tables["sites"]  # name: schedule key, row
         self._schedule = tables["schedule"]  # schedule key: name
-        self.further_seeds = LocalTable(transaction, tables["seeds"])
+        self.further_seeds = self.watches = LocalTable(transaction, tables["seeds"])
         self.seed_domains = LocalTable(transaction, tables["seed_domains"])
         self.subdomains = LocalTable(transaction, tables["subdomains"])
         self.blocks = self._meta = LocalTable(transaction, tables["meta"])

@@ -11,7 +11,7 @@ from psycopg.types.json import Jsonb
 
 from storage.frontier.site_state import SiteState
 from storage.shards.store import PageStore
-from storage.sites import intake, queue_settings
+from storage.sites import intake, queue_settings, watches
 from storage.sites.lmdb.queue import LocalSiteQueue
 from storage.sites.postgres import machines, paces
 from storage.sites.postgres.address import Address
@@ -49,7 +49,7 @@ class Joiner(SharedSiteQueue):
             enrolled = machines.enrol(connection, identity)
             upgrade(connection, enrolled[0])
             budgets = {"budget": settings["pages_per_visit"], "pages_per_link": settings.get("pages_per_link")}
-            queue_settings.adopt(tables, replace(for_queue, recrawl=False, **budgets))
+            queue_settings.adopt(tables, replace(for_queue, recrawl=False, revisit=settings["revisit"], **budgets))
             return enrolled
 
         self.machine, has_joined = self._write(apply, alone=True)
@@ -77,7 +77,7 @@ class Joiner(SharedSiteQueue):
             self._write(partial(_open_domains, domains=[key.decode() for key, _ in part]), alone=True)
         for part in _parts(local.table("subdomains")):
             self._write(partial(_raise_counts, counts=part), alone=True)
-        for part in _parts(local.table("seeds")):
+        for part in _parts(row for row in local.table("seeds") if not row[0].startswith(watches.PREFIX)):
             self._write(partial(_add_further_seeds, seeds=part), alone=True)
         for sites in _parts(local):
             states = {site.name: state for site in sites if site.visit and (state := pages.state(site.name))}
@@ -86,6 +86,8 @@ class Joiner(SharedSiteQueue):
             now = clock()
             slowed = [pace for pace in slowed if pace.ready_at > now or pace.crawl_delay]
             self._write(partial(_merge_all, sites=sites, slowed=slowed, now=now), alone=True)
+        for listed in _parts(local.all_watches()):
+            self._write(partial(watches.bring_along, watches=listed, ahead=ahead), alone=True)
 
         def finish(tables: SharedTables) -> None:
             query = "UPDATE machines SET has_joined = true WHERE id = %s AND NOT has_joined"
@@ -97,7 +99,7 @@ class Joiner(SharedSiteQueue):
     def _as_ours(self, site: Site, state: SiteState | None, first_order: int, ahead: int, recrawls: int) -> Site:
         """Its `recrawl` is then relative to the latest."""
         site.order, site.history, site.schedule_key = first_order + site.order, site.history.shifted(ahead), b""
-        site.recrawl -= recrawls
+        site.recrawl, site.watching = site.recrawl - recrawls, None
         site.machine, site.totals = (self.machine, held) if (held := SiteTotals.of(state)) else (0, None)
         return site
 

@@ -15,8 +15,8 @@ from storage.sites.postgres.queue import SharedSiteQueue
 from storage.sites.postgres.records import Report
 from storage.sites.postgres.tables import SharedTables
 from storage.sites.postgres.write_cache import end_of
-from storage.sites.queue import Result, interrupt, take_back
-from storage.sites.records import Kind, Seed, Site, SitePace
+from storage.sites.queue import Result, Turn, interrupt, take_back
+from storage.sites.records import Kind, Site, SitePace
 from storage.sites.tables import PARKED
 
 _PARKED_CAPS = r"""
@@ -41,7 +41,6 @@ class LeasedQueue(SharedSiteQueue):
     def __init__(self, database: Database, machine: int, identity: Identity, rest: float) -> None:
         super().__init__(database, machine)
         self.token: int | None = None
-        self.ahead = 0  # seconds by which the database's clock is ahead of the caller's
         self.takes_only_its_own = False  # sites whose pages it has
         self._identity, self._rest = identity, rest
         self._held: set[str] = set()  # as far as the caller has heard
@@ -82,9 +81,9 @@ class LeasedQueue(SharedSiteQueue):
     def unpark(self, wanted_by_cap: dict[str, int]) -> dict[str, list[Site] | None]:
         return {cap: sites and self._hold(sites) for cap, sites in super().unpark(wanted_by_cap).items()}
 
-    def begin(self, names: list[str], now: float) -> list[tuple[Site, list[Seed]]]:
+    def begin(self, names: list[str], now: float) -> list[Turn]:
         begun = super().begin(names, now + self.ahead)
-        self._in_our_time([site for site, _ in begun])
+        self._in_our_time([turn.site for turn in begun])
         return begun
 
     def release(self, sites: list[Site], counters: Counters) -> None:

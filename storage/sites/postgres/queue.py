@@ -7,15 +7,16 @@ from msgspec.structs import astuple
 
 from storage.counters import Counters
 from storage.db.encoding import unpack
-from storage.sites import rows
+from storage.sites import rows, watches
 from storage.sites.postgres import counts, machines
 from storage.sites.postgres.database import Database
 from storage.sites.postgres.records import Machine, NamedCounters, Overview
 from storage.sites.postgres.schema import Connection, one
 from storage.sites.postgres.tables import SharedTables
+from storage.sites.postgres.upgrade import upgrade
 from storage.sites.postgres.write_cache import end_of
 from storage.sites.queue import Result, SiteQueue
-from storage.sites.records import Block, Site, State
+from storage.sites.records import Block, NewSeed, Site, State
 from storage.sites.tables import HELD, PARKED, READY, TIMED, due_time
 
 SCAN_BATCH = 5000
@@ -62,6 +63,11 @@ class SharedSiteQueue(SiteQueue):
         """None until a machine has crawled."""
         settings: dict[str, Any] | None = self._rows("SELECT settings FROM terms")[0][0]
         return settings
+
+    def watch(self, seeds: list[NewSeed], change: watches.Change) -> int:
+        """An earlier release could not read a watched site."""
+        self._write(lambda tables: upgrade(tables.connection, 0), alone=True)
+        return super().watch(seeds, change)
 
     def time(self) -> float:
         query = "SELECT extract(epoch FROM clock_timestamp())::float"

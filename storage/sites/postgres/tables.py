@@ -11,10 +11,11 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from storage.counters import Counters
-from storage.db.encoding import pack, unpack
+from storage.db.encoding import unpack
 from storage.sites import rows
 from storage.sites.postgres import counts, machines
 from storage.sites.postgres.schema import Connection, one
+from storage.sites.postgres.upgrade import packed_meta
 from storage.sites.postgres.write_cache import WriteCache, end_of
 from storage.sites.records import Site, keys_over
 from storage.sites.tables import HELD, PARKED, READY, TIMED, Meta, Tables, block_key, timed
@@ -54,6 +55,7 @@ class SharedTables(Tables):
         self._caches = [WriteCache(connection, name) for name in ("seeds", "seed_domains", "subdomains")]
         self._caches.append(WriteCache(connection, "blocks", keeps=writes))  # or `unblock` could miss a site
         self.further_seeds, self.seed_domains, self.subdomains, self.blocks = self._caches
+        self.watches = self.further_seeds
         self._rows: dict[str, Row | None] = {}
         self._changed: dict[str, Row] = {}
         self._expected_domains: list[Iterable[str]] = []
@@ -74,8 +76,9 @@ class SharedTables(Tables):
             connection.execute(query, [meta.reranked])
         counts.add(connection, self.machine, meta.counts, meta.counters)
         meta.counts, meta.counters, meta.drained, meta.reranked = {}, Counters(), Meta().drained, []
-        if (packed := pack(meta)) != self._packed_meta:
-            connection.execute("UPDATE terms SET meta = %s", [packed])
+        if meta != unpack(Meta, self._packed_meta):
+            (version,) = one(connection.execute("SELECT version FROM crawl"))
+            connection.execute("UPDATE terms SET meta = %s", [packed_meta(meta, version)])
 
     def expect(self, names: Iterable[str], domains: Iterable[str] = ()) -> None:
         self._expected_domains.append(domains)

@@ -1,11 +1,24 @@
-"""Brings the coordinator of an earlier release to the current schema. Only a machine that starts to crawl does so.
+"""Brings the coordinator of an earlier release to the current schema. A machine's start does so, and a new watch.
 
-Schema 2 has the tables of schema 1. A site's totals have two more counts, which a machine of schema 1 cannot read.
+Schema 2 has the tables of schema 1. Its sites and its Meta have more fields, which a machine of schema 1 cannot read.
 """
 
+from msgspec.structs import astuple
+
+from storage.db.encoding import pack
 from storage.errors import StorageError
 from storage.sites.postgres import machines
 from storage.sites.postgres.schema import SCHEMA_VERSION, Connection, one
+from storage.sites.tables import Meta
+
+_META_FIELDS, _COUNTERS_FIELDS = 12, 3  # in schema 1
+
+
+def packed_meta(meta: Meta, version: int) -> bytes:
+    """So that a command such as `block` does not stop the machines of an earlier release."""
+    if version == SCHEMA_VERSION:
+        return pack(meta)
+    return pack([meta.counts, astuple(meta.counters)[:_COUNTERS_FIELDS], *astuple(meta)[2:_META_FIELDS]])
 
 
 def upgrade(connection: Connection, machine: int) -> None:

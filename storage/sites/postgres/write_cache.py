@@ -10,6 +10,10 @@ _READ_UNDER = SQL(
     "SELECT start, value FROM unnest(%b::bytea[], %b::bytea[]) AS asked(start, stop) "
     "JOIN {} ON key >= start AND key < stop"
 )
+_READ_FIRST = SQL(
+    "SELECT start, key, value FROM unnest(%b::bytea[], %b::bytea[]) AS asked(start, stop), "
+    "LATERAL (SELECT * FROM {} WHERE key >= start AND key < stop ORDER BY key LIMIT %b) AS first ORDER BY key"
+)
 _PUT = SQL(
     "INSERT INTO {} SELECT * FROM unnest(%b::bytea[], %b::bytea[]) "
     "ON CONFLICT (key) DO UPDATE SET value = excluded.value"
@@ -58,6 +62,15 @@ class WriteCache:
             for prefix, value in self._connection.execute(_READ_UNDER.format(self._table), ranges, binary=True):
                 values[prefix].append(value)
         return [values[prefix] for prefix in prefixes]
+
+    def first_under(self, prefixes: list[bytes], most: int, before: bytes = b"") -> list[list[tuple[bytes, bytes]]]:
+        self.flush()
+        rows: dict[bytes, list[tuple[bytes, bytes]]] = {prefix: [] for prefix in prefixes}
+        if rows:
+            asked = [list(rows), [prefix + before if before else end_of(prefix) for prefix in rows], most]
+            for prefix, key, value in self._connection.execute(_READ_FIRST.format(self._table), asked, binary=True):
+                rows[prefix].append((key, value))
+        return [rows[prefix] for prefix in prefixes]
 
     def flush(self) -> None:
         if kept := {key: value for key, value in self._changed.items() if value is not None}:

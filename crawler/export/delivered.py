@@ -1,0 +1,81 @@
+"""A hash of each record that `export --text --changes` has delivered, kept in a folder beside the cursor.
+
+The crawl keeps only a page's latest body, so nothing else can show that a new body has the same text.
+"""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from crawler.errors import CommandError
+from crawler.json_lines import json_line
+from storage.db.encoding import pack
+from storage.db.environment import Environment, Transaction
+from storage.db.keys import hash_of
+from storage.errors import StorageError
+from storage.files import DATA_FILE
+from storage.pages.bodies import digest_of
+
+_TABLE = "hashes"  # site, URL: the hash of its record
+_POSITIONS = b"positions"  # of the cursor that the hashes belong to. An export that is under way has removed them.
+_OF_THE_FETCH = {"change", "fetched_at", "checked_at", "headers", "digest", "address"}
+_RECORDS_PER_COMMIT = 5000
+
+
+def folder_of(cursor: Path) -> Path:
+    return cursor.with_name(cursor.name + ".hashes")
+
+
+@contextmanager
+def advancing(folder: Path, since: list[int] | None, until: list[int], *, was_cut_short: bool) -> Iterator[None]:
+    """Hashes that do not belong to the cursor's position are dropped, since the reader may hold other records."""
+    if folder.exists() and not (folder.is_dir() and {it.name for it in folder.iterdir()} <= {DATA_FILE, "lock.mdb"}):
+        raise CommandError(f"{folder} is in the way of this cursor's hashes; move it, or name another cursor.")
+    try:
+        with closing(_open(folder)) as hashes:
+            kept = hashes.write(lambda it: it.pop(_POSITIONS, db=hashes.tables[_TABLE]))
+            hashes.sync()
+    except StorageError:
+        kept = None
+    if was_cut_short or kept != pack(since):
+        shutil.rmtree(folder, ignore_errors=True)
+        _open(folder).close()
+    yield
+    with closing(_open(folder)) as hashes:
+        hashes.write(lambda it: it.put(_POSITIONS, pack(until), db=hashes.tables[_TABLE]))
+        hashes.sync()
+
+
+def without_repeats(folder: Path, records: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """All deletions, and the records that differ from the last that was delivered for their URL."""
+    changed: dict[bytes, bytes | None] = {}
+    with closing(_open(folder)) as hashes:
+        table = hashes.tables[_TABLE]
+
+        def save(transaction: Transaction) -> None:
+            for key, value in sorted(changed.items()):
+                if value:
+                    transaction.put(key, value, db=table)
+                else:
+                    transaction.delete(key, db=table)
+
+        for record in records:
+            key = hash_of(record["site"]) + hash_of(record["url"])
+            new = None if record["change"] == "deleted" else _hash(record)
+            if new is None or new != changed.get(key, hashes.get(table, key)):
+                changed[key] = new
+                yield record
+            if len(changed) >= _RECORDS_PER_COMMIT:
+                hashes.write(save)
+                changed.clear()
+        hashes.write(save)
+
+
+def _open(folder: Path) -> Environment:
+    return Environment(folder, (_TABLE,), writable=True)
+
+
+def _hash(record: dict[str, Any]) -> bytes:
+    return digest_of(json_line({name: value for name, value in record.items() if name not in _OF_THE_FETCH}))

@@ -1,0 +1,74 @@
+"""Puts first what has just appeared or changed: the new links of a changed page, and what a sitemap or a feed names."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from crawler.page.result import PageResult
+from crawler.rules import yields
+from crawler.visit.frontier import Frontier
+from storage.frontier.records import Queued, QueueEntry, Urgency
+from storage.frontier.session import SiteSession
+
+MAX_NEW_PAGES = 200  # that one page, sitemap or feed puts first; the others keep their rank
+FRONT_SHARE = 0.75  # of a visit's rechecks
+
+
+def likely_pages(session: SiteSession, links: list[QueueEntry]) -> list[str]:
+    """Those of a page's links that are new, and not of a poor shape."""
+    likely = (it.url for it in links if not (session.has_seen(it.url) or _is_poor(session, it)))
+    return list(islice(likely, MAX_NEW_PAGES))
+
+
+def follow_up(frontier: Frontier, entry: QueueEntry, result: PageResult, new_pages: list[str]) -> None:
+    """Once the links of the entry's page are queued."""
+    session, target = frontier.session, result.leads_to
+    if target and entry.urgency and frontier.is_own(target):
+        queued = session.among_new(target) or session.among_fetched(target)
+        if queued and not queued.entry.urgency and target not in frontier.checked:
+            session.move_forward(queued, urgency=entry.urgency)
+    elif entry.urgency == Urgency.FOLLOW and result.response.is_good:
+        fetch_first(frontier, result.links.urls, Urgency.FETCH)
+    else:
+        fetch_first(frontier, new_pages, Urgency.NONE)
+    if entry.is_from_feed and (page := target or result.links.canonical) and page != entry.url:
+        fetch_first(frontier, [page], entry.urgency)
+        recheck_first(frontier, page, result.response.arrived_at, entry.urgency)
+
+
+def fetch_first(frontier: Frontier, urls: Iterable[str], urgency: Urgency) -> bool:
+    """Those that wait among the new URLs, and are not deferred. False if there were too many."""
+    session, settings = frontier.session, frontier.settings
+
+    def may_move(queued: Queued) -> bool:
+        # Under --max-depth, a URL whose links are followed must be found by its shortest way first.
+        is_in_order = urgency or (session.rank_of(queued) and queued.entry.depth >= (settings.max_depth or 0))
+        return bool(is_in_order) and not (queued.entry.urgency or session.is_deferred(queued))
+
+    waiting = filter(may_move, filter(None, map(session.among_new, urls)))
+    for queued in islice(waiting, min(MAX_NEW_PAGES, settings.pages_per_visit)):
+        session.move_forward(queued, urgency=urgency)
+    return next(waiting, None) is None
+
+
+def recheck_first(frontier: Frontier, url: str, changed_at: float, urgency: Urgency) -> None:
+    """If the URL was last fetched before that time."""
+    session = frontier.session
+    if not (queued := session.among_fetched(url)) or queued.entry.urgency:
+        return
+    if (page.checked_at if (page := session.page_record(url)) else queued.entry.checked_at) >= changed_at:
+        return
+    if not urgency:
+        session.state.stats.moved_to_front += has_room_in_front(frontier) and session.move_to_front(url)
+    elif url not in frontier.checked:
+        session.move_forward(queued, urgency=Urgency.FETCH)
+
+
+def has_room_in_front(frontier: Frontier) -> bool:
+    """A sitemap that calls every page new must not keep the others from their recheck."""
+    state, budget = frontier.session.state, frontier.settings.pages_per_visit
+    rechecks = budget - min(state.queued - state.deferred, budget // 2)
+    return state.stats.moved_to_front < FRONT_SHARE * rechecks
+
+
+def _is_poor(session: SiteSession, entry: QueueEntry) -> bool:
+    return yields.expected(session.profile, yields.shapes_in(entry).names).is_poor

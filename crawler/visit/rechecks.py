@@ -1,0 +1,35 @@
+"""Which of a site's stored pages is rechecked next. Each level (see `history.py`) is a queue, oldest first."""
+
+from crawler.rules.rule import SiteContext
+from crawler.visit import history
+from storage.frontier.records import Queued
+
+
+class Rechecks:
+    def __init__(self, site: SiteContext, now: float) -> None:
+        self._session, self._revisit, self._began = site.session, site.settings.revisit, now
+        self._takes_all = site.record.history.is_recrawl or site.session.state.stats.began_empty
+
+    def peek(self) -> Queued | None:
+        """What a sitemap or a feed has moved to the front, or else the page that is most overdue."""
+        session, visit = self._session, self._session.state.visits
+        if (first := session.first_rechecks.peek()) or not session.state.recheck_before:
+            return first
+        heads = ((head, level) for level, queue in enumerate(session.levels) if (head := queue.peek()))
+        due = [it for it in heads if self._is_due(*it)]
+        return max(due, key=lambda it: history.overdue(it[0].entry, it[1], visit))[0] if due else None
+
+    def take(self) -> Queued | None:
+        return self._session.queue_of(queued).take() if (queued := self.peek()) else None
+
+    def give_level(self) -> bool:
+        """To one page that release 0.1 fetched. False if none is left."""
+        session = self._session
+        if queued := session.state.recheck_before and session.rechecks_without_level.take():
+            session.refile_recheck(queued, history.level_of(None, queued.entry.depth))
+        return bool(queued)
+
+    def _is_due(self, queued: Queued, level: int) -> bool:
+        revisits_ago = (self._began - queued.entry.checked_at) / self._revisit
+        is_due = history.is_due(queued.entry, level, self._session.state.visits, revisits_ago)
+        return is_due or (self._takes_all and not history.LEVELS[level].is_dead)

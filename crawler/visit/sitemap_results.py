@@ -1,0 +1,77 @@
+"""What becomes of the URLs in a sitemap or an index, and what is kept of its reading. `feeds.py` does a feed's."""
+
+from math import inf
+
+from msgspec.structs import replace
+
+from crawler.page.result import PageResult
+from crawler.page.retries import is_passing_status
+from crawler.visit import feeds, news
+from crawler.visit.frontier import Frontier
+from crawler.visit.sitemaps import REST_VISITS, URL_DEPTH, offer
+from crawler.web import headers
+from crawler.web.sitemaps import Reader
+from storage.counters import Skip
+from storage.frontier.records import LastReading, NamedBy, QueueEntry, Urgency
+
+MAX_CHECKED_IN_INDEX = 20
+
+
+def take_in(frontier: Frontier, entry: QueueEntry, result: PageResult, reader: Reader) -> None:
+    session, response, queued_before = frontier.session, result.response, frontier.session.state.queued
+    reading = LastReading("missing", session.state.visits, response.arrived_at)
+    if result.leads_to:
+        named_as = entry.named_as or entry.url
+        onward = QueueEntry(result.leads_to, entry.depth + 1, urgency=entry.urgency, named_by=entry.named_by)
+        offer(frontier, [replace(onward, named_as=named_as)])
+    elif response.is_good and reader.is_recognized:
+        reading.kind = "feed" if reader.is_feed else "index" if reader.is_index else "sitemap"
+        is_conditional = not (reader.is_index or response.failure)
+        reading.conditions = headers.conditions(response.headers) if is_conditional else []
+        _take_urls(frontier, entry, result.links.urls, reader, reading)
+        session.keep_reading(entry.url, reading)
+    elif not (response.failure or response.status == 304 or is_passing_status(response.status) or result.sign):
+        session.keep_reading(url := entry.named_as or entry.url, reading)
+        session.profile.feeds = [it for it in session.profile.feeds if it != url]
+    is_of_budget = session.is_checking or entry.named_by == NamedBy.USER
+    session.state.stats.idle_sitemaps += session.state.queued == queued_before and not is_of_budget
+
+
+def _take_urls(frontier: Frontier, entry: QueueEntry, urls: list[str], reader: Reader, reading: LastReading) -> None:
+    session, urgency = frontier.session, min(entry.urgency, Urgency.FETCH)
+    if reader.is_feed:
+        feeds.take_in(frontier, reader.feed_entries, reading, urgency, entry.url)
+        return
+    if reader.is_index:
+        _offer_parts(frontier, entry, urls, reader.modified)
+        return
+    own, modified = list(filter(frontier.is_own, urls)), reader.modified
+    session.count_skipped(Skip.FOREIGN_IN_SITEMAP, len(urls) - len(own))
+    unseen = [it for it in own if not session.is_settled(it)]
+    frontier.offer([QueueEntry(url, URL_DEPTH) for url in unseen])
+    if not (urgency or session.state.recheck_before):
+        return
+    # In a visit, a sitemap that is read for the first time has nothing that is newer than the rest of the queue.
+    candidates = own if urgency else unseen if session.last_reading(entry.url) else []
+    if not news.fetch_first(frontier, sorted(candidates, key=lambda it: -modified.get(it, 0)), urgency):
+        reading.conditions = []
+    for url in sorted(modified, key=lambda it: -modified[it])[: news.MAX_NEW_PAGES if urgency else None]:
+        if urgency or news.has_room_in_front(frontier):
+            news.recheck_first(frontier, url, modified[url], urgency)
+
+
+def _offer_parts(frontier: Frontier, index: QueueEntry, urls: list[str], modified: dict[str, float]) -> None:
+    """Those that the index calls unchanged since they were read rest, unless the visit may have use for them."""
+    session, state = frontier.session, frontier.session.state
+    may_rest = index.urgency or not (frontier.site.record.history.is_recrawl or state.stats.has_backlog)
+
+    def is_resting(url: str) -> bool:
+        reading = may_rest and session.last_reading(url)
+        is_recent = reading and (index.urgency or state.visits < reading.visit + REST_VISITS)
+        return bool(reading and is_recent and modified.get(url, inf) < reading.read_at)
+
+    parts = [it for it in urls if not is_resting(it)]
+    if index.urgency:  # without dates, the last parts are the likeliest to grow
+        parts = sorted(parts, key=lambda it: modified.get(it, 0))[-MAX_CHECKED_IN_INDEX:]
+    named_by = NamedBy.USERS_INDEX if index.named_by in (NamedBy.USER, NamedBy.USERS_INDEX) else NamedBy.SITE
+    offer(frontier, [QueueEntry(it, index.depth + 1, urgency=index.urgency, named_by=named_by) for it in parts])
