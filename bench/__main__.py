@@ -17,6 +17,7 @@ from bench.scenarios import (
     dns_cache,
     export,
     flat_out,
+    freshness,
     machines,
     many_sites,
     real_sites,
@@ -29,7 +30,7 @@ from bench.scenarios import (
 from bench.software.products import PRODUCTS, missing_packages
 
 USUAL = ("flat-out", "slow-web", "tiny-sites", "dns-cache", "scaling", "many-sites", "export", "start-up")
-ON_REQUEST = ("coordinator", "machines", "real-sites", "soak")
+ON_REQUEST = ("coordinator", "freshness", "machines", "real-sites", "soak")
 
 
 def how_to_get_peers(name: str, products: tuple[str, ...]) -> str | None:
@@ -50,7 +51,7 @@ def how_to_get_peers(name: str, products: tuple[str, ...]) -> str | None:
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice([*USUAL, *ON_REQUEST]))
 @click.option("--seconds", type=click.IntRange(20), help="The length of slow-web (300), machines (120) or soak (900).")
-@click.option("--seed", default=1, show_default=True, help="slow-web, machines, soak: which web is drawn.")
+@click.option("--seed", default=1, show_default=True, help="slow-web, freshness, machines, soak: which web is drawn.")
 @click.option("--only", type=click.Choice(list(slow_web.CRAWLS)), help="slow-web: run this crawl alone.")
 @click.option("--site-pages", type=click.IntRange(10), help="slow-web, scaling: each site's size.")
 @click.option("--sites", type=click.IntRange(1000), help="How many in many-sites (600,000) or coordinator (5,000,000).")
@@ -66,7 +67,10 @@ def main(
     product: tuple[str, ...],
     output: Path,
 ) -> None:
-    """Run the named benchmarks, or all but coordinator, machines, real-sites and soak. Traffic stays on loopback."""
+    """Run the named benchmarks, or all but coordinator, freshness, machines, real-sites and soak.
+
+    Traffic stays on loopback.
+    """
     products = tuple(dict.fromkeys(product or PRODUCTS))
     scenarios: dict[str, Callable[[Path], list[Figure]]] = {
         "flat-out": flat_out.run,
@@ -78,6 +82,7 @@ def main(
         "export": export.run,
         "start-up": start_up.run,
         "coordinator": lambda folder: coordinator.run(folder, sites or 5_000_000),
+        "freshness": lambda folder: freshness.run(folder, seed),
         "machines": lambda folder: machines.run(folder, seconds or 120, seed),
         "real-sites": lambda folder: real_sites.run(folder, products),
         "soak": lambda folder: soak.run(folder, seconds or 900, seed),

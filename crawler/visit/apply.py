@@ -12,7 +12,7 @@ from storage.frontier.records import NamedBy, Queued, QueueEntry, Worth
 from storage.frontier.session import SiteSession
 from storage.pages.records import Removal
 
-MAX_MISSES = 3  # errors in a row; then a 404 or 410 is no longer stored, though its URL is still rechecked
+MAX_MISSES = 3  # then a 404 or 410 is no longer stored, though its URL is still rechecked
 
 
 def apply(result: PageResult, request: Request, frontier: Frontier, now: float, *, is_control: bool = False) -> None:
@@ -143,7 +143,7 @@ def _dequeue(result: PageResult, asked: Queued, frontier: Frontier, finding: his
         asked,
         level,
         hops=0 if result.response.is_good else entry.hops,
-        misses=entry.misses + 1 if finding.worth == Worth.ERROR else 0,
+        misses=history.misses_after(entry, finding, session.state.visits),
         error=result.no_page[1],
         error_reason=result.no_page[0],
         worth=finding.worth,

@@ -45,7 +45,7 @@ class Finding(Struct):
 def after_fetch(entry: QueueEntry, finding: Finding, visit: int) -> tuple[ChangeHistory | None, int]:
     """The page's new history and level."""
     if finding.worth == Worth.ERROR:
-        return entry.history, _level_after_error(entry, is_missing=finding.is_missing)
+        return entry.history, _level_after_error(entry, misses_after(entry, finding, visit), finding.is_missing)
     if not (history := entry.history) or entry.worth == Worth.ERROR:
         history = ChangeHistory(max(_guess(entry.depth, finding.own_links), history.changes if history else 0), 1)
     if entry.worth not in (Worth.UNKNOWN, Worth.ERROR) and (visits := visit - entry.checked_in):
@@ -53,6 +53,11 @@ def after_fetch(entry: QueueEntry, finding: Finding, visit: int) -> tuple[Change
         changes, visits_seen = DECAY * history.changes + _weight(finding), DECAY * history.visits + visits
         history = ChangeHistory(changes, visits_seen, visit if is_promising else history.promising_in)
     return history, level_of(history, entry.depth)
+
+
+def misses_after(entry: QueueEntry, finding: Finding, visit: int) -> int:
+    """A URL may be asked for twice in one visit, which counts once."""
+    return max(1, entry.misses + (entry.checked_in != visit)) if finding.worth == Worth.ERROR else 0
 
 
 def level_of(history: ChangeHistory | None, depth: int) -> int:
@@ -92,8 +97,8 @@ def _weight(finding: Finding) -> float:
     return own + NEW_PAGE * min(finding.new_pages, MAX_NEW_PAGES)
 
 
-def _level_after_error(entry: QueueEntry, *, is_missing: bool) -> int:
-    """The rest doubles with each error in a row after the first."""
-    if not (entry.misses and entry.depth):
+def _level_after_error(entry: QueueEntry, misses: int, is_missing: bool) -> int:
+    """The rest doubles with each miss after the first."""
+    if misses == 1 or not entry.depth:
         return min(level_of(entry.history, entry.depth), EVERY_VISIT)
-    return min(QUIETEST + entry.misses, len(LEVELS) - 1) if is_missing else min(EVERY_VISIT + entry.misses, QUIETEST)
+    return min(QUIETEST + misses - 1, len(LEVELS) - 1) if is_missing else min(EVERY_VISIT + misses - 1, QUIETEST)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from bench.simulation.crawl import SimulatedCrawl
 from crawler.export.job import Export, ShardExport
 from crawler.export.page import page_record
 from crawler.export.selection import Selection
@@ -23,7 +24,6 @@ from storage.sites.intake import Seeding
 from storage.sites.lmdb.queue import LocalSiteQueue
 from storage.sites.queue_settings import QueueSettings
 from storage.sites.records import HEAD_START_SECONDS, SEED_PRIORITY, NewSeed, Seed
-from tests.simulation.crawl import SimulatedCrawl
 from tests.simulation.world import DAY, Server, World
 
 START = 2_000_000_000

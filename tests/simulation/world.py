@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from bench.web.http import Reply
 from crawler.page.http import ErrorKind, Failure
+from crawler.web.urls import target_of
 from dnscache.answer import Answer
 from tests.answers import html, plain
 
@@ -100,6 +101,12 @@ class World:
         if self.outage and not is_cached:
             return Answer(host, failed=True)
         return Answer(host, (address,) if address else (), 300)
+
+    def latency(self, host):
+        return 30 if self.outage == "silence" else self.servers[host].latency
+
+    def kills_worker(self, request):
+        return target_of(request.url) == self.servers[request.origin.host].poison
 
     def route_to(self, address):
         return "none" if self.outage == "routes" else "open"

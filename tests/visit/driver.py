@@ -5,14 +5,13 @@ import itertools
 from dataclasses import dataclass
 from math import inf
 
-from bench.web.http import Hit, Reply
-from crawler.page.http import Failure, Response
+from bench.simulation.responses import respond
+from crawler.page.http import Response
 from crawler.rules.address_guard import Guard
 from crawler.settings.model import Settings
 from crawler.visit.events import Commit, Done, Fetch, Log, Resolve, SavePaces, Wake
 from crawler.visit.turn import Assignment
 from crawler.visit.visit import Visit, WorkerContext
-from crawler.web import headers
 from crawler.web.urls import is_address, target_of
 from crawler.worker.transfer import WITHDRAWN
 from dnscache.answer import Answer
@@ -113,28 +112,3 @@ class Driver:
 
     def _respond(self, request):
         return respond(self.answer, request, self.now, self.sent[-1].answered_at)
-
-
-def respond(answer, request, now, answered_at):
-    """A cookie is just its name=value here, since only libcurl reads a cookie's line."""
-    fields = {name.lower(): value for name, value in (line.split(": ", 1) for line in request.conditions)}
-    if request.cookies:
-        fields["cookie"] = b"; ".join(request.cookies).decode()
-    address = request.addresses[0]
-    reply = answer(Hit(now, address, request.origin.host, target_of(request.url), {"url": request.url} | fields))
-    if isinstance(reply, Response):
-        return reply
-    if isinstance(reply, Failure):
-        return Response(failure=reply)
-    reply = reply or Reply(b"", 404)
-    pairs = [list(pair) for pair in reply.headers.items()]
-    response = Response(reply.status, pairs, headers.by_name(pairs), reply.body, address)
-    response.waited = response.seconds = answered_at - now
-    response.arrived_at = answered_at
-    if line := response.header("set-cookie"):
-        cookie = line.partition(";")[0].encode()
-        name = cookie.partition(b"=")[0] + b"="
-        response.cookies = [*(it for it in request.cookies if not it.startswith(name)), cookie]
-    if request.sitemap and response.is_good:
-        response.data, response.is_cut = b"", not request.sitemap.add(reply.body)
-    return response
