@@ -26,11 +26,12 @@ from bench.scenarios import (
     soak,
     start_up,
     tiny_sites,
+    watches,
 )
 from bench.software.products import PRODUCTS, missing_packages
 
 USUAL = ("flat-out", "slow-web", "tiny-sites", "dns-cache", "scaling", "many-sites", "export", "start-up")
-ON_REQUEST = ("coordinator", "freshness", "machines", "real-sites", "soak")
+ON_REQUEST = ("coordinator", "freshness", "machines", "real-sites", "soak", "watches")
 
 
 def how_to_get_peers(name: str, products: tuple[str, ...]) -> str | None:
@@ -67,7 +68,7 @@ def main(
     product: tuple[str, ...],
     output: Path,
 ) -> None:
-    """Run the named benchmarks, or all but coordinator, freshness, machines, real-sites and soak.
+    """Run the named benchmarks, or all but coordinator, freshness, machines, real-sites, soak and watches.
 
     Traffic stays on loopback.
     """
@@ -86,6 +87,7 @@ def main(
         "machines": lambda folder: machines.run(folder, seconds or 120, seed),
         "real-sites": lambda folder: real_sites.run(folder, products),
         "soak": lambda folder: soak.run(folder, seconds or 900, seed),
+        "watches": watches.run,
     }
     lacking = {name: command for name in names or USUAL if (command := how_to_get_peers(name, products))}
     for name, command in lacking.items():

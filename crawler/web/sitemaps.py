@@ -29,7 +29,7 @@ _ELEMENT = r"<{0}(loc|lastmod|url|sitemap)(?>\s[^<>]*+)?+>\s*+(<!\[CDATA\[)?+([^
 _DAY_CHARS = len("2031-05-01")
 _LINE = re.compile(r"[\r\n][ \t]*+()()((?:https?://|[\w.:-]++/)[^\r\n\t<]*+)(?=[\r\n\t<])", re.IGNORECASE)
 _YEAR_OR_MONTH = re.compile(r"([0-9]{4})(?:-(0[1-9]|1[0-2]))?")
-_PROLOG = r"(?>\s++|<\?[^>]*+>|<!--.*?-->|<!doctype\s++(?!html)[^>]*+>)*+"
+_PROLOG = r"(?>\s++|<\?[^>]*+>|<!--.*?-->|<!doctype\s++(?!html)(?>[^>\[]++|\[[^\]]*+\])*+>)*+"
 _OPENING = re.compile(rf"{_PROLOG}(?:({feeds.ROOT.pattern})|{_ROOT.pattern})", re.IGNORECASE | re.DOTALL)
 _OPENING_BYTES = 4096
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml")
