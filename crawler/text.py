@@ -33,6 +33,12 @@ def duration(seconds: float) -> str:
     return counted(round(seconds), "second")
 
 
+def exact_duration(seconds: float) -> str:
+    """As a flag takes it."""
+    unit, scale = next((it for it in (("d", 86_400), ("h", 3600), ("m", 60)) if not seconds % it[1]), ("s", 1))
+    return f"{seconds / scale:.12g}{unit}"
+
+
 def some_of(names: list[str], total: int, most: int) -> str:
     shown = names[:most]
     return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")

@@ -1,6 +1,8 @@
 """Small sites for the simulated web."""
 
+from email.utils import formatdate
 from itertools import pairwise
+from zlib import crc32
 
 from bench.web.http import Reply
 
@@ -34,6 +36,17 @@ def sitemap(*urls, index=False):
     root = "sitemapindex" if index else "urlset"
     entries = "".join(f"<loc>{url}</loc>" for url in urls)
     return Reply(f"<{root}>{entries}</{root}>".encode(), headers={"Content-Type": "text/xml"})
+
+
+def feed(*entries):
+    """Each is a link, or a link and its Unix time. It answers a conditional request."""
+    pairs = [(it, None) if isinstance(it, str) else it for it in entries]
+    items = "".join(
+        f"<item><link>{link}</link>{f'<pubDate>{formatdate(at)}</pubDate>' if at else ''}</item>" for link, at in pairs
+    )
+    headers = {"Content-Type": "application/rss+xml", "ETag": f'"{crc32(items.encode())}"'}
+    whole = Reply(f"<rss><channel>{items}</channel></rss>".encode(), headers=headers)
+    return lambda hit: Reply(b"", 304, headers) if hit.headers.get("if-none-match") == headers["ETag"] else whole
 
 
 def routes(table):

@@ -11,7 +11,8 @@ from bench.figures import Figure
 from bench.measure import most_within
 from bench.peers.crawlers import BARE
 from bench.peers.naive import NaiveCrawler
-from bench.scenarios import flat_out, slow_web
+from bench.scenarios import flat_out, freshness, slow_web
+from bench.simulation.publishers import Story
 from bench.software.backends import Answer, Request
 from bench.software.products import PRODUCTS
 from bench.software.tally import Tally
@@ -97,3 +98,11 @@ def test_only_the_view_of_one_article_counts_and_only_until_enough_are_found():
     ]:
         tally.add(Request("GET", target, {}), Answer(status, [("Content-Type", "text/html")], body))
     assert (tally.requests, tally.has_enough) == (6, True)
+
+
+def test_the_freshness_of_a_month_is_counted_from_the_edits_and_the_fetches():
+    start, hour = freshness.START, 3600
+    story = Story("/a", 0, 1, [start + hour, start + 4 * hour, start + 5 * hour, start + 9 * hour])
+    site = SimpleNamespace(plan=None, stories=[story], fetched_at={"/a": [start + 3 * hour, start + 6 * hour]})
+    month = freshness.Month([site], start + 13 * hour)
+    assert (month.requests, month.delays(), month.stale_share()) == (2, [2], 60)

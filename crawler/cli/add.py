@@ -129,6 +129,6 @@ def _summarize(added: Added, change: Change) -> None:
     if added.new_sites:
         say(f"Added {counted(added.new_sites, 'site')}.")
     if change.every:
-        say(f"Watching {urls} every {text.duration(change.every)}.")
+        say(f"Watching {urls} every {text.exact_duration(change.every)}.")
     if change.now:
         say(f"{urls} will be fetched as soon as each site's pace allows.")

@@ -141,5 +141,5 @@ def _print_watches(view: View, site: Site, limit: int | None, as_json: bool) -> 
         return
     print(text.printable(_WATCH_ROW.format("EVERY", "NEXT CHECK", f"URL ON {site.site}")))
     for row in rows:
-        every = text.duration(row.every_seconds) if row.every_seconds else "once"
+        every = text.exact_duration(row.every_seconds) if row.every_seconds else "once"
         print(text.printable(_WATCH_ROW.format(every, _cell(row.next_check), row.url)))

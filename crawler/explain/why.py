@@ -184,7 +184,7 @@ class Explainer:
         wait = watch.next_check.timestamp() - self._wall
         when = f"is {self._when(self._now + wait)}" if wait >= 1 else "is due"
         if watch.every_seconds:
-            yield f"It is watched every {text.duration(watch.every_seconds)}; its next check {when}."
+            yield f"It is watched every {text.exact_duration(watch.every_seconds)}; its next check {when}."
         else:
             yield f"It is to be fetched out of turn; that {when}."
         if error := evidence.site.history.check_error:

@@ -33,7 +33,7 @@ class Export(Struct):
     path: Path
     selection: Selection
     until: list[int]  # where the shards stand
-    since: list[int] | None = None  # where a feed's cursor stands
+    since: list[int] | None = None  # where the cursor stands
     only_changes: bool = False
     as_text: bool = False
     hashes: Path | None = None  # of the records that the cursor's reader holds

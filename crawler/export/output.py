@@ -125,7 +125,7 @@ def _confirm(file: IO[bytes]) -> None:
 
 
 def _wait_until_read(pipe: int) -> None:
-    """A short feed fits into the pipe, and would pass for delivered to an indexer that failed to start."""
+    """A short list of changes fits into the pipe, and would pass for delivered to an indexer that failed to start."""
     (watch := select.poll()).register(pipe, select.POLLERR)
     has_no_reader = False
     while any(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4))):  # the count of unread bytes

@@ -65,7 +65,7 @@ class Settings:
         "text/html,application/xhtml+xml,text/plain",
         repeatable=True,
     )
-    sitemaps: bool = _setting(values.switch, "", "Read the sitemaps that robots.txt names.", "on")
+    sitemaps: bool = _setting(values.switch, "", "Read the sitemaps that robots.txt or a page names.", "on")
     guess_sitemaps: bool = _setting(values.switch, "", "Try /sitemap.xml where robots.txt names none.", "off")
     feeds: bool = _setting(values.switch, "", "Read the RSS and Atom feeds that a site's pages advertise.", "on")
     tdmrep: bool = _setting(values.switch, "", "Read /.well-known/tdmrep.json, for `export --purpose ai`.", "off")

@@ -8,6 +8,7 @@ from math import ceil
 from crawler.supervisor.ready_sites import ReadySite, ReadySites
 
 MIN_TURN_SECONDS = 10  # that a visit has, before it makes way for another site's check
+MAX_DEBT_SECONDS = 100  # for each slot, which is about the longest that a check takes
 
 
 class CheckShare:
@@ -64,4 +65,4 @@ class CheckShare:
 
     def _count(self, now: float) -> None:
         credit = self._credit + (self._slots - 2 * len(self._checks)) * (now - self._counted_at)
-        self._credit, self._counted_at = max(-self._most_credit, min(credit, self._most_credit)), now
+        self._credit, self._counted_at = max(-self._slots * MAX_DEBT_SECONDS, min(credit, self._most_credit)), now

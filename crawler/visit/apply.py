@@ -164,8 +164,9 @@ def _store(result: PageResult, asked: Queued, session: SiteSession, brought: Wor
     if result.no_page[0] == Skip.MEDIA_TYPE and not result.sitemap_kind:
         session.count_skipped(Skip.MEDIA_TYPE)
     # A new page is a change only in a revisit, and only if the last visit left no URLs over. A link with a rotating
-    # token leads to a new URL each time, but to no new text.
+    # token leads to a new URL each time, so a page that no change has put first must bring much text.
+    is_of_note = brought == Worth.RICH or (brought.is_useful and not session.rank_of(asked))
     may_be_left_over = state.stats.has_backlog or session.is_deferred(asked)
-    is_news = result.change == "new" and bool(state.recheck_before) and not may_be_left_over and brought.is_useful
+    is_news = result.change == "new" and bool(state.recheck_before) and not may_be_left_over and is_of_note
     if (is_news or result.change in ("same", "changed")) and not session.is_checking:
         state.stats.count_compared(has_changed=result.change != "same")

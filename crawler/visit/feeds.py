@@ -43,8 +43,9 @@ def take_in(frontier: Frontier, entries: list[feeds.Entry], reading: LastReading
                 continue
             is_dated = entry.changed_at is not None and not (last and entry.changed_at <= last.read_at)
             changed_at = entry.changed_at if is_dated else last and reading.read_at
-            news.recheck_first(frontier, page, changed_at or 0, urgency)
-            most -= 1
+            if changed_at and news.checked_at(session, page) < changed_at:
+                news.recheck_first(frontier, page, urgency)
+                most -= 1
         reading.entries.append(mark)
     if not is_complete:  # so that the next reading goes on
         reading.conditions, reading.read_at = [], last.read_at if last else 0

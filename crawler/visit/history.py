@@ -20,7 +20,7 @@ class Level(NamedTuple):
 
 
 LEVELS = [Level(2.0**it, 16) for it in range(-6, 8)] + [Level(2.0**it, 64, is_dead=True) for it in range(1, 8)]
-FIRST, EVERY_VISIT, QUIETEST = 0, 6, 13
+LAST_OF_HUBS, EVERY_VISIT, QUIETEST = 4, 6, 13  # levels. Changes alone earn none as low as the first.
 USUAL_RATE = 0.2  # changes a visit, which earn a recheck at every visit. A page without a history is taken to have it.
 DECAY = 0.75  # of the history, at each recheck
 NEW_PAGE = 20  # a page that leads to a new one counts as so many changes
@@ -64,7 +64,7 @@ def level_of(history: ChangeHistory | None, depth: int) -> int:
     """An entry URL never rests."""
     rate = history.changes / history.visits if history else _guess(depth, 0)
     level = EVERY_VISIT + round(log2(USUAL_RATE / rate) / 2) if rate else QUIETEST
-    return max(FIRST, min(level, QUIETEST if depth else EVERY_VISIT))
+    return max(0, min(level, QUIETEST if depth else EVERY_VISIT))
 
 
 def is_promising(entry: QueueEntry) -> bool:

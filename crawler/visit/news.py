@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import islice
+from math import inf
 
 from crawler.page.result import PageResult
 from crawler.rules import yields
@@ -32,7 +33,7 @@ def follow_up(frontier: Frontier, entry: QueueEntry, result: PageResult, new_pag
         fetch_first(frontier, new_pages, Urgency.NONE)
     if entry.is_from_feed and (page := target or result.links.canonical) and page != entry.url:
         fetch_first(frontier, [page], entry.urgency)
-        recheck_first(frontier, page, result.response.arrived_at, entry.urgency)
+        recheck_first(frontier, page, entry.urgency)
 
 
 def fetch_first(frontier: Frontier, urls: Iterable[str], urgency: Urgency) -> bool:
@@ -50,17 +51,19 @@ def fetch_first(frontier: Frontier, urls: Iterable[str], urgency: Urgency) -> bo
     return next(waiting, None) is None
 
 
-def recheck_first(frontier: Frontier, url: str, changed_at: float, urgency: Urgency) -> None:
-    """If the URL was last fetched before that time."""
+def recheck_first(frontier: Frontier, url: str, urgency: Urgency) -> None:
     session = frontier.session
-    if not (queued := session.among_fetched(url)) or queued.entry.urgency:
-        return
-    if (page.checked_at if (page := session.page_record(url)) else queued.entry.checked_at) >= changed_at:
-        return
     if not urgency:
         session.state.stats.moved_to_front += has_room_in_front(frontier) and session.move_to_front(url)
-    elif url not in frontier.checked:
+    elif url not in frontier.checked and (queued := session.among_fetched(url)) and not queued.entry.urgency:
         session.move_forward(queued, urgency=Urgency.FETCH)
+
+
+def checked_at(session: SiteSession, url: str) -> float:
+    """Infinite for a URL that was never fetched, since no change calls for its recheck."""
+    if page := session.page_record(url):
+        return page.checked_at
+    return queued.entry.checked_at if (queued := session.among_fetched(url)) else inf
 
 
 def has_room_in_front(frontier: Frontier) -> bool:

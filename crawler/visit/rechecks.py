@@ -4,23 +4,31 @@ from crawler.rules.rule import SiteContext
 from crawler.visit import history
 from storage.frontier.records import Queued
 
+ROUND = 4  # rechecks, of which hubs may claim all but one
+
 
 class Rechecks:
     def __init__(self, site: SiteContext, now: float) -> None:
         self._session, self._revisit, self._began = site.session, site.settings.revisit, now
         self._takes_all = site.record.history.is_recrawl or site.session.state.stats.began_empty
+        self._taken = site.session.state.visits  # so that even a budget of one request is shared
 
     def peek(self) -> Queued | None:
-        """What a sitemap or a feed has moved to the front, or else the page that is most overdue."""
+        """What a sitemap or a feed has moved to the front, or else a hub, or else the most overdue page."""
         session, visit = self._session, self._session.state.visits
         if (first := session.first_rechecks.peek()) or not session.state.recheck_before:
             return first
         heads = ((head, level) for level, queue in enumerate(session.levels) if (head := queue.peek()))
         due = [it for it in heads if self._is_due(*it)]
+        if due and due[0][1] <= history.LAST_OF_HUBS and (self._taken + 1) % ROUND:
+            return due[0][0]
         return max(due, key=lambda it: history.overdue(it[0].entry, it[1], visit))[0] if due else None
 
     def take(self) -> Queued | None:
-        return self._session.queue_of(queued).take() if (queued := self.peek()) else None
+        if not (queued := self.peek()):
+            return None
+        self._taken += 1
+        return self._session.queue_of(queued).take()
 
     def give_level(self) -> bool:
         """To one page that release 0.1 fetched. False if none is left."""

@@ -55,9 +55,12 @@ def _take_urls(frontier: Frontier, entry: QueueEntry, urls: list[str], reader: R
     candidates = own if urgency else unseen if session.last_reading(entry.url) else []
     if not news.fetch_first(frontier, sorted(candidates, key=lambda it: -modified.get(it, 0)), urgency):
         reading.conditions = []
-    for url in sorted(modified, key=lambda it: -modified[it])[: news.MAX_NEW_PAGES if urgency else None]:
-        if urgency or news.has_room_in_front(frontier):
-            news.recheck_first(frontier, url, modified[url], urgency)
+    # The longest unchecked first, so that a sitemap which calls every page new takes them in turn.
+    stale = sorted((at, url) for url, moment in modified.items() if (at := news.checked_at(session, url)) < moment)
+    for _, url in stale[: news.MAX_NEW_PAGES if urgency else None]:
+        news.recheck_first(frontier, url, urgency)
+    if len(stale) > news.MAX_NEW_PAGES:
+        reading.conditions = []
 
 
 def _offer_parts(frontier: Frontier, index: QueueEntry, urls: list[str], modified: dict[str, float]) -> None:

@@ -31,9 +31,19 @@ def take_sitemap_or_page(frontier: Frontier, in_flight: Collection[Request]) -> 
 
     A revisit reads feeds and sitemaps however long the queue is, since they say which pages to fetch first.
     """
-    while (queued := _take_either(frontier, in_flight)) and _is_read_instead(frontier, queued):
-        pass
-    return queued
+    session, state = frontier.session, frontier.session.state
+    head, reading = _peek(frontier), [it.queued for it in in_flight if it.sitemap and it.queued]
+    if head and session.is_in_front(head) and (state.recheck_before or head.entry.named_by == NamedBy.USER):
+        return session.sitemaps.take()
+    come_first = bool(state.recheck_before) and state.stats.sitemaps < READ_FIRST + len(session.profile.feeds)
+    if reading and (come_first or any(map(session.is_in_front, reading))):
+        return None
+    backlog = 0 if state.recheck_before else state.queued - state.deferred
+    is_in_turn = state.stats.sitemaps < state.stats.requests < frontier.settings.pages_per_visit - backlog
+    # A page in flight may yet fill the queue.
+    if head and (come_first or is_in_turn or (not in_flight and frontier.order.has_only_deferred)):
+        return session.sitemaps.take()
+    return frontier.order.take()
 
 
 def offer(frontier: Frontier, entries: Iterable[QueueEntry]) -> None:
@@ -76,23 +86,7 @@ def offer_linked(frontier: Frontier, page: QueueEntry, result: PageResult) -> No
         _offer_page(frontier, page, is_feed=result.sitemap_kind == "feed")
 
 
-def _take_either(frontier: Frontier, in_flight: Collection[Request]) -> Queued | None:
-    session, state = frontier.session, frontier.session.state
-    head, reading = _peek(frontier), [it.queued for it in in_flight if it.sitemap and it.queued]
-    if head and session.is_in_front(head) and (state.recheck_before or head.entry.named_by == NamedBy.USER):
-        return session.sitemaps.take()
-    come_first = bool(state.recheck_before) and state.stats.sitemaps < READ_FIRST + len(session.profile.feeds)
-    if reading and (come_first or any(map(session.is_in_front, reading))):
-        return None
-    backlog = 0 if state.recheck_before else state.queued - state.deferred
-    is_in_turn = state.stats.sitemaps < state.stats.requests < frontier.settings.pages_per_visit - backlog
-    # A page in flight may yet fill the queue.
-    if head and (come_first or is_in_turn or (not in_flight and frontier.order.has_only_deferred)):
-        return session.sitemaps.take()
-    return frontier.order.take()
-
-
-def _is_read_instead(frontier: Frontier, queued: Queued) -> bool:
+def read_instead(frontier: Frontier, queued: Queued) -> bool:
     """True if a URL that is due for a recheck is known to be a sitemap or a feed, and has been queued as one."""
     session, entry = frontier.session, queued.entry
     reading = entry.worth == Worth.NO_PAGE and entry.error_reason == Skip.MEDIA_TYPE and session.last_reading(entry.url)
@@ -100,7 +94,7 @@ def _is_read_instead(frontier: Frontier, queued: Queued) -> bool:
         return False
     session.mark_fetched(
         queued,
-        history.FIRST if entry.is_seed else history.EVERY_VISIT,
+        min(history.level_of(entry.history, entry.depth), history.EVERY_VISIT),
         error=entry.error,
         error_reason=entry.error_reason,
     )

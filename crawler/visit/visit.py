@@ -284,13 +284,12 @@ class Visit:
         return None if walls.is_found else self._take_queued()
 
     def _take_queued(self) -> Queued | None:
-        if self._check and self._session.is_checking:
-            queued = self._check.take()
-        else:
-            queued = sitemaps.take_sitemap_or_page(self._frontier, self._in_flight)
-        if queued:
-            self._walls.go_on()
-        return queued
+        frontier, check = self._frontier, self._check if self._session.is_checking else None
+        while queued := check.take() if check else sitemaps.take_sitemap_or_page(frontier, self._in_flight):
+            if not sitemaps.read_instead(frontier, queued):
+                self._walls.go_on()
+                return queued
+        return None
 
     def _would_overtake(self, queued: Queued) -> bool:
         """Under --max-depth, a URL must be found by its shortest way first."""

@@ -49,7 +49,7 @@ def update(index: Path, crawl: str | None) -> None:
 
 
 def apply(database: sqlite3.Connection, record: dict[str, Any]) -> str:
-    """Says what it did. The feed may repeat a page, or delete one that the index never had."""
+    """Says what it did. The export may repeat a page, or delete one that the index never had."""
     known = database.execute("SELECT id FROM urls WHERE url = ?", [record["url"]]).fetchone()
     if known:
         database.execute("DELETE FROM pages WHERE rowid = ?", known)

@@ -95,7 +95,7 @@ class ShardCheck:
     def _listed(self, transaction: Transaction, key: bytes, record: Page | Tombstone) -> None:
         require(key[HASH_BYTES:] == hash_of(record.url), f"{record.url} lies under the key of another URL")
         rows = {transaction.get(number(sequence), db=self._tables.changes) for sequence in record.sequences}
-        require(record.marks and rows == {key}, f"{record.url} is missing from the feed of changes")
+        require(record.marks and rows == {key}, f"{record.url} is missing from the list of changes")
 
     def _body(self, transaction: Transaction, key: bytes, value: bytes) -> None:
         self._sums["stored_bytes"] += len(value)

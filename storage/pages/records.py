@@ -51,7 +51,7 @@ class Page(Struct, array_like=True):
 
     @property
     def sequences(self) -> set[int]:
-        """Under which the feed of changes lists it."""
+        """Under which the list of changes lists it."""
         return self.own_sequences | ({self.relisted} if self.relisted else set())
 
     @property
@@ -60,7 +60,7 @@ class Page(Struct, array_like=True):
 
 
 class Tombstone(Struct, array_like=True):
-    """What is left of a removed page, for the feed of changes. It is kept for good, as any cursor may need it."""
+    """What is left of a removed page, for the list of changes. It is kept for good, as any cursor may need it."""
 
     url: str
     marks: list[Mark]

@@ -1,4 +1,4 @@
-"""Changes one site's pages within a transaction, and keeps their bodies, counts and feed of changes true."""
+"""Changes one site's pages within a transaction, and keeps their bodies, counts and list of changes true."""
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -76,7 +76,7 @@ class PageWriter(Struct):
         self._list_changes(key, old, gone)
 
     def _relist_next_duplicate(self, page: Page) -> None:
-        """Another page may now stand for this body in an export without duplicates; the feed looks from there."""
+        """Another page may now stand for this body in an export without duplicates; `changes.py` looks from there."""
         if page.is_good and (duplicate := next_duplicate(self.transaction, self.tables, self.site, page, later=True)):
             key, relisted = self.site + hash_of(duplicate.url), replace(duplicate, relisted=self.meta.next_sequence())
             value = pack(relisted)

@@ -22,7 +22,7 @@ class Purge(Struct, frozen=True):
     pages: PageStore
     sites: list[str] | None  # to look through; None for all
     is_to_delete: Callable[[Page], object]
-    reason: str = str(Skip.BLOCKED)  # for the feed of changes
+    reason: str = str(Skip.BLOCKED)  # for the list of changes
 
     def count(self) -> int:
         return sum(1 for shard, prefix in self._stretches() for _ in self._to_delete(shard, prefix))

@@ -17,7 +17,7 @@ from storage.sites.tables import READY, Tables, block_key, of_kind, parked_prefi
 
 Result = TypeVar("Result")
 MOVES_PER_CLAIM = 2000  # of sites that have come due, or have left the scope
-SEEDS_IN_A_CHECK = 1000  # since all that a site watches are among its seeds
+SEEDS_IN_A_CHECK = 1000  # for --scope prefix. Not all, since every watched URL is one.
 
 
 class Turn(NamedTuple):
@@ -90,10 +90,13 @@ class SiteQueue(ABC):
                     _begin_visit(tables, site, now, is_taken_over=is_taken_over)
                 site.woken, site.machine, site.totals = False, tables.machine, None if is_taken_over else site.totals
                 tables.hold(site)
-            checks, visits = [it for it in sites if it.is_check_due], [it for it in sites if not it.is_check_due]
+            checks = [it for it in sites if it.is_check_due]
             due = watches.hand_out(tables, checks, min(now, self.checks_until), now)
-            turns = [*map(Turn, checks, tables.seeds(checks, SEEDS_IN_A_CHECK), due)] if checks else []
-            return turns + [Turn(site, seeds, []) for site, seeds in zip(visits, tables.seeds(visits), strict=True)]
+            watched = {site.name: it for site, it in zip(checks, due, strict=True)}
+            visits = [it for it in sites if it.history.state == "visiting"]
+            others = [it for it in sites if it.history.state != "visiting"]
+            seeds = tables.seeds(visits) + tables.seeds(others, SEEDS_IN_A_CHECK)
+            return [Turn(site, it, watched.get(site.name, [])) for site, it in zip(visits + others, seeds, strict=True)]
 
         return self._write(apply) if names else []
 

@@ -185,7 +185,7 @@ def test_a_process_that_dies_fails_the_export_and_leaves_no_file(tmp_path):
     with subprocess.Popen(line, stderr=subprocess.PIPE) as process:
         until(psutil.Process(process.pid).children)[0].kill()
         assert b"A process of this export died" in process.stderr.read()
-    assert process.returncode == 1 and sorted(os.listdir(tmp_path)) == ["crawl", "cursor.next"]
+    assert process.returncode == 1 and sorted(os.listdir(tmp_path)) == ["crawl", "cursor.hashes", "cursor.next"]
 
 
 def test_a_feed_that_its_reader_leaves_in_the_pipe_does_not_move_the_cursor(crawl, tmp_path):

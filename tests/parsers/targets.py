@@ -27,6 +27,7 @@ from crawler.web import (
     tdmrep,
     url_noise,
     urls,
+    views,
 )
 from dnscache import wire
 from storage.db.encoding import pack
@@ -97,6 +98,9 @@ def read_sitemap(content):
     for start in range(0, len(content), step):
         reader.add(content[start : start + step])
     assert_fetchable(reader.close(is_whole=True).urls)
+    for entry in reader.feed_entries:
+        assert_fetchable([entry.url, *views.pages_behind(entry.url, ["/wiki/"])])
+    assert sitemaps.kind_of(URL, "text/xml", content) in (None, "sitemap", "feed")
 
 
 def read_url(content):
@@ -147,6 +151,9 @@ _TDMREP = b'[{"location": "/dir/*?q$", "tdm-reservation": 0}, {"location": "http
 _SITEMAP = b"<s:urlset><!-- c --><s:loc>http://a.example/?a&amp;b</s:loc><s:loc><![CDATA[/x]]></s:loc></s:urlset>"
 _SITEMAP += b"<s:url><s:lastmod>2031-05-01T10:00:00+02:00</s:lastmod><s:loc>/y</s:loc></s:url>"
 _SITEMAP += b"<s:url>www.a.example:80/z<s:lastmod>9999</s:lastmod></s:url>"
+_RSS = b"<rss><item><description><![CDATA[<link>]]></description><link>/i.php?title=A&amp;diff=2</link><!-- c -->"
+_RSS += b"<pubDate>Thu, 01 May 2031 10:00:00 +02:00</pubDate><item><guid>http://a.example/wiki/B/3/diff</guid></item>"
+_ATOM = b'<?xml encoding="koi8-r"?><a:feed xml:base="/b/"><a:entry><a:link href="x"/><a:updated>2031-05-01</a:updated>'
 _QUERY = DNSRecord.question("www.a.example")
 _ANSWER = _QUERY.reply()
 _ANSWER.add_answer(*RR.fromZone("www.a.example. 60 IN CNAME a.example.\na.example. 60 IN A 192.0.2.1"))
@@ -161,6 +168,7 @@ TARGETS = {
     "tdmrep": Target(read_tdmrep, [_TDMREP]),
     "robots": Target(read_robots, [_ROBOTS, "User-agent: *\nDisallow: /é".encode("utf-16")]),
     "sitemaps": Target(read_sitemap, [_SITEMAP, gzip.compress(_SITEMAP, mtime=0) * 2, b"http://a.example/1\r\n/2"]),
+    "feeds": Target(read_sitemap, [_RSS, _ATOM]),
     "urls": Target(read_url, [b"/(S(a1))/2031/05;jsessionid=0123456?utm_a=1&page=2", b"//u:p@[::ffff:1.2.3.4]:81/%"]),
     "dns": Target(
         read_dns, [bytes(_ANSWER.pack()), wire.pack_query(1, wire.Question.about("a.b", QTYPE.A), edns=True)]

@@ -3,11 +3,15 @@
 import json
 import shutil
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 from bench.web.hosting import Web
+from storage.db.keys import shard_of
 from storage.directory import CrawlDirectory
+from storage.frontier.session import SiteSession
 from storage.live import read_live, write_live
+from storage.shards.store import PageStore
 from tests.answers import page
 from tests.released.archive import LARGE_PAGES, PORT, ROOT, serve
 from tests.running import Sitewalk
@@ -42,6 +46,16 @@ def test_format_2(tmp_path):
         assert changes == dict.fromkeys(large - stored, "new") | {ROOT + "edited": "changed", ROOT + "deleted": "new"}
         assert not web.sites["blocked.example"].hits and "/login" not in web.sites["a.example"].page_targets
         sitewalk("check")
+
+
+def test_a_url_that_format_2_has_queued_is_found_for_a_check(tmp_path):
+    subprocess.run(["tar", "-xof", Path(__file__).with_name("format-2.tar.xz"), "-C", tmp_path], check=True)
+    with closing(PageStore(CrawlDirectory(tmp_path / "crawl-data"), writable=False)) as pages:
+        name = f"large.example:{PORT}"
+        session = SiteSession(pages.shard(shard_of(name)), name, pages.state(name).stats.visit)
+        *_, last = iter(session.new_urls.take, None)
+        assert session.among_new(last.entry.url) is None
+        assert session.among_new(last.entry.url, may_search=True) == last
 
 
 def test_what_a_machine_last_heard_of_its_shared_crawl(tmp_path):

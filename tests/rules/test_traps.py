@@ -107,6 +107,7 @@ def test_a_trap_is_left_though_each_turn_has_one_request_and_revisits_go_no_furt
     driver = Driver(store, site("/c?n=24300", months), delay=30)
     driver.visit(contended=True)
     requests = [len(driver.sent)]
+    driver.site.history.is_recrawl = True
     for _ in range(4):
         driver.site.visit, driver.sent = driver.site.visit + 1, []
         driver.visit()
@@ -280,6 +281,7 @@ def test_a_tracked_url_that_redirects_is_not_asked_for_at_every_turn_or_link(sto
     table = {f"/{number}": page(f"/{number + 1}", "/?utm_source=1") for number in range(10)}
     table |= {"/": page("/0"), "/?utm_source=1": redirect("/")}
     driver = Driver(store, routes(table), ["http://{}" + seed], delay=30, pages_per_visit=100, trap_rules=trap_rules)
+    driver.site.history.is_recrawl = True
     for driver.site.visit in 1, 2, 3:
         driver.sent = []
         assert driver.visit(contended=True).ending == "finished"

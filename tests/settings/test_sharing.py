@@ -17,6 +17,8 @@ NARROW_TO_WIDE = {
     "max_depth": [["0"], ["5"], ["none"]],
     "types": [["text/html"], ["text/*"], ["*/*"]],
     "sitemaps": [["off"], ["on"]],
+    "guess_sitemaps": [["off"], ["on"]],
+    "feeds": [["off"], ["on"]],
     "trap_rules": [["on"], ["off"]],
     "pages_per_visit": [["10"], ["1000000"]],
     "pages_per_link": [["1"], ["500"], ["none"]],

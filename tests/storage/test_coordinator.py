@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from urllib.parse import quote
 
+import msgpack
 import psycopg
 import pytest
 from hypothesis import given
@@ -23,6 +24,7 @@ from storage.sites.postgres.records import Report
 from storage.sites.queue_settings import QueueSettings
 from storage.sites.records import Block, History, SitePace, SiteTotals
 from storage.sites.rows import row_of
+from storage.sites.watches import Change
 from tests.sharing import database, enrolled, identity, leased_queue, sql
 from tests.storage.test_site_queue import DRAINED, claim, link, seed, visit
 
@@ -206,6 +208,11 @@ def test_schema_1_is_read_as_it_is_and_upgraded_once_no_earlier_release_crawls(c
     assert b"\x93\x05\xcd\x02\x58\x07" in row_of(old.get("x.org"))  # three counts, as schema 1 has them
     with closing(SharedSiteQueue(database(coordinator))) as reader:
         assert reader.get("x.org").totals == (5, 600, 7, 0, 0)
+        reader.add_seeds([seed("y.org")], Seeding())
+        meta = msgpack.unpackb(sql(coordinator, "SELECT meta FROM terms")[0][0])
+        assert (len(meta), len(meta[1])) == (12, 3)  # as schema 1 has them
+        with pytest.raises(StorageError, match="earlier release of sitewalk is crawling on old"):
+            reader.watch([seed("y.org")], Change(every=60))
     with pytest.raises(StorageError, match="earlier release of sitewalk is crawling on old"):
         machine("new")
     assert sql(coordinator, "SELECT version FROM crawl") == [(1,)]
@@ -222,12 +229,17 @@ def test_joining_merges_two_queues_and_may_be_done_again(coordinator, tmp_path, 
             local.add_seeds([*seeds, seed(f"{name}.org", "/further")], Seeding())
             local.credit([link("found.org", f"{name}.org"), link(f"x.{name}.net", "c.org")], [7] * 16)
             local.block([Block(f"{name}.net", "site", f"{name}.net")])
+            local.watch([seed(f"{name}.org", "/further")], Change(every=60))
             local.claim(1, 0, {})  # as a killed crawl leaves it
             for _ in range(2):
                 it.bring_along(local, store, lambda: 5)
     with closing(leased_queue(coordinator, "b")) as queue:
         assert queue.drained() == [7] * 16 and queue.get("found.org").linked_from == 2
-        assert claim(queue) == ["both.org", "z.org", "a.org", "b.org", "found.org"]
+        assert [(it.seed.url, it.every) for it in queue.watches_of("a.org")] == [("http://a.org/further", 60)]
+        assert queue.get("a.org").watching.count == 1
+        claimed = claim(queue, now=10**10)
+        assert [it for it in claimed if not queue.get(it).is_check_due] == ["both.org", "z.org", "found.org"]
+        assert {*claimed} == {"both.org", "z.org", "a.org", "b.org", "found.org"}
         assert [[it.url for it in queue.seeds(queue.get(name))] for name in ("both.org", "b.org")] == [
             ["http://both.org/a", "http://both.org/b"],
             ["http://b.org/", "http://b.org/further"],

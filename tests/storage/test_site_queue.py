@@ -12,10 +12,12 @@ from storage.sites import bulk, queue_settings, rows
 from storage.sites.intake import SUBDOMAINS_PER_LINKER, Seeding
 from storage.sites.lmdb.queue import LocalSiteQueue
 from storage.sites.queue_settings import QueueSettings
-from storage.sites.records import MAX_ENTRY_URLS, Block, ExtraHosts, History, NewSeed, Seed, Site
+from storage.sites.records import MAX_ENTRY_URLS, Block, Checked, ExtraHosts, History, NewSeed, Seed, Site
+from storage.sites.watches import WATCHES_PER_TURN, Change
 from tests.sharing import leased_queue
 
 DRAINED = [0] * 16
+FAR = 10**6
 
 
 @pytest.fixture(params=["lmdb", "postgresql"])
@@ -297,3 +299,69 @@ def test_a_recrawl_reaches_a_site_that_is_held(queue, is_begun):
     queue.release([site], Counters())
     assert claim(queue, now=3) == [site.name]
     assert queue.begin([site.name], now=3)[0][0].visit > site.visit
+
+
+def watched(queue, *paths, **change):
+    seeds = [seed("a.org", it) for it in paths]
+    if not queue.get("a.org"):
+        queue.add_seeds(seeds, Seeding())
+        claim(queue)
+        visit(queue, "a.org", state="done", due_at=FAR, revisit_at=FAR)
+    return queue.watch(seeds, Change(**change))
+
+
+def check(queue, now, meanwhile=lambda: None, is_finished=True):
+    """Returns the paths that were due."""
+    if not (turns := queue.begin(claim(queue, now), now)):
+        return None
+    ((site, _, watches),) = turns
+    assert site.state == "done"
+    meanwhile()
+    site.checked = Checked(watches, is_finished)
+    queue.release([site], Counters())
+    return sorted(it.seed.url.removeprefix("http://a.org") for it in watches)
+
+
+def test_each_watch_comes_due_on_its_own(queue):
+    watched(queue, "/fast", every=10)
+    watched(queue, "/slow", every=25)
+    assert [check(queue, now) for now in (1, 10, 11, 21, 26)] == [
+        ["/fast", "/slow"],
+        None,
+        ["/fast"],
+        ["/fast"],
+        ["/slow"],
+    ]
+    assert (watched(queue, "/slow", every=25), watched(queue, "/slow", every=3)) == (0, 1)
+    assert check(queue, 29) == ["/slow"] and queue.get("a.org").watching.count == 2
+    assert watched(queue, "/fast", "/slow", "/never", ends=True) == 2
+    assert check(queue, 1000) is None and queue.get("a.org").watching is None
+
+
+def test_a_turn_takes_the_most_overdue_watches_and_the_next_the_rest(queue):
+    watched(queue, *(paths := [f"/{it}" for it in range(WATCHES_PER_TURN + 5)]), every=100)
+    first, second = check(queue, 1), check(queue, 2)
+    assert len(first) == WATCHES_PER_TURN and sorted(first + second) == sorted(paths) and check(queue, 3) is None
+
+
+def test_what_is_asked_for_during_a_check_is_not_lost(queue):
+    watched(queue, "/a", now=True)
+    assert check(queue, 1, lambda: watched(queue, "/a", now=True)) == ["/a"]
+    assert check(queue, 2, is_finished=False) == ["/a"]
+    assert check(queue, 3) == [] and check(queue, 4) is None
+
+
+def test_a_check_passes_the_line_of_visits_and_a_held_sites_holder_is_told(queue):
+    queue.add_seeds([seed(f"s{it}.org") for it in range(50)], Seeding())
+    queue.begin(claim(queue, most=1), 0)
+    queue.watch([seed("s0.org"), seed("s49.org")], Change(now=True))
+    assert "s49.org" in claim(queue, 1, most=2)
+    assert [(it.name, it.is_check_due) for it in queue.renew(1)] == [("s0.org", True)]
+
+
+def test_a_blocked_site_is_checked_only_once_it_is_unblocked(queue):
+    watched(queue, "/a", every=10)
+    queue.block(blocks := [Block("a.org", "site", "a.org")])
+    assert check(queue, 1) is None
+    queue.unblock(blocks)
+    assert check(queue, 2) == ["/a"]

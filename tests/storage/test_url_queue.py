@@ -31,7 +31,7 @@ def test_urls_come_shallow_first_then_in_order_whatever_is_in_memory(store, step
                 queued = session.new_urls.take()
                 assert (queued.entry.depth, int(queued.entry.url)) == expected
                 if step == "fetch":
-                    session.mark_fetched(queued)
+                    session.mark_fetched(queued, level=0)
                 else:
                     taken.append(expected)
             del waiting[:count]
@@ -48,14 +48,14 @@ def test_fetched_urls_are_rechecked_in_a_later_visit_oldest_first(store):
     session = SiteSession(shard, "a.example", 1)
     for url in "abc":
         session.enqueue(QueueEntry(url))
-        session.mark_fetched(session.new_urls.take())
-    assert session.rechecks.take() is None
+        session.mark_fetched(session.new_urls.take(), level=3)
+    assert session.levels[3].take() is None
     shard.commit([session.batch])
 
     session = SiteSession(shard, "a.example", 2)
-    session.mark_fetched(session.rechecks.take())
+    session.mark_fetched(session.levels[3].take(), level=3)
     shard.commit([session.batch])
 
     session = SiteSession(shard, "a.example", 3)
-    assert [queued.entry.url for queued in iter(session.rechecks.take, None)] == ["b", "c", "a"]
+    assert [queued.entry.url for queued in iter(session.levels[3].take, None)] == ["b", "c", "a"]
     assert session.has_seen("a") and not session.has_seen("d")

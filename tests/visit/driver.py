@@ -2,7 +2,7 @@
 
 import heapq
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 
 from bench.simulation.responses import respond
@@ -42,7 +42,7 @@ class Driver:
         self.store, self.answer, self.settings = store, answer, Settings(**settings)
         self.now, self.sent, self.coming = 1000.0, [], ""
         self.dns = {name: ADDRESS, f"www.{name}": ADDRESS}
-        self.waiting_seconds, self.blocks = 0, []
+        self.waiting_seconds, self.blocks, self.watches = 0, [], []
         self.faults = None  # a list, where a test expects some
         self.connect_seconds = self.answer_seconds = lambda: 0.01
 
@@ -59,13 +59,20 @@ class Driver:
             self.now = max(self.now, report.next_request_at - 5)
         return report
 
+    def revisit(self, **settings):
+        """Returns the targets of the next visit, a day later, without robots.txt."""
+        self.settings = replace(self.settings, **settings)
+        self.site.visit, self.now, self.sent = self.site.visit + 1, self.now + 86_400, []
+        self.visit()
+        return [it for it in self.targets if it != "/robots.txt"]
+
     def turn(self, contended=False):
         shard = self.store.shard(shard_of(self.site.name))
         session = SiteSession(shard, self.site.name, self.site.visit)
         guard = Guard(["203.0.113.0/24"], [])
         hosts = self.site.hosts + self.site.history.extra_hosts.hosts
         pins = [guard.pin(self._look_up(host), self.site, self.now - self.waiting_seconds) for host in hosts]
-        assignment = Assignment(self.site, self.seeds, pins, self.blocks)
+        assignment = Assignment(self.site, self.seeds, pins, self.blocks, watches=self.watches)
         visit = Visit(assignment, session, WorkerContext(self.settings, guard, self.store.state), self.now)
         under_way, order = [], itertools.count()
         while True:

@@ -16,6 +16,7 @@ from storage.frontier.site_state import VisitStats
 from storage.pages.records import Body
 from storage.sites.records import ExtraHosts, History
 from tests.answers import html, page, plain, redirect, routes, tree
+from tests.rules.test_traps import words
 from tests.visit.driver import Driver
 
 HTML = {"Content-Type": "text/html; charset=koi8-r"}
@@ -96,15 +97,20 @@ def test_pages_that_have_moved_are_replaced_by_their_redirects(store):
     assert {driver.page(f"/old/{number}").page.status for number in range(50)} == {301} and store.counters().pages == 51
 
 
-def test_a_url_that_stays_missing_is_forgotten(store):
+@pytest.mark.parametrize("is_recrawl", [False, True])
+def test_a_url_that_stays_missing_rests_ever_longer_and_is_not_forgotten(store, is_recrawl):
     table = {"/": page("/x")}
     driver, asked = Driver(store, routes(table)), []
     driver.visit()
     table |= {"/": page(), "/x": None}
-    for _ in range(MAX_MISSES + 1):
+    driver.site.history.is_recrawl = is_recrawl
+    for visit in range(1, 17):
+        if visit == 9:
+            assert len(asked) > MAX_MISSES and driver.page("/x") is None
+            table["/x"] = page(text="back")
         visit_again(driver)
-        asked.append("/x" in driver.targets)
-    assert asked == [True] * MAX_MISSES + [False] and driver.page("/x") is None
+        asked += [visit] * driver.targets.count("/x")
+    assert asked == [1, 2, 4, 8, 16] and driver.page("/x").page.is_good
 
 
 def test_a_damaged_body_is_fetched_whole_and_mended(store):
@@ -172,7 +178,7 @@ def test_a_sitemap_that_calls_every_page_new_starves_none(store):
     ("second", "changed"), [('<p data-token="2">one', 0), ("<p>two", 1), ('<p>one<a href="/n"></a>', 1)]
 )
 def test_only_new_text_and_new_pages_count_as_change(store, second, changed):
-    table = {"/": Reply(b'<p data-token="1">one')}
+    table = {"/": Reply(b'<p data-token="1">one'), "/n": page(text=words(1, 60))}
     driver = Driver(store, routes(table))
     assert driver.visit().stats.compared == 0
     table["/"] = Reply(second.encode())

@@ -222,7 +222,7 @@ def test_any_number_of_urls_on_a_dead_origin_hide_none_on_a_healthy_one(store, w
     for url in [f"https://{name}/{number}" for number in range(12_000)] + [f"http://{name}/{it}" for it in "ab"]:
         session.enqueue(QueueEntry(url, 1))
         if were_fetched:
-            session.mark_fetched(session.new_urls.take())
+            session.mark_fetched(session.new_urls.take(), level=0)
     shard.commit([session.batch])
     driver.site.visit = 2
     assert driver.turn().ending == "postponed"

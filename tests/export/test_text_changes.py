@@ -1,0 +1,68 @@
+"""`export --text --changes` reports a page only if its record differs."""
+
+import json
+import shutil
+
+import pytest
+
+from crawler.errors import CommandError
+from storage.pages.records import Removal
+from tests.fixtures import NOON, ROOT, answer, export, stock
+
+
+def version(text="It costs 19.99 euros.", link="/next", title="Teapot", noise=0, headers=()):
+    body = (
+        f"<title>{title}</title><script>token = {noise}</script><main><p>{text}</p><a href={link}>next</a></main>"
+        f"<img src=/pixel?{noise}><footer>Generated at 12:00:0{noise}</footer>"
+    )
+    return answer("item", body, ("Date", str(noise)), *headers, at=NOON + noise)
+
+
+@pytest.fixture
+def told(tmp_path):
+    def after(*revisions, flags=("--text",)):
+        crawl = stock(tmp_path / "crawl", *revisions)
+        lines = export(crawl, *flags, "--changes", tmp_path / "cursor").stdout.splitlines()
+        return [json.loads(it)["change"] for it in lines]
+
+    assert after(version()) == ["new"]
+    return after
+
+
+def test_a_clock_a_pixel_and_a_token_are_no_change_and_hide_none(told):
+    assert told(version(noise=1)) == told(version(noise=2)) == []
+    for change in (
+        {"text": "It costs 18.99 euros."},
+        {"link": "/other"},
+        {"title": "Tea pot"},
+        {"headers": [("X-Robots-Tag", "noai")]},
+    ):
+        assert told(version(**change)) == told(version()) == ["changed"]
+
+
+def test_a_page_that_was_deleted_comes_back_with_the_same_text(told):
+    assert told(Removal(ROOT + "item", "blocked")) == ["deleted"] and told(version()) == ["new"]
+
+
+@pytest.mark.parametrize("mishap", ["cut short", "older cursor", "no hashes", "damaged hashes", "without --text"])
+def test_no_change_is_lost_when_the_reader_may_hold_another_record(told, tmp_path, mishap):
+    cursor, edited = tmp_path / "cursor", version(text="Sold out.")
+    older = cursor.read_bytes()
+    assert told(edited, flags=() if mishap == "without --text" else ("--text",)) == ["changed"]
+    if mishap in ("cut short", "older cursor"):
+        cursor.write_bytes(older)
+    if mishap == "cut short":
+        (tmp_path / "cursor.next").touch()
+    if mishap == "no hashes":
+        shutil.rmtree(tmp_path / "cursor.hashes")
+    if mishap == "damaged hashes":
+        (tmp_path / "cursor.hashes" / "data.mdb").write_bytes(b"rot" * 5000)
+    text = {} if mishap == "without --text" else {"text": "Sold out."}
+    assert told(version(noise=1, **text)) == ["changed"] and told(version(noise=2, **text)) == []
+
+
+def test_a_folder_of_that_name_is_left_alone(told, tmp_path):
+    (mine := tmp_path / "cursor.hashes" / "mine").touch()
+    with pytest.raises(CommandError, match="in the way"):
+        told(version(noise=1))
+    assert mine.exists()
