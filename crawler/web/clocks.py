@@ -14,7 +14,8 @@ _VOLATILE = re.compile(
     "|".join(
         [
             r"[0-9]{1,2}+(?>:[0-9]{2})++(?>[.,][0-9]++)?+(?> ?[ap]\.?m\b\.?)?+",  # a time of day
-            r"(?<![0-9.,])(?:[0-9][.,][0-9]{4,}+|[0-9][0-9.,]*+ ?(?:ms|s|secs?|seconds|milliseconds|queries)\b)",  # a stopwatch
+            r"(?<![0-9.,])[0-9][.,][0-9]{4,}+",  # a stopwatch, without its unit or with it
+            r"(?<![0-9.,])[0-9][0-9.,]*+ ?(?:ms|s|secs?|seconds|milliseconds|queries)\b",
             r"\b1[0-9]{9}(?:[0-9]{3})?\b",  # Unix time
             r"(?<![\w+/=-])(?=[a-z_+/=-]*+[0-9])(?=[0-9_+/=-]*+[a-z])[a-z0-9_+/=-]{12,}+",  # a token
             rf"\b{_AMOUNT} \w++\.? (?:ago|fa|geleden|sedan|temu|назад)\b|\bjust now\b",  # an age
