@@ -47,7 +47,10 @@ class Explainer:
         if _how_well_known(other) > _how_well_known(evidence):
             hint = Finding("other spelling", f"The crawl has not met this spelling, but knows of {other.url}:")
             findings = [*Refusals(evidence, self._view.queue, self._settings).all(), hint, *self._findings(other)]
-        findings += [Finding("", it) for it in self._watch(evidence)]
+        if watch := [Finding("", it) for it in self._watch(evidence)]:
+            is_waiting = findings[0].reason == "not visited"  # for its check, and not for a visit
+            findings = [Finding("not visited", "It has not been fetched yet.")] if is_waiting else findings
+            findings += watch
         stored = bool(evidence.page and evidence.page.is_good)
         sentences = list(dict.fromkeys(finding.sentence for finding in findings))
         return Answer(evidence.url, evidence.origin.site, stored, str(findings[0].reason), sentences)
@@ -77,10 +80,10 @@ class Explainer:
                 )
                 findings.insert(at, Finding(ErrorKind.WALL, f"Its site answers with {wall.sentence}. {kept}"))
                 is_open = True
-        if (reading := evidence.session.last_reading(evidence.url)) and reading.kind != "missing" and reading.read_at:
-            kind, when = "feed" if reading.kind == "feed" else "sitemap", text.timestamp(reading.read_at)
+        if (reading := evidence.session.last_reading(evidence.url)) and reading.is_xml:
+            kind = "feed" if reading.kind == "feed" else "sitemap"
             findings.append(
-                Finding("not a page", f"It is a {kind}, which is read for its URLs; it last came at {when}.")
+                Finding("not a page", f"It is a {kind}, which is read for its URLs; `sitewalk log` shows when.")
             )
         elif evidence.fetched and (error := evidence.fetched.error):
             reason = evidence.fetched.error_reason or _reason_in_release_0_1(error)
@@ -215,9 +218,9 @@ def _of_stored(page: Page) -> Iterator[Finding]:
 def _rest(evidence: Evidence) -> Iterator[str]:
     if evidence.recheck and (level := evidence.session.level_of(evidence.recheck)) is not None:
         visits = evidence.recheck.entry.checked_in + LEVELS[level].rest - evidence.state.visits
-        cause = "it keeps failing" if evidence.recheck.entry.misses else "it has been quiet"
+        cause = "it keeps failing" if evidence.recheck.entry.misses else "its rechecks have brought little"
         if visits > 1:
-            yield f"Its next recheck is up to {visits:.0f} visits away, since {cause}; `add --now` asks at once."
+            yield f"It rests for up to {visits:.0f} more visits, since {cause}; `sitewalk add --now` asks at once."
 
 
 def _trap(evidence: Evidence, source: str | None) -> Finding | None:

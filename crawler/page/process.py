@@ -83,7 +83,7 @@ def _read_sitemap(result: PageResult, url: str, reader: sitemaps.Reader) -> None
     result.leads_to = redirect_target(url, response := result.response)
     if response.is_good:
         result.links = reader.close(is_whole=not response.failure, content_type=response.header("content-type"))
-        if (reader.is_cut and not reader.feed_entries) or not reader.is_recognized:
+        if (reader.is_cut and not reader.feed_entries) or not reader.kind:
             result.errors.append((ErrorKind.SITEMAP, f"{url} is no sitemap or feed, is damaged, or is too large"))
 
 

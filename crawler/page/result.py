@@ -33,6 +33,7 @@ class WallSign(Struct):
     is_unchanged: bool = False
     is_rewritten: bool = False
     empties: bool = False
+    is_swapped: bool = False  # half of its text or more is another
     texts: tuple[Text, Text] | None = None  # the stored page's and its own, if they have been compared
 
     @property

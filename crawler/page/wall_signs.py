@@ -119,8 +119,8 @@ def _compare(sign: WallSign, url: str, stored: StoredPage, *, is_noindex: bool) 
     old, new = sign.texts = Text(old_utf8[:MAX_PAGE_BYTES], url), Text(sign.utf8, url)
     sign.replaces, lost = signatures.of_texts(old.raw), _share_lost(old.plain, new.plain)
     old_chars, new_chars = _chars(old.plain), _chars(new.plain)
-    is_swapped = max(lost, _share_lost(new.plain, old.plain)) >= EMPTIED_SHARE  # the old one may have had no text
-    sign.empties = (is_noindex and is_swapped) or (lost >= EMPTIED_SHARE and new_chars < EMPTIED_SHARE * old_chars)
+    sign.is_swapped = max(lost, _share_lost(new.plain, old.plain)) >= EMPTIED_SHARE  # the old one may have had no text
+    sign.empties = (is_noindex and sign.is_swapped) or (lost >= EMPTIED_SHARE and new_chars < EMPTIED_SHARE * old_chars)
     has_shrunk = lost * old_chars >= REWRITTEN_CHARS and new_chars < old_chars
     sign.is_rewritten = lost >= REWRITTEN_SHARE or has_shrunk or sign.empties
 

@@ -25,6 +25,7 @@ from storage.live import Live
 from storage.shards.store import PageStore
 from storage.sites.queue import Turn
 from storage.sites.records import Block, Checked, History, Site, SitePace, Watch
+from storage.sites.watches import WATCHES_PER_TURN
 
 FOUND_PER_SHARD = 250  # in one step, so that a flood of links does not hold the supervisor
 DUE_SOON_SECONDS = 60
@@ -180,8 +181,7 @@ class Scheduler:
             site, report = replace(site, blocked_by=report.blocked_by), replace(report, ending="paused")
         if report.check:
             history = revisit.after_check(site.history, report, now)
-            is_finished = report.check.is_finished or history.check_failures > MAX_FAILURES_OF_ONE_CHECK
-            site = replace(site, history=history, checked=Checked(watches, is_finished))
+            site = replace(site, history=history, checked=_checked(watches, report, history))
         if site.history.state != "visiting":  # it was only a check
             self._returned.visited.append(replace(site, history=replace(site.history, crashes=0, interrupted_at=0)))
             return
@@ -201,6 +201,14 @@ class Scheduler:
             history = revisit.after_interruption(site.history, now)
         if site.watching:
             history.checks_from = max(history.checks_from, history.due_at)
+        if site.history.state != "visiting":  # it was only a check, which must not move the visits
+            history = replace(
+                site.history,
+                crashes=history.crashes,
+                progress=history.progress,
+                interrupted_at=now,
+                checks_from=history.checks_from,
+            )
         self._returned.visited.append(self._with_history(site, history))
 
     def pace_changed(self, pace: SitePace) -> None:
@@ -344,3 +352,12 @@ class Scheduler:
 
 def _is_only_check(site: Site, now: float) -> bool:
     return site.is_check_due and site.history.due_at > now
+
+
+def _checked(watches: list[Watch], report: TurnReport, history: History) -> Checked:
+    check = report.check
+    assert check
+    is_finished = check.is_finished or history.check_failures > MAX_FAILURES_OF_ONE_CHECK
+    has_more = not (is_finished and check.has_begun) or len(watches) == WATCHES_PER_TURN
+    goes_on = has_more and not (check.error or report.ending == "offline")
+    return Checked(watches if check.has_begun else [], is_finished, goes_on, check.unanswered)

@@ -100,7 +100,9 @@ def _apply_page(result: PageResult, request: Request, frontier: Frontier, now: f
         result.no_page, assessment.worth = (str(Skip.OTHER_SPELLING), f"it is the same page as {same}"), Worth.COPY
     streaks.screen(result, entry, frontier, now, is_control=is_control)
     _count_faults(result, session)
-    new_pages = news.likely_pages(session, links) if has_changed else []
+    unseen = [] if session.is_new(asked) else [it.url for it in links if not session.has_seen(it.url)]
+    frontier.offer(links := worth.with_sources(links, entry, assessment) if links else links)
+    new_pages = news.likely_pages(session, unseen, has_changed=has_changed)
     finding = history.Finding(
         assessment.worth, result.response.is_missing, has_changed, result.has_turned_noindex, len(new_pages), own_links
     )
@@ -111,10 +113,8 @@ def _apply_page(result: PageResult, request: Request, frontier: Frontier, now: f
     if result.leads_to:
         redirects.follow(frontier, request, fetched, result.leads_to, result)
         links = [QueueEntry(result.leads_to)] if frontier.is_own(result.leads_to) else []
-    else:
-        frontier.offer(links := worth.with_sources(links, entry, assessment) if links else links)
     news.follow_up(frontier, entry, result, new_pages)
-    sitemaps.offer_linked(frontier, entry, result)
+    sitemaps.offer_linked(frontier, entry, result, links)
     redirects.release_settled(session)
     session.count_worth(assessment.worth, is_error=result.response.is_error)
     # An outage or a wall says nothing of a shape.
@@ -144,6 +144,7 @@ def _dequeue(result: PageResult, asked: Queued, frontier: Frontier, finding: his
         level,
         hops=0 if result.response.is_good else entry.hops,
         misses=history.misses_after(entry, finding, session.state.visits),
+        is_missing=finding.is_missing,
         error=result.no_page[1],
         error_reason=result.no_page[0],
         worth=finding.worth,

@@ -30,12 +30,13 @@ def take_in(frontier: Frontier, entries: list[feeds.Entry], reading: LastReading
     # Even the old ones, which a new filter or robots.txt may admit.
     own = [it for it in dict.fromkeys(pages) if frontier.is_own(it)]
     frontier.offer_unseen([QueueEntry(it, URL_DEPTH, is_from_feed=True) for it in own])
-    foreign = [it for it, mark in zip(pages, hashes, strict=True) if mark not in known and not frontier.is_own(it)]
-    _report(frontier, foreign, is_urgent=bool(urgency))
+    reading.has_refused = not all(map(session.has_seen, own))
+    new = [it for it, mark in zip(pages, hashes, strict=True) if mark not in known]
+    _report(frontier, [it for it in new if not frontier.is_own(it)], is_urgent=bool(urgency))
     if not (urgency or session.state.recheck_before):
         reading.entries = hashes
         return
-    is_complete, most = news.fetch_first(frontier, own, urgency), min(news.MAX_NEW_PAGES, len(entries))
+    is_complete, most = news.fetch_first(frontier, own if urgency else new, urgency), news.MAX_NEW_PAGES
     for entry, page, mark in zip(entries, pages, hashes, strict=True):
         if mark not in known:
             if not (most if urgency else news.has_room_in_front(frontier)):
@@ -44,7 +45,7 @@ def take_in(frontier: Frontier, entries: list[feeds.Entry], reading: LastReading
             is_dated = entry.changed_at is not None and not (last and entry.changed_at <= last.read_at)
             changed_at = entry.changed_at if is_dated else last and reading.read_at
             if changed_at and news.checked_at(session, page) < changed_at:
-                news.recheck_first(frontier, page, urgency)
+                news.recheck_first(frontier, page, urgency, is_from_feed=True)
                 most -= 1
         reading.entries.append(mark)
     if not is_complete:  # so that the next reading goes on

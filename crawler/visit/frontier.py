@@ -19,7 +19,7 @@ from crawler.web.url_noise import any_with_noise, has_several_ids, without_noise
 from crawler.web.urls import origin_of, over_http
 from storage.counters import Skip
 from storage.frontier.keys import DEFERRED_RANK
-from storage.frontier.records import FoundLinks, Queued, QueueEntry
+from storage.frontier.records import FoundLinks, Queued, QueueEntry, Urgency
 from storage.frontier.session import SiteSession
 from storage.pages.records import Removal
 from storage.sites.records import MAX_ENTRY_URLS, Seed
@@ -35,7 +35,6 @@ class Frontier:
         # What this turn happens to know of another site must not decide whether that site is found.
         self._elsewhere = replace(site, blocks=Blocks(), robots_for=lambda _: None)
         self.has_postponed = False  # a URL waits for a later turn
-        self.checked: set[str] = set()  # what this turn's check has asked for, so that no loop asks again
         self._bare_seeds: dict[str, str] = {}  # the seeds without a scheme, by each of their spellings
         self._queue_limit = max(MIN_QUEUE_LIMIT, 2 * site.settings.pages_per_visit)
         self._met: set[int] = set()  # by hash, since a URL may be long
@@ -154,6 +153,18 @@ class Frontier:
             session.forget(queued)
             self.offer_unseen([QueueEntry(other, is_seed=True, urgency=queued.entry.urgency)])
         return other != url
+
+    def skip(self, queued: Queued) -> None:
+        """Leaves a URL whose origin is closed. It is no longer urgent, or each check would try it again."""
+        session, plain = self.session, Queued(queued.key, replace(queued.entry, urgency=Urgency.NONE))
+        if not queued.entry.urgency:
+            session.queue_of(queued).skip(queued)
+        elif queued.entry.is_sitemap:
+            session.finish_sitemap(queued)
+        elif session.is_new(queued):
+            session.requeue(plain, max(1, queued.entry.depth))
+        else:
+            session.refile_recheck(plain, EVERY_VISIT)
 
     def _failure_at(self, url: str, now: float) -> str:
         """The words for why its origin cannot be reached, if it cannot."""

@@ -104,7 +104,8 @@ class Gate(Struct):
             request.sitemap = sitemaps.Reader(url)
             # A visit reads a sitemap whole, since it may not have had room for all that the last one named.
             if (reading := self.session.last_reading(url)) and (reading.kind == "feed" or entry.urgency):
-                request.conditions = reading.conditions
+                is_wanted_whole = reading.has_refused and self.site.record.history.is_recrawl
+                request.conditions = [] if is_wanted_whole else reading.conditions
         elif not (self.session.is_new(queued) or entry.is_repeat) and (page := self.session.page_record(url)):
             request.conditions = headers.conditions(page.headers) if page.is_good and not page.truncated else []
         return request

@@ -49,15 +49,16 @@ def after_fetch(entry: QueueEntry, finding: Finding, visit: int) -> tuple[Change
     if not (history := entry.history) or entry.worth == Worth.ERROR:
         history = ChangeHistory(max(_guess(entry.depth, finding.own_links), history.changes if history else 0), 1)
     if entry.worth not in (Worth.UNKNOWN, Worth.ERROR) and (visits := visit - entry.checked_in):
-        is_promising = finding.has_turned_noindex or (finding.has_changed and finding.new_pages)
+        is_promising = finding.has_turned_noindex or finding.new_pages
         changes, visits_seen = DECAY * history.changes + _weight(finding), DECAY * history.visits + visits
         history = ChangeHistory(changes, visits_seen, visit if is_promising else history.promising_in)
     return history, level_of(history, entry.depth)
 
 
 def misses_after(entry: QueueEntry, finding: Finding, visit: int) -> int:
-    """A URL may be asked for twice in one visit, which counts once."""
-    return max(1, entry.misses + (entry.checked_in != visit)) if finding.worth == Worth.ERROR else 0
+    """A URL may be asked for twice in one visit, which counts once. A dead link's misses are counted apart."""
+    before = entry.misses if entry.is_missing == finding.is_missing else 0
+    return max(1, before + (entry.checked_in != visit)) if finding.worth == Worth.ERROR else 0
 
 
 def level_of(history: ChangeHistory | None, depth: int) -> int:
@@ -78,7 +79,7 @@ def is_due(entry: QueueEntry, level: int, visit: int, revisits_ago: float) -> bo
 
 
 def overdue(entry: QueueEntry, level: int, visit: int) -> float:
-    """The most overdue page goes first. This grows for as long as a page waits, so that none waits for ever."""
+    """The visits since its last fetch, as a multiple of its rest."""
     return (visit - entry.checked_in) / LEVELS[level].rest
 
 
@@ -91,10 +92,8 @@ def _guess(depth: int, own_links: int) -> float:
 
 
 def _weight(finding: Finding) -> float:
-    if not finding.has_changed:
-        return 0
     own = TURNED_NOINDEX if finding.has_turned_noindex else JUNK_CHANGE if finding.worth.is_wasted else 1
-    return own + NEW_PAGE * min(finding.new_pages, MAX_NEW_PAGES)
+    return own * finding.has_changed + NEW_PAGE * min(finding.new_pages, MAX_NEW_PAGES)
 
 
 def _level_after_error(entry: QueueEntry, misses: int, is_missing: bool) -> int:

@@ -14,9 +14,13 @@ MAX_NEW_PAGES = 200  # that one page, sitemap or feed puts first; the others kee
 FRONT_SHARE = 0.75  # of a visit's rechecks
 
 
-def likely_pages(session: SiteSession, links: list[QueueEntry]) -> list[str]:
-    """Those of a page's links that are new, and not of a poor shape."""
-    likely = (it.url for it in links if not (session.has_seen(it.url) or _is_poor(session, it)))
+def likely_pages(session: SiteSession, unseen: list[str], *, has_changed: bool) -> list[str]:
+    """Those of a page's unseen links that have now been queued, and are not deferred.
+
+    If its text is the same, a link may be a picture's or may hold a rotating token. Only its shape can tell.
+    """
+    queued = (it for it in map(session.among_new, unseen) if it and not session.is_deferred(it))
+    likely = (it.entry.url for it in queued if has_changed or _is_proven(session, it.entry))
     return list(islice(likely, MAX_NEW_PAGES))
 
 
@@ -25,7 +29,7 @@ def follow_up(frontier: Frontier, entry: QueueEntry, result: PageResult, new_pag
     session, target = frontier.session, result.leads_to
     if target and entry.urgency and frontier.is_own(target):
         queued = session.among_new(target) or session.among_fetched(target)
-        if queued and not queued.entry.urgency and target not in frontier.checked:
+        if queued and not session.is_of_check(queued):
             session.move_forward(queued, urgency=entry.urgency)
     elif entry.urgency == Urgency.FOLLOW and result.response.is_good:
         fetch_first(frontier, result.links.urls, Urgency.FETCH)
@@ -51,12 +55,13 @@ def fetch_first(frontier: Frontier, urls: Iterable[str], urgency: Urgency) -> bo
     return next(waiting, None) is None
 
 
-def recheck_first(frontier: Frontier, url: str, urgency: Urgency) -> None:
+def recheck_first(frontier: Frontier, url: str, urgency: Urgency, *, is_from_feed: bool = False) -> None:
     session = frontier.session
     if not urgency:
-        session.state.stats.moved_to_front += has_room_in_front(frontier) and session.move_to_front(url)
-    elif url not in frontier.checked and (queued := session.among_fetched(url)) and not queued.entry.urgency:
-        session.move_forward(queued, urgency=Urgency.FETCH)
+        is_moved = has_room_in_front(frontier) and session.move_to_front(url, is_from_feed=is_from_feed)
+        session.state.stats.moved_to_front += is_moved
+    elif (queued := session.among_fetched(url)) and not session.is_of_check(queued):
+        session.move_forward(queued, urgency=Urgency.FETCH, is_from_feed=is_from_feed)
 
 
 def checked_at(session: SiteSession, url: str) -> float:
@@ -73,5 +78,6 @@ def has_room_in_front(frontier: Frontier) -> bool:
     return state.stats.moved_to_front < FRONT_SHARE * rechecks
 
 
-def _is_poor(session: SiteSession, entry: QueueEntry) -> bool:
-    return yields.expected(session.profile, yields.shapes_in(entry).names).is_poor
+def _is_proven(session: SiteSession, entry: QueueEntry) -> bool:
+    names = yields.shapes_in(entry).names
+    return yields.is_proven(session.profile, names) and not yields.expected(session.profile, names).is_thin

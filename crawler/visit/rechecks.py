@@ -4,7 +4,9 @@ from crawler.rules.rule import SiteContext
 from crawler.visit import history
 from storage.frontier.records import Queued
 
-ROUND = 4  # rechecks, of which hubs may claim all but one
+# Whose turn each recheck is. Where no hub is due, the most overdue page takes its turn. Without a turn for the oldest,
+# a site that grows faster than its budget would never get back to its archives.
+ROUND = ("hub", "hub", "hub", "most overdue", "hub", "hub", "hub", "oldest")
 
 
 class Rechecks:
@@ -14,15 +16,21 @@ class Rechecks:
         self._taken = site.session.state.visits  # so that even a budget of one request is shared
 
     def peek(self) -> Queued | None:
-        """What a sitemap or a feed has moved to the front, or else a hub, or else the most overdue page."""
+        """What a sitemap or a feed has moved to the front, or else the page whose turn it is."""
         session, visit = self._session, self._session.state.visits
         if (first := session.first_rechecks.peek()) or not session.state.recheck_before:
             return first
         heads = ((head, level) for level, queue in enumerate(session.levels) if (head := queue.peek()))
         due = [it for it in heads if self._is_due(*it)]
-        if due and due[0][1] <= history.LAST_OF_HUBS and (self._taken + 1) % ROUND:
+        if not due:
+            return None
+        place = self._taken % len(ROUND)
+        if ROUND[place] == "hub" and due[0][1] <= history.LAST_OF_HUBS:
             return due[0][0]
-        return max(due, key=lambda it: history.overdue(it[0].entry, it[1], visit))[0] if due else None
+        if ROUND[place] == "oldest":
+            return min(due, key=lambda it: it[0].entry.checked_in)[0]
+        others = [it for it in due if it[1] > history.LAST_OF_HUBS] or due
+        return max(others, key=lambda it: history.overdue(it[0].entry, it[1], visit))[0]
 
     def take(self) -> Queued | None:
         if not (queued := self.peek()):

@@ -20,29 +20,33 @@ MAX_CHECKED_IN_INDEX = 20
 def take_in(frontier: Frontier, entry: QueueEntry, result: PageResult, reader: Reader) -> None:
     session, response, queued_before = frontier.session, result.response, frontier.session.state.queued
     reading = LastReading("missing", session.state.visits, response.arrived_at)
+    named_as, is_gone = entry.named_as or entry.url, False
     if result.leads_to:
-        named_as = entry.named_as or entry.url
         onward = QueueEntry(result.leads_to, entry.depth + 1, urgency=entry.urgency, named_by=entry.named_by)
-        offer(frontier, [replace(onward, named_as=named_as)])
-    elif response.is_good and reader.is_recognized:
-        reading.kind = "feed" if reader.is_feed else "index" if reader.is_index else "sitemap"
-        is_conditional = not (reader.is_index or response.failure)
+        is_gone = not offer(frontier, [replace(onward, named_as=named_as)]) and entry.named_by == NamedBy.FEED_LINK
+    elif response.is_good and reader.kind:
+        reading.kind, is_conditional = reader.kind, reader.kind != "index" and not response.failure
         reading.conditions = headers.conditions(response.headers) if is_conditional else []
         _take_urls(frontier, entry, result.links.urls, reader, reading)
         session.keep_reading(entry.url, reading)
-    elif not (response.failure or response.status == 304 or is_passing_status(response.status) or result.sign):
-        session.keep_reading(url := entry.named_as or entry.url, reading)
-        session.profile.feeds = [it for it in session.profile.feeds if it != url]
+        is_gone = reader.kind == "text" and entry.named_by == NamedBy.FEED_LINK
+    elif response.status == 304 and (last := session.last_reading(entry.url)):
+        session.keep_reading(entry.url, replace(last, read_at=response.arrived_at))
+    else:
+        is_gone = not (response.failure or is_passing_status(response.status) or result.sign)
+    if is_gone:
+        session.keep_reading(named_as, LastReading("missing", session.state.visits))
+        session.profile.feeds.pop(named_as, None)
     is_of_budget = session.is_checking or entry.named_by == NamedBy.USER
     session.state.stats.idle_sitemaps += session.state.queued == queued_before and not is_of_budget
 
 
 def _take_urls(frontier: Frontier, entry: QueueEntry, urls: list[str], reader: Reader, reading: LastReading) -> None:
     session, urgency = frontier.session, min(entry.urgency, Urgency.FETCH)
-    if reader.is_feed:
+    if reading.kind == "feed":
         feeds.take_in(frontier, reader.feed_entries, reading, urgency, entry.url)
         return
-    if reader.is_index:
+    if reading.kind == "index":
         _offer_parts(frontier, entry, urls, reader.modified)
         return
     own, modified = list(filter(frontier.is_own, urls)), reader.modified
@@ -54,13 +58,13 @@ def _take_urls(frontier: Frontier, entry: QueueEntry, urls: list[str], reader: R
     # In a visit, a sitemap that is read for the first time has nothing that is newer than the rest of the queue.
     candidates = own if urgency else unseen if session.last_reading(entry.url) else []
     if not news.fetch_first(frontier, sorted(candidates, key=lambda it: -modified.get(it, 0)), urgency):
-        reading.conditions = []
+        reading.conditions, reading.read_at = [], 0 if urgency else reading.read_at
     # The longest unchecked first, so that a sitemap which calls every page new takes them in turn.
     stale = sorted((at, url) for url, moment in modified.items() if (at := news.checked_at(session, url)) < moment)
     for _, url in stale[: news.MAX_NEW_PAGES if urgency else None]:
         news.recheck_first(frontier, url, urgency)
-    if len(stale) > news.MAX_NEW_PAGES:
-        reading.conditions = []
+    if len(stale) > news.MAX_NEW_PAGES if urgency else stale and not news.has_room_in_front(frontier):
+        reading.conditions, reading.read_at = [], 0
 
 
 def _offer_parts(frontier: Frontier, index: QueueEntry, urls: list[str], modified: dict[str, float]) -> None:
@@ -71,7 +75,7 @@ def _offer_parts(frontier: Frontier, index: QueueEntry, urls: list[str], modifie
     def is_resting(url: str) -> bool:
         reading = may_rest and session.last_reading(url)
         is_recent = reading and (index.urgency or state.visits < reading.visit + REST_VISITS)
-        return bool(reading and is_recent and modified.get(url, inf) < reading.read_at)
+        return bool(reading and is_recent and reading.read_at and modified.get(url, inf) < reading.read_at)
 
     parts = [it for it in urls if not is_resting(it)]
     if index.urgency:  # without dates, the last parts are the likeliest to grow

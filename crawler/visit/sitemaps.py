@@ -46,17 +46,19 @@ def take_sitemap_or_page(frontier: Frontier, in_flight: Collection[Request]) -> 
     return frontier.order.take()
 
 
-def offer(frontier: Frontier, entries: Iterable[QueueEntry]) -> None:
-    """An entry's depth is its nesting."""
-    session = frontier.session
+def offer(frontier: Frontier, entries: Iterable[QueueEntry]) -> bool:
+    """An entry's depth is its nesting. False if all were refused."""
+    session, is_any_admitted = frontier.session, False
     for entry in (replace(it, is_sitemap=True) for it in entries):
-        if (entry.urgency and f"sitemap {entry.url}" in frontier.checked) or not _is_admitted(frontier, entry):
+        if not _is_admitted(frontier, entry):
             continue
         if entry.depth > MAX_NESTING or session.state.queued_sitemaps >= MAX_QUEUED:
             session.count_skipped(Skip.SITEMAP_LIMIT)
             continue
+        is_any_admitted = True
         is_feed = entry.named_by == NamedBy.FEED_LINK or ((it := session.last_reading(entry.url)) and it.kind == "feed")
         session.enqueue_sitemap(entry, is_first=bool(is_feed) or entry.named_by == NamedBy.USER)
+    return is_any_admitted
 
 
 def offer_feeds(frontier: Frontier) -> None:
@@ -73,13 +75,16 @@ def offer_named(frontier: Frontier, origin: str, references: list[str]) -> None:
     offer(frontier, map(QueueEntry, urls) if urls else [QueueEntry(f"{origin}/sitemap.xml", named_by=NamedBy.GUESS)])
 
 
-def offer_linked(frontier: Frontier, page: QueueEntry, result: PageResult) -> None:
+def offer_linked(frontier: Frontier, page: QueueEntry, result: PageResult, links: list[QueueEntry]) -> None:
     """Those that a page advertises, or the one that the page has proved to be."""
     session = frontier.session
     # An article advertises the site's feed first, and then those of its own comments.
     for url in result.links.feeds[: 1 if page.depth else None]:
-        _offer_feed(frontier, url)
-    offer(frontier, map(QueueEntry, result.links.sitemaps))
+        _offer_feed(frontier, url, is_of_entry_url=not page.depth)
+    # A link to such a file is refused for its extension, so it never gets to prove what it is.
+    gzipped = [it.url for it in links if it.url.endswith(".xml.gz") and "sitemap" in it.url.rpartition("/")[2]]
+    if result.links.sitemaps or gzipped:
+        offer(frontier, map(QueueEntry, result.links.sitemaps + gzipped))
     if result.sitemap_kind:
         if not (reading := session.last_reading(page.url)) or reading.kind == "missing":
             session.keep_reading(page.url, LastReading(result.sitemap_kind, session.state.visits))
@@ -90,8 +95,14 @@ def read_instead(frontier: Frontier, queued: Queued) -> bool:
     """True if a URL that is due for a recheck is known to be a sitemap or a feed, and has been queued as one."""
     session, entry = frontier.session, queued.entry
     reading = entry.worth == Worth.NO_PAGE and entry.error_reason == Skip.MEDIA_TYPE and session.last_reading(entry.url)
-    if not reading or reading.kind == "missing" or any(media.is_kept(it, frontier.settings.types) for it in _XML_TYPES):
+    if not (reading and reading.is_xml) or any(media.is_kept(it, frontier.settings.types) for it in _XML_TYPES):
         return False
+    if reading.kind == "feed":
+        is_read = entry.url in session.profile.feeds and _are_read(frontier, NamedBy.FEED_LINK)
+    else:
+        is_read = _are_read(frontier, NamedBy.SITE)
+    if not (is_read or entry.is_seed or entry.urgency == Urgency.FOLLOW):
+        return False  # it may have become a page since
     session.mark_fetched(
         queued,
         min(history.level_of(entry.history, entry.depth), history.EVERY_VISIT),
@@ -111,13 +122,19 @@ def _offer_page(frontier: Frontier, page: QueueEntry, *, is_feed: bool) -> None:
         offer(frontier, [QueueEntry(page.url)])
 
 
-def _offer_feed(frontier: Frontier, url: str) -> None:
-    entry = QueueEntry(url, is_sitemap=True, named_by=NamedBy.FEED_LINK)
+def _offer_feed(frontier: Frontier, url: str, *, is_of_entry_url: bool = False) -> None:
+    """That of an entry URL takes the place of another page's."""
     kept = frontier.session.profile.feeds
-    if url not in kept and len(kept) < MAX_FEEDS and _is_admitted(frontier, entry):
-        kept.append(url)
+    if url in kept:
+        kept[url] |= is_of_entry_url
+        return
+    weaker = [it for it in kept if not kept[it]] if is_of_entry_url else []
+    entry = QueueEntry(url, named_by=NamedBy.FEED_LINK)
+    if (len(kept) < MAX_FEEDS or weaker) and offer(frontier, [entry]):
+        if len(kept) >= MAX_FEEDS:
+            del kept[weaker[-1]]
+        kept[url] = is_of_entry_url
         frontier.session.save_profile()
-        offer(frontier, [entry])
 
 
 def _are_read(frontier: Frontier, named_by: NamedBy) -> bool:

@@ -148,8 +148,10 @@ def streak_of(session: SiteSession, now: float) -> Streak:
 
 
 def _hold(result: PageResult, sign: WallSign, url: str, session: SiteSession, now: float) -> Streak:
-    streak, answer = streak_of(session, now), HeldAnswer(url, sign.kind, now, sign.replaces, sign.empties)
-    may_be_real = sign.kind == "page" and not (sign.empties or streak.has("page"))
+    # A check may ask for one page only, so no other answer would show that it is a holding page.
+    empties = sign.empties or (session.is_checking and sign.is_swapped)
+    streak, answer = streak_of(session, now), HeldAnswer(url, sign.kind, now, sign.replaces, empties)
+    may_be_real = sign.kind == "page" and not (empties or streak.has("page"))
     new = result.revision if may_be_real or not sign.replaces else None  # others are asked for again
     if isinstance(new, PutPage) and new.page.is_good and len(new.body.data) <= MAX_HELD_BYTES:
         answer.page, answer.body = new.page, new.body

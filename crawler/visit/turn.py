@@ -33,8 +33,10 @@ class Assignment(Struct):
 
 
 class CheckReport(Struct):
+    has_begun: bool  # False if the turn went to the visit instead
     is_finished: bool
     error: str | None = None  # if the site gave no answer to it
+    unanswered: list[str] = []  # of the URLs that were to be fetched once
 
 
 class TurnReport(Struct):

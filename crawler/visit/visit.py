@@ -80,6 +80,7 @@ class Visit:
         self._blocked_by, self._failures = "", 0
         self._lacked_dns = self._is_cancelled = self._must_commit = False
         self._check = Check(self._frontier, assignment.watches) if record.is_check_due else None
+        state.owed_to_visit *= bool(self._check)
         if not (self._check and self._check.is_alone):
             self._frontier.offer_entries(assignment.seeds)
             sitemaps.offer_feeds(self._frontier)
@@ -257,7 +258,7 @@ class Visit:
         stats = self._session.state.stats
         has_budget = stats.requests + sum(not it.sitemap for it in self._in_flight) < self._settings.pages_per_visit
         self._next = self._next or self._take(now, may_ask_control=has_budget)
-        if self._next and has_budget and self._check and self._check.has_visit_had_share(len(self._in_flight)):
+        if self._next and has_budget and self._check and self._check.has_visit_had_share:
             self.leave()
             return None
         if self._next and has_budget and not self._would_overtake(self._next):
@@ -300,6 +301,8 @@ class Visit:
     def _fetch(self, request: Request, now: float) -> None:
         if request.queued:
             self._next = None
+            if self._check:
+                self._check.requested()
             if not request.sitemap:
                 self._frontier.order.requested(request.queued)
         self._must_commit |= self._isolation.sending(request, now)
@@ -321,7 +324,7 @@ class Visit:
         if kind in (ErrorKind.NO_SUCH_HOST, ErrorKind.PRIVATE_ADDRESS) or not self._frontier.is_own(entry.url):
             self._frontier.drop(queued, Refusal(kind))
         else:  # however many there are, since the site's other origins may have URLs behind them
-            self._session.queue_of(queued).skip(queued)
+            self._frontier.skip(queued)
             self._frontier.has_postponed |= kind != ErrorKind.TLS  # a certificate is not mended in minutes
             self._lacked_dns |= kind == ErrorKind.DNS
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from crawler import text
 from crawler.page.http import ErrorKind
-from crawler.page.signatures import of_url
+from crawler.page.signatures import are_alike, of_url
 from crawler.visit.frontier import Frontier
 from crawler.visit.redirects import ask_again
 from crawler.visit.streaks import end_streak, is_home, streak_of
@@ -65,7 +65,9 @@ class Walls:
             return control
         # Where the owner has closed or moved every page, one by one, no control is left for the last.
         is_last_of_many = self._session.visit_state.open_evidence.believed and not streak.controls
-        if _is_wall(streak) and not (is_last_of_many and len(streak.answers) == 1 and not _has_challenge(streak)):
+        if self._is_known_wall(streak):
+            self._found(streak, now)
+        elif _is_wall(streak) and not (is_last_of_many and len(streak.answers) == 1 and not _has_challenge(streak)):
             self._found(streak, now)
         elif is_last_chance or any(it.kind != "refusal" for it in streak.answers):
             end_streak(self._frontier, has_passed_control=True)
@@ -83,6 +85,12 @@ class Walls:
             self._found(streak, now)
         else:
             end_streak(self._frontier)
+
+    def _is_known_wall(self, streak: Streak) -> bool:
+        """A check asks for few pages, and the others may all be queued again. So one holding page must be enough."""
+        wall = self._session.state.wall
+        is_alike = wall is not None and are_alike(streak.signatures.page, wall.signatures.page)
+        return self._session.is_checking and streak.has("page") and is_alike
 
     def _past_real_page(self) -> Streak | None:
         """The streak, less what came up to its only page, if that has most likely just been rewritten."""

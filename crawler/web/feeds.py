@@ -23,7 +23,7 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _ENTRIES = ("item", "entry")
-_CONTAINERS = ("source", "author", "content", "summary", "description", "encoded", "image", "group")  # of other links
+_CONTAINERS = ("source", "author", "content", "summary", "description", "image")  # of other links
 _DATES = ("updated", "modified", "pubdate", "date", "published", "issued")
 _PAGE_TYPES = ("", "text/html", "application/xhtml+xml")
 _ABSOLUTE = re.compile(r"https?://", re.IGNORECASE)
@@ -67,8 +67,9 @@ def _elements_by_entry(text: str, feed_base: Base) -> Iterator[list[_Element]]:
     for token in _TOKEN.finditer(text):
         if not token[3]:
             continue
-        is_end, name, is_empty = bool(token[1]), token[3].lower(), token[4].endswith("/")
-        if name in _ENTRIES and not (container and not is_end and token[2]):
+        is_end, name, is_empty = bool(token[1]), token[3].lower(), token[4].rstrip().endswith("/")
+        is_extension = bool(elements) and (token[2] or "").lower() != elements[0].prefix
+        if name in _ENTRIES and not is_extension:
             if elements:
                 yield elements
             elements, container = [] if is_end else [_element(token, feed_base)], ""
@@ -76,7 +77,7 @@ def _elements_by_entry(text: str, feed_base: Base) -> Iterator[list[_Element]]:
             feed_base = _element(token, feed_base).base if name in ("feed", "rss", "channel") else feed_base
         elif container:
             container = "" if is_end and name == container else container
-        elif name in _CONTAINERS:
+        elif name == "encoded" or (name in _CONTAINERS and not is_extension):
             container = "" if is_end or is_empty else name
         elif not is_end and name in (*_DATES, "link", "origlink", "guid", "id"):
             elements.append(_element(token, elements[0].base))
@@ -88,7 +89,7 @@ def _element(token: re.Match[str], base: Base) -> _Element:
     attributes = {key: markup.unescape(value).strip() for key, value in markup.attributes_in(token[4]).items()}
     if (reference := attributes.get("xml:base")) and (url := base.resolve(reference)):
         base = Base(url)
-    text = markup.unescape(token[6]) if token[5] is None else token[5]
+    text = markup.unescape(token[6]) if token[5] is None else token[5].replace("&amp;", "&")
     return _Element((token[2] or "").lower(), token[3].lower(), attributes, text.strip(), base)
 
 
@@ -99,7 +100,7 @@ def _urls(elements: list[_Element]) -> Iterator[str | None]:
         is_page = it.attributes.get("rel", "alternate").lower() in ("alternate", "")
         is_page &= it.attributes.get("type", "").partition(";")[0].lower() in _PAGE_TYPES
         if is_page and (written := it.attributes.get("href") or it.text):
-            yield it.base.resolve(written)
+            yield it.base.resolve("//" * written.startswith("www.") + written)
     for it in links:  # a page of another type, or one whose type is wrong
         if it.attributes.get("rel", "alternate") == "alternate" and (reference := it.attributes.get("href")):
             yield it.base.resolve(reference)

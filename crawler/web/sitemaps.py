@@ -55,9 +55,11 @@ class Reader:
         self._text, self._scanned = "\n", 0
 
     @property
-    def is_recognized(self) -> bool:
+    def kind(self) -> Literal["sitemap", "index", "feed", "text"] | None:
         """Once it is closed."""
-        return self._entry is not _LINE or self.is_feed or bool(self._links.urls)
+        if self._entry is not _LINE:
+            return "index" if self.is_index else "sitemap"
+        return "feed" if self.is_feed else "text" if self._links.urls else None
 
     def add(self, data: bytes) -> bool:
         """False once a limit is passed."""
@@ -93,7 +95,7 @@ class Reader:
         text = _COMMENT.sub("", self._text) + ("<!--" + self._text[-2:]) * is_in_comment
         if self._entry is not _LINE or self._scanned >= _ROOT_WITHIN_CHARS:
             self._bytes = None
-        elif root := _ROOT.search(text):
+        elif (root := _ROOT.search(text)) and not feeds.ROOT.search(text, 0, root.start()):
             self.is_index = root[2].lower() == "sitemapindex"
             # Only in the root's namespace: <image:loc> names no page.
             self._entry = re.compile(_ELEMENT.format(root[1]), re.IGNORECASE)

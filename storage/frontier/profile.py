@@ -32,4 +32,4 @@ class Profile(Struct, array_like=True):
     dryness: int = 0  # of the whole site
     origins: list[str] = []  # that have served a page, in the order in which they first did
     aliases: dict[str, Alias] = {}  # by origin
-    feeds: list[str] = []  # that its pages advertise
+    feeds: dict[str, bool] = {}  # that its pages advertise, each with whether an entry URL does

@@ -80,6 +80,7 @@ class QueueEntry(Struct, array_like=True):
     history: ChangeHistory | None = None
     checked_in: int = 0  # the visit of its last fetch, as `SiteState.visits` counts them
     checked_at: int = 0
+    is_missing: bool = False  # its last answer was 404 or 410
     urgency: Urgency = Urgency.NONE
     is_from_feed: bool = False  # so it may be only a view of the page that has changed
     named_by: NamedBy = NamedBy.SITE  # for a sitemap
@@ -89,11 +90,17 @@ class QueueEntry(Struct, array_like=True):
 class LastReading(Struct, array_like=True):
     """What is kept of a sitemap or a feed, which is not stored itself."""
 
-    kind: Literal["sitemap", "index", "feed", "missing"]
+    kind: Literal["sitemap", "index", "feed", "text", "missing"]
     visit: int  # as `SiteState.visits` counts them
-    read_at: float = 0
+    read_at: float = 0  # when all that it said had last been dealt with
     conditions: list[str] = []  # header lines that ask for it only if it has changed
     entries: list[int] = []  # of a feed: the hashes of those that have been dealt with
+    has_refused: bool = False  # a URL rule has kept one of those out
+
+    @property
+    def is_xml(self) -> bool:
+        """So it is certainly no page. Some pages pass for a sitemap in text."""
+        return self.kind in ("sitemap", "index", "feed")
 
 
 class TextOwner(Struct, array_like=True):

@@ -118,7 +118,12 @@ class SiteSession:
 
     def is_from_earlier_visit(self, queued: Queued) -> bool:
         """A new URL that an earlier visit queued."""
-        return self.is_new(queued) and int.from_bytes(queued.key[-8:]) <= self.state.recheck_before
+        return self.is_new(queued) and int.from_bytes(queued.key[-_POSITION_BYTES:]) <= self.state.recheck_before
+
+    def is_of_check(self, queued: Queued) -> bool:
+        """The latest check has fetched it, or is going to."""
+        is_since = not self.is_new(queued) and int.from_bytes(queued.key[-_POSITION_BYTES:]) > self.state.check_began
+        return is_since or bool(queued.entry.urgency)
 
     def mark_seen(self, url: str, is_seen: bool) -> None:
         self.batch.put(self.batch.seen, self._site + hash_of(url), b"" if is_seen else None)
@@ -220,12 +225,12 @@ class SiteSession:
         entry.checked_in, entry.checked_at = self.state.visits, old.checked_at
         return self._put_among_fetched(replace(entry, **outcome), bytes([1 + level]) + self._next_position())
 
-    def move_to_front(self, url: str) -> bool:
+    def move_to_front(self, url: str, **changes: Any) -> bool:
         """Moves a URL to the front of this visit's rechecks. False unless it was waiting among the others."""
         queued = self.among_fetched(url)
         queued = self.queue_of(queued).withdraw(queued.key) if queued and not self.is_in_front(queued) else None
         if queued:
-            self._put_among_fetched(queued.entry, FRONT + self._next_position())
+            self._put_among_fetched(replace(queued.entry, **changes), FRONT + self._next_position())
         return bool(queued)
 
     def move_forward(self, queued: Queued, **changes: Any) -> None:

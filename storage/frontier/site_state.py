@@ -146,3 +146,5 @@ class SiteState(Struct, array_like=True):
     requests: int = 0  # for pages, over the site's life
     wasted: int = 0  # of those
     visits: int = 0
+    check_began: int = 0  # the position at which the latest check did
+    owed_to_visit: int = 0  # requests, for those that checks have made while it was due

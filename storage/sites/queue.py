@@ -86,13 +86,18 @@ class SiteQueue(ABC):
             for site in sites:
                 queue_settings.review(tables, site)  # a new visit may have been asked for while it was held
                 is_taken_over = site.machine not in (0, tables.machine)
-                if is_taken_over or not site.is_check_due or site.history.due_at <= now:
+                # A visit that only waits for the site's pace has its share of the turn too.
+                is_visit_due = site.history.due_at <= now or (
+                    site.history.revisit_at is None and not site.history.failures
+                )
+                if is_taken_over or is_visit_due or not site.is_check_due:
                     _begin_visit(tables, site, now, is_taken_over=is_taken_over)
                 site.woken, site.machine, site.totals = False, tables.machine, None if is_taken_over else site.totals
-                tables.hold(site)
             checks = [it for it in sites if it.is_check_due]
             due = watches.hand_out(tables, checks, min(now, self.checks_until), now)
             watched = {site.name: it for site, it in zip(checks, due, strict=True)}
+            for site in sites:
+                tables.hold(site)
             visits = [it for it in sites if it.history.state == "visiting"]
             others = [it for it in sites if it.history.state != "visiting"]
             seeds = tables.seeds(visits) + tables.seeds(others, SEEDS_IN_A_CHECK)
@@ -233,11 +238,13 @@ class SiteQueue(ABC):
 
 def _begin_visit(tables: Tables, site: Site, now: float, *, is_taken_over: bool) -> None:
     """Or goes on with it."""
-    history = site.history
-    if is_taken_over or (history.revisit_at is not None and history.revisit_at <= now):
+    history, interval = site.history, tables.meta.revisit * 2.0**site.history.doublings
+    # One that has ended and was taken up again must not keep the next out, though its new seeds keep failing.
+    is_outlived = history.revisit_at is None and interval and 0 < history.ended_at <= now - interval
+    if is_taken_over or is_outlived or (history.revisit_at is not None and history.revisit_at <= now):
         site.visit, history.last_visit, history.ended_at = _next_visit(tables, site, now), int(now), 0
     elif history.revisit_at and not history.failures:
-        history.ended_at = queue_settings.end_of_visit(history)
+        history.ended_at = min(queue_settings.end_of_visit(history), history.revisit_at - interval)
     history.state, history.revisit_at = "visiting", None
 
 
@@ -257,8 +264,8 @@ def take_back(tables: Tables, sites: list[Site], counters: Counters) -> None:
         site.machine, site.totals = held.machine, held.totals
         watches.set_timer(tables, site)
         if site.woken:
-            site.woken = False
             intake.wake(site)
+            site.woken = False
         if site.linked_from > held.linked_from:
             intake.go_on_if_budget_grew(tables, site)
         if site.recrawl < tables.meta.recrawl:

@@ -44,15 +44,18 @@ class Watch(Struct, array_like=True):
     due_at: float = 0
     version: int = 0  # differs after each change by the user
     is_seed: bool = True  # False for an entry of another site's watched feed, to which the URL rules apply
+    failures: int = 0  # of one that is for one check only
 
 
 class Watching(Struct, array_like=True):
     """What a site's record says of its watches."""
 
     count: int = 0  # of those that repeat
-    due_at: float | None = None  # the first of them, or 0 while a check is unfinished
+    due_at: float | None = None  # the first of them
     is_due: bool = False  # so its next turn is a check
     timer: bytes = b""  # its key among the timers
+    is_unfinished: bool = False  # its last check, which goes on before another begins
+    in_line_since: float = 0
 
 
 class Checked(Struct):
@@ -60,6 +63,8 @@ class Checked(Struct):
 
     watches: list[Watch]  # each with the time at which it was handed out as its `due_at`
     is_finished: bool
+    goes_on: bool = False  # the next turn is a check too, as soon as the site's pace allows
+    unanswered: list[str] = []  # the URLs of watches
 
 
 class Block(Struct, array_like=True):
@@ -213,9 +218,7 @@ class Site(Struct):
         if self.kind == "first":
             return first_rank(self.priority, None if self.seed else self.linked_from), self.order
         # Sites that come due again and again would starve all of a lower priority, so it is only a head start.
-        due_at = self.history.due_at
-        if self.watching and self.watching.is_due:
-            due_at = max(self.watching.due_at or 0, self.history.checks_from)
+        due_at = self.watching.in_line_since if self.watching and self.watching.is_due else self.history.due_at
         return int((due_at - self.priority * HEAD_START_SECONDS) * 1000), self.order
 
 

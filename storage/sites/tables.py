@@ -179,8 +179,8 @@ class Tables(ABC):
             self._save(site, BLOCKED + hash_of(site.blocked_by))
         elif not site.in_scope:
             self._save(site, OUT_OF_SCOPE + hash_of(site.domain))
-        elif site.history.due_at and not site.is_check_due:
-            self._save(site, timed(site.history.due_at))
+        elif due_at := site.history.checks_from if site.is_check_due else site.history.due_at:
+            self._save(site, timed(due_at))
         else:
             self.make_ready(site)
 

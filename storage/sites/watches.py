@@ -18,6 +18,7 @@ BY_URL = PREFIX + b"u"  # then site hash, URL hash: the site's name and a Watch
 BY_TIME = PREFIX + b"d"  # then site hash, due time, URL hash: the same
 TIMERS = PREFIX + b"t"  # then due time, site hash: the site's name
 WATCHES_PER_TURN = 100
+RETRY_SECONDS, MAX_RETRIES = 60, 6  # of a URL that is to be fetched once; twice as long before each further one
 
 
 class Change(Struct, frozen=True):
@@ -79,7 +80,8 @@ def mark_due(tables: Tables, until: float, most: int) -> None:
     passed = {name.decode(): key for key, name in timers}
     for site in tables.each(sorted(passed)):
         if site.watching and site.watching.timer == passed[site.name]:  # unless another machine was quicker
-            site.watching.is_due = True
+            site.watching.is_due, site.watching.in_line_since = True, site.watching.due_at or until
+            site.history.checks_from = 0  # it has passed
             set_timer(tables, site)
             tables.meta.reranked += [site.name] * site.schedule_key.startswith(HELD)
             tables.update(site)
@@ -89,6 +91,11 @@ def hand_out(tables: Tables, sites: list[Site], until: float, now: float) -> lis
     """The first few that are due of each site. They stay due until `plan_next`, so a crash loses none."""
     prefixes = [BY_TIME + hash_of(site.name) for site in sites]
     due = tables.watches.first_under(prefixes, WATCHES_PER_TURN, _time(until + 0.001))
+    for site, rows in zip(sites, due, strict=True):
+        assert site.watching
+        site.watching.in_line_since = now  # if it needs another turn
+        if site.watching.is_unfinished:
+            rows.clear()
     return [[replace(_watch(value), due_at=now) for _, value in rows] for rows in due]
 
 
@@ -96,14 +103,15 @@ def plan_next(tables: Tables, returned: list[tuple[Site, Checked | None]]) -> No
     """For sites that their holder gives back, each with what it has checked. Call `set_timer` afterwards."""
     checked = [(site, it) for site, it in returned if it]
     tables.watches.expect(keys_of(site.name, watch)[0] for site, it in checked for watch in it.watches)
-    for site, done in ((site, watch) for site, it in checked for watch in it.watches):
-        if (old := get(tables, site.name, done.seed.url)) and old.version == done.version:
-            _replace(tables, site, old, replace(old, due_at=done.due_at + old.every) if old.every else None)
+    for site, it in checked:
+        for done in it.watches:
+            if (old := get(tables, site.name, done.seed.url)) and old.version == done.version:
+                _replace(tables, site, old, _after_check(old, done.due_at, old.seed.url in it.unanswered))
     _find_first_due(tables, [site for site, _ in checked])
-    for site, it in returned:
+    for site, outcome in returned:
         assert site.watching
-        site.watching.is_due = False
-        site.watching.due_at = 0 if it and not it.is_finished else site.watching.due_at
+        site.watching.is_due = bool(outcome and outcome.goes_on)
+        site.watching.is_unfinished = not outcome.is_finished if outcome else site.watching.is_unfinished
 
 
 def set_timer(tables: Tables, site: Site) -> None:
@@ -111,14 +119,23 @@ def set_timer(tables: Tables, site: Site) -> None:
     if not (watching := site.watching):
         return
     timer = b""
-    if watching.due_at is not None and not watching.is_due:
-        timer = TIMERS + _time(max(watching.due_at, site.history.checks_from)) + hash_of(site.name)
+    due_at = 0 if watching.is_unfinished else watching.due_at
+    if due_at is not None and not watching.is_due:
+        timer = TIMERS + _time(max(due_at, site.history.checks_from)) + hash_of(site.name)
     if watching.timer and watching.timer != timer:
         tables.watches.delete(watching.timer)
     if timer:
         tables.watches.put(timer, site.name.encode())
     watching.timer = timer
-    site.watching = None if watching == Watching() else watching
+    site.watching = watching if timer or watching.is_due else None
+
+
+def _after_check(watch: Watch, began_at: float, is_unanswered: bool) -> Watch | None:
+    if watch.every:
+        return replace(watch, due_at=began_at + watch.every)
+    if is_unanswered and watch.failures < MAX_RETRIES:
+        return replace(watch, due_at=began_at + RETRY_SECONDS * 2**watch.failures, failures=watch.failures + 1)
+    return None
 
 
 def _changed(old: Watch | None, seed: Seed, wanted: Change) -> Watch | None:

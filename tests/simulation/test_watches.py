@@ -15,6 +15,7 @@ from storage.sites.queue_settings import QueueSettings
 from storage.sites.records import NewSeed, Seed
 from storage.sites.watches import Change
 from tests.answers import behind_cookie_check, feed, page, plain, redirect, routes, sitemap, tree, with_cookie
+from tests.rules.test_traps import words
 from tests.simulation.test_month import START, assert_whole
 from tests.simulation.world import Server, World
 
@@ -65,11 +66,11 @@ def crawl_of(tmp_path, store):
 
 
 def test_a_check_fetches_the_page_and_its_new_links_and_leaves_the_visits_alone(crawl_of):
-    crawl = crawl_of(routes(table := {"/": page("/news", "/other"), "/news": page("/1")}))
+    crawl = crawl_of(routes(table := {"/": page("/news", "/other"), "/news": page("/1", text="The latest news")}))
     before = crawl.queue.get("a.example").history
     crawl.add("/news", every=EVERY)
     assert crawl.run(EVERY - 10) == ["/news"]
-    table |= {"/news": page("/1", "/2", "/3"), "/2": page("/deeper")}
+    table |= {"/news": page("/1", "/2", "/3", text="The latest news"), "/2": page("/deeper")}
     assert crawl.run(2 * EVERY) == ["/news", "/2", "/3", "/news"]
     assert all(EVERY <= b - a < EVERY + 2 for a, b in pairwise(crawl.times("/news")[1:]))
     assert crawl.queue.get("a.example").history == before
@@ -132,7 +133,10 @@ def test_a_rewritten_page_is_stored_by_its_check(crawl_of, store):
     crawl.add("/news", every=EVERY)
     crawl.run(EVERY - 10)
     table["/news"] = page(text="A storm has closed both bridges. " * 5)
-    assert crawl.run(EVERY) == ["/news"] and b"storm" in store.get("a.example", "http://a.example/news").content
+    assert (
+        crawl.run(EVERY) == ["/news", "/", "/news"]
+        and b"storm" in store.get("a.example", "http://a.example/news").content
+    )
 
 
 def test_a_check_obeys_robots_txt_and_retry_after(crawl_of):
@@ -198,3 +202,80 @@ def test_a_new_seed_moves_no_visit_and_a_lower_revisit_does(crawl_of):
     for days, sooner_by in (7, 0), (9, 0), (2, 5):
         crawl.queue.adopt(QueueSettings("web", 10_000, 1000, revisit=days * 86_400))
         assert crawl.queue.get("a.example").history.due_at == pytest.approx(due_at - sooner_by * 86_400, abs=1e-3)
+
+
+@pytest.mark.parametrize("link", ["https://a.example/login", "/busy"])
+def test_a_link_that_fails_slows_no_watch(crawl_of, link):
+    def answer(hit):
+        return Failure(ErrorKind.CONNECT, "refused") if hit.headers["url"].startswith("https") else routes(table)(hit)
+
+    table = {"/busy": Reply(b"", 503), "/news": page(link)}
+    (crawl := crawl_of(answer)).add("/news", every=EVERY)
+    assert crawl.run(10 * EVERY - 10).count("/news") == 10
+
+
+def slow(table, gap=70):
+    """At this gap, each request takes a turn of its own."""
+    return routes({"/robots.txt": plain(f"User-agent: *\nCrawl-delay: {gap}")} | table)
+
+
+def test_a_redirect_loop_ends_though_it_takes_several_turns(crawl_of):
+    crawl = crawl_of(slow({"/a": redirect("/b"), "/b": redirect("/a")}))
+    crawl.add("/a", now=True)
+    assert crawl.run(3000) == ["/a", "/b"]
+
+
+@pytest.mark.parametrize("gap", [20, 70])
+def test_on_a_slow_site_all_watches_and_the_visit_take_turns(crawl_of, gap):
+    crawl = crawl_of(slow({"/": page(*(f"/v/{it}" for it in range(200)))}, gap))
+    crawl.add(*(paths := [f"/w/{it}" for it in range(10)]), every=60)
+    asked = crawl.run(80 * gap)
+    assert min(map(asked.count, paths)) >= 3 and sum(it.startswith("/v/") for it in asked) >= 30
+
+
+def test_checks_of_one_page_each_do_not_store_a_holding_page(crawl_of, store):
+    table = {f"/{it}": page(text=words(it, 40)) for it in range(3)}
+    crawl = crawl_of(routes(table := table | {"/": page(*table, text=words("home", 40))}))
+    for path in list(table)[:3]:
+        crawl.add(path, every=EVERY)
+        crawl.run(100)
+    table |= dict.fromkeys(table, page(text="We are doing some work on this site, and will be back soon. " * 3))
+    crawl.run(20 * EVERY)
+    assert not any(b"back soon" in store.get("a.example", f"http://a.example{it}").content for it in table)
+
+
+def test_now_outlasts_a_brief_outage(crawl_of, store):
+    crawl = crawl_of(routes(table := {"/": page("/x")}))
+    table["/x"] = Reply(b"", 503)
+    crawl.add("/x", now=True)
+    crawl.run(100)
+    del table["/x"]
+    assert crawl.run(5000) == ["/x"] and crawl.queue.get("a.example").watching is None
+
+
+def test_a_stream_of_urgent_urls_starves_no_other_site(crawl_of):
+    crawl = crawl_of(routes({}), {"b.example": routes({})})
+    crawl.add("/news", host="b.example", every=60)
+    for second in range(0, 300, 5):
+        crawl.add(*(f"/{second}/{it}" for it in range(6)), now=True)
+        crawl.run(5)
+    assert len(crawl.times("/news", "b.example")) >= 3
+
+
+def test_a_worker_that_dies_in_a_check_moves_no_visit(crawl_of):
+    crawl = crawl_of(routes({}))
+    before = crawl.queue.get("a.example").history
+    crawl.add("/1", "/2", "/3", now=True)
+    crawl.run(1.5)
+    crawl.kill_worker()
+    crawl.run(0.01)
+    after = crawl.queue.get("a.example").history
+    assert crawl.crashes and (after.state, after.due_at) == ("done", before.due_at)
+
+
+def test_a_run_that_is_to_end_waits_for_a_check_that_waits_for_its_pace(crawl_of):
+    crawl = crawl_of(slow({}), forever=False)
+    crawl.add("/1", "/2", now=True)
+    asked = crawl.run(50)
+    assert len(asked) == 1 and crawl.queue.next_due() < crawl.now + 70
+    assert sorted(asked + crawl.run(100)) == ["/1", "/2"]

@@ -50,7 +50,7 @@ def test_entries_that_a_visit_has_no_room_for_come_in_the_next(store):
 def test_a_diff_leads_to_its_page_and_a_new_page_is_spelled_like_the_others(store):
     driver = crawled(store, table := {})
     table["/feed"] = feed(*(f"/w/index.php?title={it}&amp;diff=9&amp;oldid=8" for it in ("Story_50", "New")))
-    assert driver.revisit(pages_per_visit=3) == ["/feed", "/wiki/New", STORIES[50], "/"]
+    assert driver.revisit(pages_per_visit=2) == ["/feed", "/wiki/New", STORIES[50]]
 
 
 @pytest.mark.parametrize(
@@ -60,6 +60,8 @@ def test_any_other_view_leads_to_the_page_that_it_names(store, view):
     driver = crawled(store, table := {"/comment/7": view}, connections=1)
     table["/feed"] = feed("/comment/7?utm_source=rss")
     assert driver.revisit(pages_per_visit=3)[:3] == ["/feed", "/comment/7", STORIES[50]]
+    table["/feed"] = feed(("/comment/7", driver.now + 60))
+    assert driver.revisit()[:3] == ["/feed", "/comment/7", STORIES[50]]
 
 
 def test_a_site_keeps_a_few_feeds_and_none_of_an_articles_comments(store):
@@ -116,12 +118,13 @@ def test_seeds_that_are_feeds_keep_to_the_budget_and_take_turns(store):
     assert [len(it) for it in visits] == [4] * 3 and {it for each in visits for it in each} == set(seeds)
 
 
-@pytest.mark.parametrize("link", ['<link rel="sitemap" href="/map">', '<a href="/map">map</a>'])
-def test_a_linked_sitemap(store, link):
-    driver = Driver(store, routes(table := {"/": Reply(link.encode()), "/map": sitemap("/one")}))
+@pytest.mark.parametrize("link", ['<link rel="sitemap" href="{}">', '<a href="{}">map</a>'])
+@pytest.mark.parametrize("path", ["/map", "/sitemap.xml.gz"])
+def test_a_linked_sitemap(store, link, path):
+    driver = Driver(store, routes(table := {"/": Reply(link.format(path).encode()), path: sitemap("/one")}))
     driver.visit()
-    table["/map"] = sitemap("/two")
-    assert "/one" in driver.targets and "/two" in driver.revisit() and driver.targets.count("/map") == 1
+    table[path] = sitemap("/two")
+    assert "/one" in driver.targets and "/two" in driver.revisit() and driver.targets.count(path) == 1
 
 
 @pytest.mark.parametrize("answer", [None, page(), Reply(b"", 503)], ids=["404", "page", "503"])
@@ -146,3 +149,44 @@ def test_a_sitemap_that_its_index_calls_unchanged_rests(store):
     (driver := Driver(store, routes(table))).visit()
     visits = [driver.revisit() for _ in range(REST_VISITS)]
     assert all("/b" in it for it in visits) and ["/a" in it for it in visits].index(True) == REST_VISITS - 1
+
+
+def test_a_sitemap_does_not_rest_while_pages_that_it_calls_changed_are_stale(store):
+    index = plain(
+        "<sitemapindex><sitemap><loc>/a</loc><lastmod>1970-01-01T12:00:00Z</lastmod></sitemap></sitemapindex>"
+    )
+    urls = "".join(f"<url><loc>{it}</loc><lastmod>1970-01-01T12:00:00Z</lastmod></url>" for it in STORIES[30:])
+    table = {"/robots.txt": plain("Sitemap: /index"), "/index": index, "/a": plain(f"<urlset>{urls}</urlset>")}
+    driver = crawled(store, table)
+    assert {it for _ in range(3) for it in driver.revisit(pages_per_visit=16)} >= set(STORIES[30:])
+
+
+def test_an_entry_dated_in_local_time_is_news_after_a_304(store):
+    driver = crawled(store, table := {})
+    driver.revisit()
+    table["/feed"] = feed((STORIES[50], driver.now + 3600 - 8 * 3600))
+    assert STORIES[50] in driver.revisit(pages_per_visit=2)
+
+
+def test_a_recrawl_finds_the_entries_that_a_new_filter_admits(store):
+    driver = crawled(store, {"/feed": feed("/private")}, exclude=["private"])
+    driver.site.history.is_recrawl = True
+    assert "/private" in driver.revisit(exclude=[])
+
+
+def test_an_entry_urls_feed_takes_the_place_of_another(store):
+    table = {it: advertising(f"{it}/feed") for it in STORIES} | {f"{it}/feed": feed() for it in STORIES}
+    driver = crawled(store, table := table | {"/": page(*STORIES)})
+    table["/"] = advertising("/feed")
+    driver.revisit()
+    assert "/feed" in driver.revisit() and sum(it.endswith("feed") for it in driver.targets) == MAX_FEEDS
+
+
+@pytest.mark.parametrize("others", [0, MAX_FEEDS])
+def test_a_feed_that_becomes_a_page_is_stored(store, others):
+    table = {f"/feed/{it}": feed() for it in range(others)}
+    table["/"] = advertising(*table, links=["/was"])
+    (driver := Driver(store, routes(table := table | {"/was": feed()}))).visit()
+    table["/was"] = page(text="It has moved to\nhttp://b.example/x\n")
+    driver.revisit(), driver.revisit()
+    assert driver.page("/was").page.is_good

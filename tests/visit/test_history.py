@@ -42,6 +42,7 @@ def level_after(findings, depth=2):
     for visit, finding in enumerate([Finding(Worth.RICH), *findings], 1):
         entry.history, level = history.after_fetch(entry, finding, visit)
         entry.misses, entry.worth, entry.checked_in = history.misses_after(entry, finding, visit), finding.worth, visit
+        entry.is_missing = finding.is_missing
     return level
 
 
@@ -108,7 +109,7 @@ def test_a_page_that_has_just_turned_noindex_stays_high_and_later_rests(store):
 
 
 def test_the_new_links_of_a_changed_page_pass_a_backlog(store):
-    paper = Newspaper(store, 300, pages_per_visit=10)
+    paper = Newspaper(store, 300, pages_per_visit=16)
     assert paper.publish() in paper.driver.revisit()
 
 
@@ -139,3 +140,30 @@ def test_a_site_that_has_lost_its_pages_is_taken_whole_again(store):
         paper.driver.revisit()
     list(Purge(store, [paper.driver.site.name], lambda _: True, "expired").carry_out())
     assert len(paper.driver.revisit()) == 8
+
+
+def test_a_site_that_grows_faster_than_its_budget_still_gets_back_to_its_old_pages(store):
+    paper, asked = Newspaper(store, 10), set()
+    for _ in range(10):
+        paper.driver.revisit()
+    paper.table["/news/"] = lambda hit: page(*paper.stories[-20:], text=paper.stories[-1])
+    for visit in range(40):
+        for _ in range(10):
+            paper.publish()
+        targets = paper.driver.revisit(pages_per_visit=20)
+        asked.update(targets if visit > 10 else ())
+    assert asked >= set(paper.stories[:10])
+
+
+def test_a_hub_whose_links_have_no_text_does_not_rest(store):
+    paper = Newspaper(store, 10)
+    paper.table["/news/"] = lambda hit: Reply("".join(f"<a href={it}><img></a>" for it in paper.stories[-3:]).encode())
+    assert all(paper.publish() in paper.driver.revisit() for _ in range(12))
+
+
+def test_errors_before_a_404_do_not_make_it_a_dead_link(store):
+    paper = Newspaper(store, 3)
+    paper.driver.site.history.is_recrawl = True
+    for status in 500, 500, 404, 404:
+        paper.table["/story/1"] = Reply(b"", status)
+        assert "/story/1" in paper.driver.revisit()
