@@ -65,9 +65,8 @@ class Walls:
             return control
         # Where the owner has closed or moved every page, one by one, no control is left for the last.
         is_last_of_many = self._session.visit_state.open_evidence.believed and not streak.controls
-        if self._is_known_wall(streak):
-            self._found(streak, now)
-        elif _is_wall(streak) and not (is_last_of_many and len(streak.answers) == 1 and not _has_challenge(streak)):
+        is_excused = is_last_of_many and len(streak.answers) == 1 and not _has_challenge(streak)
+        if self._is_known_wall(streak) or (_is_wall(streak) and not is_excused):
             self._found(streak, now)
         elif is_last_chance or any(it.kind != "refusal" for it in streak.answers):
             end_streak(self._frontier, has_passed_control=True)
