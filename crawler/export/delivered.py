@@ -3,6 +3,7 @@
 The crawl keeps only a page's latest body, so nothing else can show that a new body has the same text.
 """
 
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -11,6 +12,7 @@ from typing import Any
 
 from crawler.errors import CommandError
 from crawler.json_lines import json_line
+from crawler.web.clocks import ages_in
 from storage.db.encoding import pack
 from storage.db.environment import Environment, Transaction
 from storage.db.keys import hash_of
@@ -48,8 +50,8 @@ def advancing(folder: Path, since: list[int] | None, until: list[int], *, was_cu
         hashes.sync()
 
 
-def without_repeats(folder: Path, records: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    """All deletions, and the records that differ from the last that was delivered for their URL."""
+def without_repeats(folder: Path, records: Iterable[tuple[dict[str, Any], bytes]]) -> Iterator[dict[str, Any]]:
+    """All deletions, and the records that differ from the last that was delivered for their URL. Each has its body."""
     changed: dict[bytes, bytes | None] = {}
     with closing(_open(folder)) as hashes:
         table = hashes.tables[_TABLE]
@@ -61,9 +63,9 @@ def without_repeats(folder: Path, records: Iterable[dict[str, Any]]) -> Iterator
                 else:
                     transaction.delete(key, db=table)
 
-        for record in records:
+        for record, body in records:
             key = hash_of(record["site"]) + hash_of(record["url"])
-            new = None if record["change"] == "deleted" else _hash(record)
+            new = None if record["change"] == "deleted" else _hash(record, body)
             if new is None or new != changed.get(key, hashes.get(table, key)):
                 changed[key] = new
                 yield record
@@ -77,5 +79,12 @@ def _open(folder: Path) -> Environment:
     return Environment(folder, (_TABLE,), writable=True)
 
 
-def _hash(record: dict[str, Any]) -> bytes:
-    return digest_of(json_line({name: value for name, value in record.items() if name not in _OF_THE_FETCH}))
+def _hash(record: dict[str, Any], body: bytes) -> bytes:
+    compared = {name: value for name, value in record.items() if name not in _OF_THE_FETCH}
+    if ages := ages_in(body):  # which grow by themselves
+        age = re.compile(rf"(?<![\w.,])(?:{'|'.join(map(re.escape, sorted(ages, reverse=True)))})(?!\w)")
+        compared["text"] = age.sub("", record["text"])
+        compared["links"] = list(
+            dict.fromkeys((it["url"], age.sub("", it["text"]), it["nofollow"]) for it in record["links"])
+        )
+    return digest_of(json_line(compared))

@@ -103,19 +103,20 @@ class ShardExport(Struct):
         if not self.export.only_changes:
             yield from map(self.record_of, self.pages())
             return
-        hashes = self.export.hashes
-        for record in delivered.without_repeats(hashes, self._changes()) if hashes else self._changes():
+        hashes, changes = self.export.hashes, self._changes()
+        for record in delivered.without_repeats(hashes, changes) if hashes else (it for it, _ in changes):
             self.counts[record["change"]] += 1
             yield record
 
-    def _changes(self) -> Iterator[dict[str, Any]]:
+    def _changes(self) -> Iterator[tuple[dict[str, Any], bytes]]:
+        """Each with its body."""
         selection, since, until = self.export.selection, self.export.since, self.export.until[self.index]
         span = Span(self.shard, since[self.index] if since else None, until, selection.exclusion, selection.unique)
         for it in span.changes(hash_of(selection.site) if selection.site else b"", self.damage):
             if isinstance(it, Deletion):
-                yield {"change": it.change, "url": it.url, "site": origin_of(it.url).site, "reason": it.reason}
+                yield {"change": it.change, "url": it.url, "site": origin_of(it.url).site, "reason": it.reason}, b""
             else:
-                yield {"change": it.change} | self.record_of(page_from(it.stored))
+                yield {"change": it.change} | self.record_of(page_from(it.stored)), it.stored.content
 
 
 def _in_blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:

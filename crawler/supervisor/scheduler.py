@@ -146,7 +146,7 @@ class Scheduler:
                 self._returned.unvisited.append(site)
             elif resolution.is_held_up:
                 site = self.ready_sites.remove(name).site
-                history = site.history if _is_only_check(site, now) else revisit.after_outage(site.history, now)
+                history = site.history if site.is_only_for_check(now) else revisit.after_outage(site.history, now)
                 history = replace(history, checks_from=now + revisit.OUTAGE_RETRY_SECONDS) if site.watching else history
                 self._returned.unvisited.append(replace(site, history=history))
             elif failure := resolution.failure:
@@ -311,7 +311,7 @@ class Scheduler:
     def _note_unresolved(self, site: Site, failure: Failure, now: float) -> None:
         if site.is_check_due:
             site = replace(site, history=revisit.after_failed_check(site.history, failure.words, now))
-        if _is_only_check(site, now):
+        if site.is_only_for_check(now):
             self._returned.unvisited.append(site)
             return
         after = revisit.after_dns_failure if failure.kind == ErrorKind.DNS else revisit.failed
@@ -348,10 +348,6 @@ class Scheduler:
         if history.state == "failed":
             log.info("%s failed: %s", site.name, history.last_error)
         return replace(site, history=history)
-
-
-def _is_only_check(site: Site, now: float) -> bool:
-    return site.is_check_due and site.history.due_at > now
 
 
 def _checked(watches: list[Watch], report: TurnReport, history: History) -> Checked:

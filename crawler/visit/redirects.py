@@ -57,7 +57,8 @@ def ask_again_once_settled(session: SiteSession, url: str) -> None:
 
 def ask_again(session: SiteSession, url: str, later: int | None, **outcome: str) -> None:
     """Its rank is its depth plus `later`; None puts it first. `outcome` sets fields of its entry."""
-    if queued := session.among_fetched(url):  # or else it is queued already
+    queued = session.among_fetched(url)
+    if queued and not session.queue_of(queued).is_taken(queued.key):  # or else it is queued or under way already
         session.visit_state.redirects = [hop for hop in session.visit_state.redirects if hop.entry.url != url]
         entry = replace(queued.entry, **outcome)
         session.requeue(Queued(queued.key, entry), 0 if later is None else entry.depth + later)

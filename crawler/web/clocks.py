@@ -1,10 +1,12 @@
 """Whether two versions of a page differ only in what a server writes anew each time: clocks, counters and tokens.
 
-A mistake here costs only time: the page is stored either way, and the export compares it without these rules.
+A mistake of `read_the_same` costs only time, since the page is stored either way. A mistake of `ages_in` could hide a
+change from an export, so it goes by the markup too.
 """
 
 import re
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 
 _MAX_CHARS = 400  # of a passage that may be no more than a clock
 _MAX_DATE_WORDS = 4  # that differ in it: a weekday, a month, AM or PM, a time zone
@@ -25,6 +27,10 @@ _VOLATILE = re.compile(
         ]
     )
 )
+_SPAN = rf"{_AMOUNT} ?(?:{_UNIT})\.?"
+_AGE_CLASS = r"""class=["']?(?:[\w-]{1,40}+ ){0,8}?(?:age|time-?ago)\b[^<>]{0,200}+"""
+_AGE_ELEMENT = re.compile(rf"{_AGE_CLASS}>\s*+({_SPAN})\s*+<|>\s*+({_SPAN} ago)\s*+<".encode())
+_MAX_AGES = 1000
 _NUMBER, _WORD = re.compile(r"[0-9]++"), re.compile(r"[^\W\d_]++")
 
 
@@ -32,6 +38,11 @@ def read_the_same(old: list[str], new: list[str], old_time: float, new_time: flo
     """Each version is its passages, and the Unix time at which it came."""
     pairs = ((a.strip().lower(), b.strip().lower()) for a, b in zip(old, new, strict=True) if a != b)
     return len(old) == len(new) and all(_is_clock(a, b, old_time, new_time) for a, b in pairs)
+
+
+def ages_in(html: bytes) -> set[str]:
+    """The texts such as "5 minutes ago" that fill an element, or such as "5 min." where its class says it is an age."""
+    return {(it[1] or it[2]).decode() for it in islice(_AGE_ELEMENT.finditer(html), _MAX_AGES)}
 
 
 def _is_clock(old: str, new: str, old_time: float, new_time: float) -> bool:

@@ -237,13 +237,14 @@ class SiteSession:
         """A new URL to rank 0, or one that `changes` make urgent to the head of its queue. Not one that is taken."""
         if self.queue_of(queued).is_taken(queued.key):
             return
-        self.queue_of(queued).take_out(queued.key)
         self._remove(queued)
         entry = replace(queued.entry, **changes)
         if self.is_new(queued):
             entry.source = "" if self.is_settled(entry.url) else entry.source
             self.enqueue(entry, 0)
         else:
+            # A remembered redirect holds the URL's old key.
+            self.visit_state.redirects = [it for it in self.visit_state.redirects if it.entry.url != entry.url]
             self._put_among_fetched(entry, FRONT + FRONT + self._next_position())
 
     def is_in_front(self, queued: Queued) -> bool:

@@ -54,6 +54,8 @@ class UrlQueue:
                 self._horizon = self._heap[-1].key
 
     def remove(self, queued: Queued) -> None:
+        if queued.key not in self._taken:
+            self._drop_from_heap(queued.key)
         self._taken.discard(queued.key)
         self._batch.put(self._batch.queue, queued.key, None)
 

@@ -86,11 +86,7 @@ class SiteQueue(ABC):
             for site in sites:
                 queue_settings.review(tables, site)  # a new visit may have been asked for while it was held
                 is_taken_over = site.machine not in (0, tables.machine)
-                # A visit that only waits for the site's pace has its share of the turn too.
-                is_visit_due = site.history.due_at <= now or (
-                    site.history.revisit_at is None and not site.history.failures
-                )
-                if is_taken_over or is_visit_due or not site.is_check_due:
+                if is_taken_over or not site.is_only_for_check(now):
                     _begin_visit(tables, site, now, is_taken_over=is_taken_over)
                 site.woken, site.machine, site.totals = False, tables.machine, None if is_taken_over else site.totals
             checks = [it for it in sites if it.is_check_due]

@@ -187,6 +187,12 @@ class Site(Struct):
     def is_check_due(self) -> bool:
         return self.watching is not None and self.watching.is_due
 
+    def is_only_for_check(self, now: float) -> bool:
+        """Of its next turn. A visit that only waits for the site's pace has its share of that too."""
+        history = self.history
+        is_visit_due = history.due_at <= now or (history.revisit_at is None and not history.failures)
+        return self.is_check_due and not is_visit_due
+
     @property
     def state(self) -> State:
         return "blocked" if self.blocked_by else self.history.state if self.in_scope else "found"

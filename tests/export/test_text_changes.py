@@ -6,6 +6,9 @@ import shutil
 import pytest
 
 from crawler.errors import CommandError
+from crawler.export.delivered import _hash
+from crawler.web.main_text import from_tree
+from storage.pages import bodies
 from storage.pages.records import Removal
 from tests.fixtures import NOON, ROOT, answer, export, stock
 
@@ -66,3 +69,23 @@ def test_a_folder_of_that_name_is_left_alone(told, tmp_path):
     with pytest.raises(CommandError, match="in the way"):
         told(version(noise=1))
     assert mine.exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "is_change"),
+    [
+        ("By the editor, <time>{} minutes ago</time>", False),
+        ("Idle: <a href=/log><span class='age-mins' title=x>{} min.</span></a>", False),
+        ("It happened {} years ago, in spring.", True),
+        ("Boil for <b class=message>{} min.</b>", True),
+        ("<i>5 days ago</i> it cost {} euros.", True),
+    ],
+)
+def test_an_age_that_stands_by_itself_is_no_change(text, is_change):
+    old, new = (answer("a", f"<main><p>{text.format(it)}</main>") for it in (4, 12))
+    assert (hash_of(old) != hash_of(new)) == is_change
+
+
+def hash_of(put):
+    content = bodies.verified(put.body, put.page.digest)
+    return _hash(from_tree(content.decode(), "utf-8", put.page.url), content)

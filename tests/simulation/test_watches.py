@@ -279,3 +279,13 @@ def test_a_run_that_is_to_end_waits_for_a_check_that_waits_for_its_pace(crawl_of
     asked = crawl.run(50)
     assert len(asked) == 1 and crawl.queue.next_due() < crawl.now + 70
     assert sorted(asked + crawl.run(100)) == ["/1", "/2"]
+
+
+def test_a_check_of_a_redirect_that_the_visit_remembers_leaves_the_queue_whole(crawl_of):
+    chain = {f"/c/{it}": page(f"/c/{it + 1}", *["/late"] * (it == 20)) for it in range(40)}
+    table = chain | {"/": page("/a", "/c/0"), "/a": redirect("/gate", 302), "/gate": redirect("/c/0", 302)}
+    crawl = crawl_of(routes(table), visits_first=False)
+    crawl.run(10)
+    table |= {"/a": page(text="open"), "/late": with_cookie(redirect("/a", 302))}
+    crawl.add("/a", now=True)
+    assert {"/a", "/late"} <= set(crawl.run(100))

@@ -3,7 +3,7 @@ import itertools
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from storage.frontier.records import QueueEntry
+from storage.frontier.records import QueueEntry, Urgency
 from storage.frontier.session import SiteSession
 
 _site_numbers = itertools.count()
@@ -59,3 +59,11 @@ def test_fetched_urls_are_rechecked_in_a_later_visit_oldest_first(store):
     session = SiteSession(shard, "a.example", 3)
     assert [queued.entry.url for queued in iter(session.levels[3].take, None)] == ["b", "c", "a"]
     assert session.has_seen("a") and not session.has_seen("d")
+
+
+def test_a_url_that_is_queued_anew_leaves_the_head_of_its_old_queue(store):
+    session = SiteSession(store.shard(0), "b.example", 1)
+    session.enqueue(QueueEntry("a"))
+    session.move_forward(session.mark_fetched(session.new_urls.take(), level=3), urgency=Urgency.FETCH)
+    session.requeue(session.first_rechecks.peek(), 0)
+    assert session.first_rechecks.take() is None and session.new_urls.take().entry.url == "a"
