@@ -16,7 +16,7 @@ from crawler.supervisor.queue_client import LocalClient
 from crawler.supervisor.resolver import Resolver
 from crawler.supervisor.scheduler import Scheduler
 from crawler.supervisor.summary import Summary
-from crawler.visit.events import Commit, Done, Event, Fetch, Log, PutAside, Resolve, Wake
+from crawler.visit.events import Commit, Done, Event, Fetch, Log, PutAside, Resolve, SavePaces, Wake
 from crawler.visit.visit import Visit, WorkerContext
 from crawler.worker.committer import COMMIT_SECONDS
 from crawler.worker.messages import PendingFailure
@@ -160,6 +160,9 @@ class SimulatedCrawl:
                 self._has_committed |= bool(batch.found)
                 self.pages.shard(index := shard_of(job.site)).commit([batch], self._scheduler.drained[index])
                 job.commit_at = inf
+            case SavePaces(borrowed):
+                for pace in borrowed:
+                    self.pages.delay_site(pace.site, pace.ready_at)
             case PutAside(url):
                 self.put_aside.add(url)
             case Log(text):
