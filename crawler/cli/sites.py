@@ -66,14 +66,12 @@ def sites(
             raise BadUsage(
                 f"{flag} is for named sites, without --sort, --state or another list; give `sites SITE {flag}`."
             )
-    with closing(View(path, coordinator)) as view:
-        has_watches = view.queue.has_watches()
+    more = [] if shapes or watches or as_json else _more_columns(sort, path, coordinator)
     with open_crawl(path, coordinator=coordinator) as crawl:
         named = [known_site(crawl, name, path) for name in names]
         if not (shapes or watches):
             listed = (site for site in named if state in (None, site.state)) if names else crawl.sites(state)
             is_shared = bool(coordinator) or CrawlDirectory(path).membership.exists()
-            more = list(dict.fromkeys(_more_columns(sort) + ["watched"] * has_watches))
             _print_sites(_largest(listed, sort, limit) if sort else islice(listed, limit), more, as_json, is_shared)
             return
     with closing(View(path, coordinator)) as view:
@@ -110,10 +108,12 @@ def _print_sites(listed: Iterable[Site], more: list[str], as_json: bool, is_shar
         print(text.printable(line.rstrip()))
 
 
-def _more_columns(sort: str | None) -> list[str]:
+def _more_columns(sort: str | None, path: Path, coordinator: str | None) -> list[str]:
+    with closing(View(path, coordinator)) as view:
+        watched = ["watched"] if view.queue.has_watches() and sort != "watched" else []
     if sort in ("requests", "wasted"):
-        return ["requests", "wasted"]
-    return [sort] if sort and sort not in _IN_EVERY_TABLE else []
+        return ["requests", "wasted", *watched]
+    return [sort, *watched] if sort and sort not in _IN_EVERY_TABLE else watched
 
 
 def _cell(value: datetime | float | None) -> str:

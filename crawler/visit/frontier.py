@@ -156,10 +156,12 @@ class Frontier:
 
     def skip(self, queued: Queued) -> None:
         """Leaves a URL whose origin is closed. It is no longer urgent, or each check would try it again."""
-        session, plain = self.session, Queued(queued.key, replace(queued.entry, urgency=Urgency.NONE))
+        session = self.session
         if not queued.entry.urgency:
             session.queue_of(queued).skip(queued)
-        elif queued.entry.is_sitemap:
+            return
+        plain = Queued(queued.key, replace(queued.entry, urgency=Urgency.NONE))
+        if queued.entry.is_sitemap:
             session.finish_sitemap(queued)
         elif session.is_new(queued):
             session.requeue(plain, max(1, queued.entry.depth))

@@ -25,7 +25,8 @@ class QueueSettings(Struct, frozen=True):
 def adopt(tables: Tables, settings: QueueSettings) -> None:
     meta = tables.meta
     raises_budget = settings.budget > meta.budget > 0 or (settings.pages_per_link or inf) > (meta.pages_per_link or inf)
-    lowers_revisit = 0 < settings.revisit < (meta.revisit or inf)
+    has_crawled = meta.budget > 0  # or no visit is planned yet
+    lowers_revisit = has_crawled and 0 < settings.revisit < (meta.revisit or inf)
     if settings.reach != meta.reach or raises_budget or lowers_revisit or settings.recrawl:
         meta.review_from = b""
     meta.reach, meta.budget, meta.max_subdomains = settings.reach, settings.budget, settings.max_subdomains

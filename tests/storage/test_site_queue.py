@@ -1,6 +1,7 @@
 """The contract of a site queue. Each test that takes `queue` runs on LMDB and on PostgreSQL."""
 
 from collections import Counter
+from contextlib import closing
 
 import pytest
 from hypothesis import given
@@ -365,3 +366,13 @@ def test_a_blocked_site_is_checked_only_once_it_is_unblocked(queue):
     assert check(queue, 1) is None
     queue.unblock(blocks)
     assert check(queue, 2) == ["/a"]
+
+
+def test_the_first_crawl_of_a_queue_reviews_no_site_for_its_revisit(tmp_path, monkeypatch):
+    monkeypatch.setattr(queue_settings, "REVIEWED_AT_ONCE", 1)
+    with closing(LocalSiteQueue(tmp_path, writable=True)) as local:
+        local.add_seeds([seed("a.org"), seed("b.org")], Seeding())
+        local.adopt(QueueSettings("web", 100, 1000, revisit=600))
+        assert local.meta().review_from is None
+        local.adopt(QueueSettings("web", 100, 1000, revisit=60))
+        assert local.meta().review_from == b"b.org"
