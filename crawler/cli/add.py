@@ -7,7 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 import click
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from crawler import text
 from crawler.cli import seeds
@@ -101,9 +101,8 @@ def _add(queue: SiteQueue, new_seeds: Iterator[NewSeed], seeding: Seeding, chang
         return queue.add_seeds(new_seeds, seeding)
     total = Added()
     while part := list(islice(new_seeds, SEEDS_PER_PART)):
-        added = queue.add_seeds(part, seeding)
+        total.add(queue.add_seeds(part, seeding))
         queue.watch(part, change)
-        total = Added(*map(sum, zip(astuple(total), astuple(added), strict=True)))
     return total
 
 

@@ -14,7 +14,7 @@ from crawler.errors import CommandError
 from crawler.json_lines import json_line
 from crawler.web.clocks import ages_in
 from storage.db.encoding import pack
-from storage.db.environment import Environment, Transaction
+from storage.db.environment import Environment, Transaction, put_all
 from storage.db.keys import hash_of
 from storage.errors import StorageError
 from storage.files import DATA_FILE
@@ -57,11 +57,7 @@ def without_repeats(folder: Path, records: Iterable[tuple[dict[str, Any], bytes]
         table = hashes.tables[_TABLE]
 
         def save(transaction: Transaction) -> None:
-            for key, value in sorted(changed.items()):
-                if value:
-                    transaction.put(key, value, db=table)
-                else:
-                    transaction.delete(key, db=table)
+            put_all(transaction, table, dict(sorted(changed.items())))
 
         for record, body in records:
             key = hash_of(record["site"]) + hash_of(record["url"])

@@ -71,7 +71,7 @@ def after_check(history: History, report: TurnReport, now: float) -> History:
         history.checks_from = max(history.checks_from, now + OUTAGE_RETRY_SECONDS)
     elif report.check.error:
         history = after_failed_check(history, report.check.error, now)
-        wall_rest = min(WALL_REST_FACTOR * (now - report.wall_since), MAX_RETRY_SECONDS) if report.wall_since else 0
+        wall_rest = _wall_rest(report, now) if report.wall_since else 0
         history.checks_from = max(history.checks_from, now + wall_rest, report.next_request_at)
     elif report.check.is_finished:
         history.check_failures, history.check_error = 0, None
@@ -101,8 +101,7 @@ def failed(history: History, error: str, now: float) -> History:
 
 def _after_wall(history: History, report: TurnReport, now: float) -> History:
     """The visit goes on, if it has any budget left. A wall that comes and goes is left for ever longer too."""
-    rest = min(WALL_REST_FACTOR * (now - report.wall_since), MAX_RETRY_SECONDS)
-    due_at = max(now + rest, _resume_at(history, now))
+    due_at = max(now + _wall_rest(report, now), _resume_at(history, now))
     revisit_at = due_at if report.is_budget_spent else history.revisit_at
     return replace(history, state="waiting", due_at=due_at, revisit_at=revisit_at, failures=history.failures + 1)
 
@@ -140,6 +139,10 @@ def _doublings(doublings: int, stats: VisitStats, *, has_seen_all: bool) -> int:
     share = stats.changed / stats.compared
     doublings += (share <= QUIET_SHARE) - (share >= LIVELY_SHARE)
     return max(-MAX_DOUBLINGS, min(doublings, MAX_DOUBLINGS if has_seen_all else 0))
+
+
+def _wall_rest(report: TurnReport, now: float) -> float:
+    return min(WALL_REST_FACTOR * (now - report.wall_since), MAX_RETRY_SECONDS)
 
 
 def _resume_at(history: History, now: float) -> float:

@@ -68,6 +68,10 @@ def level_of(history: ChangeHistory | None, depth: int) -> int:
     return max(0, min(level, QUIETEST if depth else EVERY_VISIT))
 
 
+def level_without_rest(entry: QueueEntry) -> int:
+    return min(level_of(entry.history, entry.depth), EVERY_VISIT)
+
+
 def is_promising(entry: QueueEntry) -> bool:
     promising_in = entry.history.promising_in if entry.history else 0
     return promising_in > 0 and entry.checked_in - promising_in < PROMISING_VISITS
@@ -99,5 +103,5 @@ def _weight(finding: Finding) -> float:
 def _level_after_error(entry: QueueEntry, misses: int, is_missing: bool) -> int:
     """The rest doubles with each miss after the first."""
     if misses == 1 or not entry.depth:
-        return min(level_of(entry.history, entry.depth), EVERY_VISIT)
+        return level_without_rest(entry)
     return min(QUIETEST + misses - 1, len(LEVELS) - 1) if is_missing else min(EVERY_VISIT + misses - 1, QUIETEST)

@@ -9,7 +9,7 @@ from crawler.page.result import PageResult
 from crawler.rules.rule import Link, Refusal
 from crawler.visit import history
 from crawler.visit.frontier import Frontier
-from crawler.web import media
+from crawler.web import feeds, media
 from crawler.web.sitemaps import with_scheme
 from crawler.web.urls import Base
 from storage.counters import Skip
@@ -23,7 +23,7 @@ READ_FIRST = 4  # in a revisit, since their lastmod would otherwise come too lat
 REST_VISITS = 8  # of a missing feed, a wrong guess, and a sitemap that its index calls unchanged
 MAX_FEEDS = 4  # that pages advertise
 URL_DEPTH = 1  # as if an entry URL linked to them
-_XML_TYPES = "application/xml", "text/xml", "application/rss+xml", "application/atom+xml"
+_XML_TYPES = "application/xml", "text/xml", *feeds.MEDIA_TYPES
 
 
 def take_sitemap_or_page(frontier: Frontier, in_flight: Collection[Request]) -> Queued | None:
@@ -105,7 +105,7 @@ def read_instead(frontier: Frontier, queued: Queued) -> bool:
         return False  # it may have become a page since
     session.mark_fetched(
         queued,
-        min(history.level_of(entry.history, entry.depth), history.EVERY_VISIT),
+        history.level_without_rest(entry),
         error=entry.error,
         error_reason=entry.error_reason,
     )

@@ -14,6 +14,7 @@ from crawler.web.urls import Base
 
 MAX_BYTES = 10 * 2**20  # the rest is left, and a feed has its latest entries first
 MAX_ENTRIES = 5000
+MEDIA_TYPES = "application/rss+xml", "application/atom+xml"
 ROOT = re.compile(r"<(?:[\w-]{1,40}+:)?+(?:rss|feed|rdf)[\s>]", re.IGNORECASE)
 # A comment, a CDATA section, or a tag with the text that follows it.
 _TOKEN = re.compile(

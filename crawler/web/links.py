@@ -4,14 +4,14 @@ from collections.abc import Collection, Mapping
 
 from msgspec import Struct
 
-from crawler.web import charsets, directives, link_header, markup, media, script_redirects
+from crawler.web import charsets, directives, feeds, link_header, markup, media, script_redirects
 from crawler.web.headers import refresh_target
 from crawler.web.urls import Base, escape_non_ascii
 
 MAX_LINKS = 50_000
 MAX_LINK_CHARS = 2**24  # of all together, since a long base makes every short link long
 _FOLLOWED_RELATIONS = {"next", "prev", "canonical", "alternate"}
-_FEED_TYPES = {"application/rss+xml", "application/atom+xml", "application/rdf+xml"}
+_FEED_TYPES = {*feeds.MEDIA_TYPES, "application/rdf+xml"}
 _MAX_ADVERTISED = 16  # feeds and sitemaps, on one page
 
 

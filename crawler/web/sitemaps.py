@@ -32,7 +32,6 @@ _YEAR_OR_MONTH = re.compile(r"([0-9]{4})(?:-(0[1-9]|1[0-2]))?")
 _PROLOG = r"(?>\s++|<\?[^>]*+>|<!--.*?-->|<!doctype\s++(?!html)(?>[^>\[]++|\[[^\]]*+\])*+>)*+"
 _OPENING = re.compile(rf"{_PROLOG}(?:({feeds.ROOT.pattern})|{_ROOT.pattern})", re.IGNORECASE | re.DOTALL)
 _OPENING_BYTES = 4096
-_FEED_TYPES = ("application/rss+xml", "application/atom+xml")
 _SCHEME = re.compile(r"https?:", re.IGNORECASE)
 _HOST_FIRST = re.compile(r"[\w-]++\.[\w.-]++(?::[0-9]++)?+(?=[/?]|\Z)")
 
@@ -139,7 +138,7 @@ def kind_of(url: str, media_type: str, content: bytes) -> Literal["sitemap", "fe
     if root := _OPENING.match(text):
         is_other_rdf = "rdf" in root[0][root.start(1) :].lower() and "/rss/" not in text and "netscape" not in text
         return "sitemap" if not root[1] else None if is_other_rdf else "feed"
-    if media_type in _FEED_TYPES:
+    if media_type in feeds.MEDIA_TYPES:
         return "feed"
     return "sitemap" if "sitemap" in url.rpartition("/")[2].lower() and _SCHEME.match(text.lstrip()) else None
 

@@ -5,7 +5,7 @@ import fcntl
 import os
 import shutil
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import TypeAlias, TypeVar
 
 import lmdb
 
-from storage.db.encoding import unpack
+from storage.db.encoding import pack, unpack
 from storage.errors import StorageError
 from storage.files import DATA_FILE, disk_full, flocked, sync
 
@@ -160,6 +160,15 @@ def under(
 def load(transaction: Transaction, table: Table, key: bytes, kind: type[Result]) -> Result | None:
     data = transaction.get(key, db=table)
     return None if data is None else unpack(kind, data)
+
+
+def put_all(transaction: Transaction, table: Table, changes: Mapping[bytes, object]) -> None:
+    """A value of None deletes its key."""
+    for key, value in changes.items():
+        if value is None:
+            transaction.delete(key, db=table)
+        else:
+            transaction.put(key, value if isinstance(value, bytes) else pack(value), db=table)
 
 
 def _reserve(lock_file: Path) -> None:

@@ -1,6 +1,6 @@
 """One part of the page store: the pages, queues and states of the sites that hash to it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from storage.counters import Counters
 from storage.db.encoding import Record, pack, unpack
-from storage.db.environment import Environment, Table, Transaction, load, under
+from storage.db.environment import Environment, Table, Transaction, load, put_all, under
 from storage.db.keys import HASH_BYTES, hash_of, number
 from storage.errors import DamagedBody
 from storage.frontier.batch import Batch
@@ -154,10 +154,10 @@ class Shard:
         writer = PageWriter(transaction, tables, meta, batch.site_key, state)
         for revision in batch.revisions:
             writer.apply(revision)
-        _change(transaction, tables.queue, batch.queue)
-        _change(transaction, tables.seen, batch.seen)
-        _change(transaction, tables.robots, batch.robots)
-        _change(transaction, tables.states, batch.states)
+        put_all(transaction, tables.queue, batch.queue)
+        put_all(transaction, tables.seen, batch.seen)
+        put_all(transaction, tables.robots, batch.robots)
+        put_all(transaction, tables.states, batch.states)
         for found in batch.found:
             transaction.put(number(meta.next_sequence()), pack(found), db=tables.outbox)
         transaction.put(batch.site_key, pack(state), db=tables.states)
@@ -174,11 +174,3 @@ def whole_body(value: bytes | None, digest: bytes) -> tuple[Body, bytes] | None:
     except (ValueError, KeyError):
         return None
     return None if content is None else (body, content)
-
-
-def _change(transaction: Transaction, table: Table, changes: Mapping[bytes, object]) -> None:
-    for key, value in changes.items():
-        if value is None:
-            transaction.delete(key, db=table)
-        else:
-            transaction.put(key, value if isinstance(value, bytes) else pack(value), db=table)

@@ -25,6 +25,11 @@ class Added(Struct):
     new_sites: int = 0
     blocked: int = 0  # seeds
 
+    def add(self, other: "Added") -> None:
+        self.seeds += other.seeds
+        self.new_sites += other.new_sites
+        self.blocked += other.blocked
+
 
 def next_batch(seeds: Iterator[NewSeed], seeding: intake.Seeding) -> list[Packed]:
     priority = _priority(seeding)

@@ -173,13 +173,11 @@ class SiteQueue(ABC):
     def add_seeds(self, seeds: Iterable[NewSeed], seeding: intake.Seeding) -> bulk.Added:
         added, rest = bulk.Added(), iter(seeds)
         while batch := bulk.next_batch(rest, seeding):
-            added.seeds += len(batch)
             first_order = self._write(partial(Tables.next_order, count=len(batch)), alone=True)
             while part := batch[: bulk.SEEDS_PER_PART]:
                 del batch[: len(part)]
                 add_part = partial(bulk.add_part, part=part, first_order=first_order, seeding=seeding)
-                done = self._write(add_part, alone=True)
-                added.new_sites, added.blocked = added.new_sites + done.new_sites, added.blocked + done.blocked
+                added.add(self._write(add_part, alone=True))
         return added
 
     def watch(self, seeds: list[NewSeed], change: watches.Change) -> int:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from storage.db.encoding import pack, unpack
 from storage.db.keys import hash_of, number
 from storage.sites.records import Checked, Seed, Site, Watch, Watching
-from storage.sites.tables import HELD, Tables
+from storage.sites.tables import HELD, Tables, seed_key
 
 PREFIX = b"\0\0\0\0watches "  # which no site's hash begins with
 BY_URL = PREFIX + b"u"  # then site hash, URL hash: the site's name and a Watch
@@ -29,12 +29,11 @@ class Change(Struct, frozen=True):
 
 
 def keys_of(site: str, watch: Watch) -> tuple[bytes, bytes]:
-    site_hash, url_hash = hash_of(site), hash_of(watch.seed.url)
-    return BY_URL + site_hash + url_hash, BY_TIME + site_hash + _time(watch.due_at) + url_hash
+    return _url_key(site, watch.seed.url), BY_TIME + hash_of(site) + _time(watch.due_at) + hash_of(watch.seed.url)
 
 
 def get(tables: Tables, site: str, url: str) -> Watch | None:
-    return _watch(value) if (value := tables.watches.get(BY_URL + hash_of(site) + hash_of(url))) else None
+    return _watch(value) if (value := tables.watches.get(_url_key(site, url))) else None
 
 
 def of_site(tables: Tables, site: str) -> list[Watch]:
@@ -44,7 +43,7 @@ def of_site(tables: Tables, site: str) -> list[Watch]:
 def change(tables: Tables, urls: list[tuple[str, Seed]], wanted: Change) -> int:
     """Each URL comes with its site. Returns how many it has changed."""
     sites = {site.name: site for site in tables.each(sorted({name for name, _ in urls})) if site.in_scope}
-    tables.watches.expect(BY_URL + hash_of(name) + hash_of(seed.url) for name, seed in urls)
+    tables.watches.expect(_url_key(name, seed.url) for name, seed in urls)
     changed: list[Site] = []
     for name, seed in urls:
         old = get(tables, name, seed.url)
@@ -64,7 +63,7 @@ def change(tables: Tables, urls: list[tuple[str, Seed]], wanted: Change) -> int:
 def bring_along(tables: Tables, watches: list[tuple[str, Watch]], ahead: int) -> None:
     """From a crawl that joins this one, whose clock is so far behind."""
     sites = {site.name: site for site in tables.each(sorted({name for name, _ in watches}))}
-    tables.watches.expect(keys_of(*it)[0] for it in watches)
+    tables.watches.expect(_url_key(name, watch.seed.url) for name, watch in watches)
     for name, watch in watches:
         if not get(tables, name, watch.seed.url):
             _replace(tables, sites[name], None, replace(watch, due_at=watch.due_at and watch.due_at + ahead))
@@ -102,7 +101,7 @@ def hand_out(tables: Tables, sites: list[Site], until: float, now: float) -> lis
 def plan_next(tables: Tables, returned: list[tuple[Site, Checked | None]]) -> None:
     """For sites that their holder gives back, each with what it has checked. Call `set_timer` afterwards."""
     checked = [(site, it) for site, it in returned if it]
-    tables.watches.expect(keys_of(site.name, watch)[0] for site, it in checked for watch in it.watches)
+    tables.watches.expect(_url_key(site.name, watch.seed.url) for site, it in checked for watch in it.watches)
     for site, it in checked:
         for done in it.watches:
             if (old := get(tables, site.name, done.seed.url)) and old.version == done.version:
@@ -171,6 +170,10 @@ def _save(tables: Tables, site: Site) -> None:
     tables.meta.has_watches = True
     set_timer(tables, site)
     tables.update(site)
+
+
+def _url_key(site: str, url: str) -> bytes:
+    return BY_URL + seed_key(site, url)
 
 
 def _watch(value: bytes) -> Watch:
