@@ -133,6 +133,16 @@ def after_lost_worker(site: Site, progress: int, now: float) -> History:
     return history
 
 
+def for_lost_check(site: Site, lost: History, now: float) -> History:
+    """`lost` is what a lost turn has made of a site with watches. Its checks wait as long as a visit would."""
+    checks_from = max(lost.checks_from, lost.due_at)
+    if site.history.state == "visiting":
+        return replace(lost, checks_from=checks_from)
+    # It was only a check, which must not move the visits.
+    history = replace(site.history, crashes=lost.crashes, progress=lost.progress)
+    return replace(history, interrupted_at=now, checks_from=checks_from)
+
+
 def _doublings(doublings: int, stats: VisitStats, *, has_seen_all: bool) -> int:
     if not stats.compared:
         return doublings

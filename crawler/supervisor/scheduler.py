@@ -199,16 +199,7 @@ class Scheduler:
             history = revisit.after_lost_worker(site, state.stats.progress if state else 0, now)
         else:
             history = revisit.after_interruption(site.history, now)
-        if site.watching:
-            history.checks_from = max(history.checks_from, history.due_at)
-        if site.history.state != "visiting":  # it was only a check, which must not move the visits
-            history = replace(
-                site.history,
-                crashes=history.crashes,
-                progress=history.progress,
-                interrupted_at=now,
-                checks_from=history.checks_from,
-            )
+        history = revisit.for_lost_check(site, history, now) if site.watching else history
         self._returned.visited.append(self._with_history(site, history))
 
     def pace_changed(self, pace: SitePace) -> None:

@@ -19,14 +19,13 @@ MAX_CHECKED_IN_INDEX = 20
 
 def take_in(frontier: Frontier, entry: QueueEntry, result: PageResult, reader: Reader) -> None:
     session, response, queued_before = frontier.session, result.response, frontier.session.state.queued
-    reading = LastReading("missing", session.state.visits, response.arrived_at)
     named_as, is_gone = entry.named_as or entry.url, False
     if result.leads_to:
         onward = QueueEntry(result.leads_to, entry.depth + 1, urgency=entry.urgency, named_by=entry.named_by)
         is_gone = not offer(frontier, [replace(onward, named_as=named_as)]) and entry.named_by == NamedBy.FEED_LINK
     elif response.is_good and reader.kind:
-        reading.kind, is_conditional = reader.kind, reader.kind != "index" and not response.failure
-        reading.conditions = headers.conditions(response.headers) if is_conditional else []
+        conditions = [] if reader.kind == "index" or response.failure else headers.conditions(response.headers)
+        reading = LastReading(reader.kind, session.state.visits, response.arrived_at, conditions)
         _take_urls(frontier, entry, result.links.urls, reader, reading)
         session.keep_reading(entry.url, reading)
         is_gone = reader.kind == "text" and entry.named_by == NamedBy.FEED_LINK
@@ -57,14 +56,19 @@ def _take_urls(frontier: Frontier, entry: QueueEntry, urls: list[str], reader: R
         return
     # In a visit, a sitemap that is read for the first time has nothing that is newer than the rest of the queue.
     candidates = own if urgency else unseen if session.last_reading(entry.url) else []
-    if not news.fetch_first(frontier, sorted(candidates, key=lambda it: -modified.get(it, 0)), urgency):
-        reading.conditions, reading.read_at = [], 0 if urgency else reading.read_at
+    has_moved_all = news.fetch_first(frontier, sorted(candidates, key=lambda it: -modified.get(it, 0)), urgency)
     # The longest unchecked first, so that a sitemap which calls every page new takes them in turn.
     stale = sorted((at, url) for url, moment in modified.items() if (at := news.checked_at(session, url)) < moment)
     for _, url in stale[: news.MAX_NEW_PAGES if urgency else None]:
         news.recheck_first(frontier, url, urgency)
-    if len(stale) > news.MAX_NEW_PAGES if urgency else stale and not news.has_room_in_front(frontier):
-        reading.conditions, reading.read_at = [], 0
+    if urgency:
+        is_unfinished = not has_moved_all or len(stale) > news.MAX_NEW_PAGES
+    else:
+        is_unfinished = bool(stale) and not news.has_room_in_front(frontier)
+    if is_unfinished:
+        reading.read_at = 0
+    if is_unfinished or not has_moved_all:
+        reading.conditions = []
 
 
 def _offer_parts(frontier: Frontier, index: QueueEntry, urls: list[str], modified: dict[str, float]) -> None:

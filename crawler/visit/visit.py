@@ -37,7 +37,7 @@ from storage.frontier.site_state import SiteState
 
 TURN_SECONDS = 600  # it holds only while another site is waiting
 MAX_WAIT_SECONDS = 60
-CHECKS_AT_A_TIME = 10  # then the worker sees to its other duties
+URLS_AT_A_TIME = 10  # then the worker sees to its other duties
 
 
 class WorkerContext(Struct):
@@ -210,7 +210,7 @@ class Visit:
         """Returns when to try again, if no answer comes before."""
         if not self._ending and robots_change.apply_to_some_pages(self._session, self._robots, self._tdmrep, now):
             return now
-        for _ in range(CHECKS_AT_A_TIME):
+        for _ in range(URLS_AT_A_TIME):
             if not self._has_free_connection():
                 return inf
             if not (self._next or self._session.is_checking or self._frontier.order.sort_heads()):

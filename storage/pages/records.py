@@ -51,7 +51,7 @@ class Page(Struct, array_like=True):
 
     @property
     def sequences(self) -> set[int]:
-        """Under which the list of changes lists it."""
+        """Under which it stands in the list of changes."""
         return self.own_sequences | ({self.relisted} if self.relisted else set())
 
     @property

@@ -13,24 +13,8 @@ _NAME = "\0"  # stands for the site's name
 _BARE_HOST = f"https://{_NAME}/"
 _ERROR, _REVISIT, _EXTRA_HOSTS = map(History.__struct_fields__.index, ("last_error", "revisit_at", "extra_hosts"))
 _NO_HISTORY = list(astuple(History()))
-_DEFAULTS: list[Any] = [
-    0,
-    None,
-    _NAME,
-    [_NAME],
-    [],
-    0,
-    [],
-    b"",
-    0,
-    True,
-    [],
-    False,
-    "",
-    0,
-    None,
-    None,
-]  # as in `row_of`
+# As in `row_of`:
+_DEFAULTS: list[Any] = [0, None, _NAME, [_NAME], [], 0, [], b"", 0, True, [], False, "", 0, None, None]
 
 
 def with_schedule_key(schedule_key: bytes, row: bytes) -> bytes:

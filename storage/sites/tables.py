@@ -211,8 +211,10 @@ class Tables(ABC):
     def seeds(self, sites: list[Site], most: int | None = None) -> list[list[Seed]]:
         """With `most`, a site's first seed and so many of the others."""
         table, prefixes = self.further_seeds, [hash_of(site.name) for site in sites if site.seed]
-        some = [[value for _, value in it] for it in table.first_under(prefixes, most)] if most else None
-        further = iter(table.values_under(prefixes) if some is None else some)
+        if most:
+            further = iter([[value for _, value in it] for it in table.first_under(prefixes, most)])
+        else:
+            further = iter(table.values_under(prefixes))
         return [
             [site.seed, *(unpack(Seed, value[8:]) for value in sorted(next(further)))] if site.seed else []
             for site in sites
