@@ -21,7 +21,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from bench import nginx
 from bench.report import print_table
-from crawler.web.main_text import main_text
+from crawler.extract.main_text import main_text
 
 _BLOCKS = "p, div, li, dt, dd, td, th, pre, br, h1, h2, h3, h4, h5, h6"
 

@@ -13,6 +13,7 @@ ROOT = Path(__file__).parent.parent
 LAYERS = """
     storage dnscache crawler.text crawler.errors crawler.version crawler.json_lines
     crawler.web crawler.process crawler.terminal crawler.disk_space
+    crawler.extract
     crawler.settings crawler.export crawler.status
     crawler.page crawler.api
     crawler.rules
@@ -23,7 +24,7 @@ LAYERS = """
     crawler.cli crawler.__init__
 """
 LAYER_OF = {part: height for height, line in enumerate(LAYERS.splitlines()) for part in line.split()}
-PURE = ("crawler.web", "crawler.page", "crawler.rules", "crawler.visit")
+PURE = ("crawler.web", "crawler.extract", "crawler.page", "crawler.rules", "crawler.visit")
 IMPURE = {"os", "socket", "select", "signal", "time", "subprocess", "threading", "asyncio", "pycurl", "psutil", "lmdb"}
 FILES = {
     ".".join(file.relative_to(ROOT).with_suffix("").parts): file

@@ -9,9 +9,9 @@ import signal
 import sys
 
 from crawler.errors import CommandError
+from crawler.extract.html import Contents, from_tree
 from crawler.process import child
 from crawler.process.channel import Channel
-from crawler.web.main_text import Contents, from_tree
 
 BASE_CPU_SECONDS = 1
 CHARS_PER_CPU_SECOND = 1_000_000

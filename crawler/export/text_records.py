@@ -4,8 +4,9 @@ from typing import Any
 
 from crawler.export.extractor_process import ExtractorProcess
 from crawler.export.page import Page, record_without_body
-from crawler.web import charsets, headers, link_header, main_text, media
-from crawler.web.main_text import Contents
+from crawler.extract import html
+from crawler.extract.html import Contents
+from crawler.web import charsets, headers, link_header, media
 from crawler.web.urls import Base
 
 
@@ -22,12 +23,12 @@ class TextRecords:
         kind = media.media_type(page.content_type, page.body)
         decoded = charsets.read(page.body, page.content_type) if media.is_text(kind) else None
         if decoded and kind in media.HTML_TYPES:
-            markup = decoded.text if kind == "text/html" else main_text.as_html(decoded.text)
+            markup = decoded.text if kind == "text/html" else html.as_html(decoded.text)
             found = self._read(markup, decoded.charset, page.url)
         else:
-            found = main_text.of_plain_text(decoded.text if decoded else "")
+            found = html.of_plain_text(decoded.text if decoded else "")
         values = headers.by_name(page.headers)
-        found["language"] = found["language"] or main_text.language_in(values.get("content-language", []))
+        found["language"] = found["language"] or html.language_in(values.get("content-language", []))
         found["canonical"] = found["canonical"] or _canonical_among(values.get("link", []), page.url)
         if "nofollow" in page.directives:
             for link in found["links"]:
@@ -38,7 +39,7 @@ class TextRecords:
         if found := self._extractor.read(markup, charset, url):
             return found
         self.scanned, self.first_scanned = self.scanned + 1, self.first_scanned or url
-        return main_text.from_scan(markup, charset, url)
+        return html.from_scan(markup, charset, url)
 
 
 def _canonical_among(link_headers: list[str], url: str) -> str | None:

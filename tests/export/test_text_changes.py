@@ -7,7 +7,7 @@ import pytest
 
 from crawler.errors import CommandError
 from crawler.export.delivered import _hash
-from crawler.web.main_text import from_tree
+from crawler.extract.html import from_tree
 from storage.pages import bodies
 from storage.pages.records import Removal
 from tests.fixtures import NOON, ROOT, answer, export, stock

@@ -1,7 +1,6 @@
 """What a page says, for an indexer: its title, main text, language, canonical URL and links.
 
 `from_tree` takes time and memory without bound on some markup, so it is for a process that may be killed.
-Resiliparse is used rather than trafilatura as it keeps headings and is faster; bench/extractors.py compares them.
 """
 
 import re
@@ -11,22 +10,14 @@ from typing import NamedTuple, TypedDict
 from resiliparse.extract.html2text import extract_plain_text
 from resiliparse.parse.html import ElementNode, HTMLTree
 
+from crawler.extract.main_text import main_text
+from crawler.extract.tree import select
 from crawler.web import markup
 from crawler.web.links import MAX_LINK_CHARS, MAX_LINKS, in_charset
 from crawler.web.passages import passages
 from crawler.web.urls import Base
 
 MAX_LABEL_CHARS = 1000  # of a title, or of a link's text
-_MAIN = "main:not([hidden]), [role=main]:not([hidden], main *)"
-_FURNITURE = [
-    *("nav", "[role=navigation]", "[role=search]", "[role=banner]", "[role=contentinfo]"),
-    *("[hidden]", "[style*='display:none']", "[style*='display: none']"),
-    *("body > footer", ".navheader", ".navfooter", ".docnav", ".headerlink"),  # the classes of DocBook and Sphinx
-]
-# The extractor would take these for a column beside the text, and for a menu.
-_BOX_IN_THE_TEXT = ":is(.section, .chapter) .sidebar"
-_LIST_OF_PARAGRAPHS = "ul:has(> li > p)"
-_LEAST_MAIN_SHARE = 0.1  # below this the guess has missed, as it does on a page of links
 _TITLE = re.compile(r"<title\b[^<>]*+>([^<]*+)", re.IGNORECASE)
 _LANGUAGE = re.compile(r"\s*+([a-zA-Z]{2,3}(?:[-_][a-zA-Z0-9]{1,8}){0,7})\s*+(?:,|\Z)")
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe)\b([^<>]*)/>")
@@ -60,16 +51,16 @@ def from_tree(text: str, charset: str, url: str) -> Contents:
     tree = HTMLTree.parse(text)
 
     def values(selector: str, attribute: str) -> list[str]:
-        return [element.getattr(attribute) or "" for element in _select(tree, selector)]
+        return [element.getattr(attribute) or "" for element in select(tree, selector)]
 
     resolver = _Resolver(url, charset, values("base[href]", "href"))
     labels = values("html", "lang") + values("html", "xml:lang")
     labels += values("meta[http-equiv=content-language i]", "content")
     anchors = (
-        _Anchor(it["href"], it.getattr("rel") or "", _text_of_link(it)) for it in _select(tree, "a[href], area[href]")
+        _Anchor(it["href"], it.getattr("rel") or "", _text_of_link(it)) for it in select(tree, "a[href], area[href]")
     )
     return Contents(
-        title=next((_label(title.text or "") for title in _select(tree, "title:not(svg *)")), None) or None,
+        title=next((_label(title.text or "") for title in select(tree, "title:not(svg *)")), None) or None,
         language=language_in(labels),
         canonical=resolver.first(values("link[rel~=canonical i][href]", "href")),
         links=resolver.links(anchors),
@@ -97,22 +88,6 @@ def from_scan(text: str, charset: str, url: str) -> Contents:
         canonical=resolver.first(canonicals),
         links=resolver.links(anchors),
     )
-
-
-def main_text(tree: HTMLTree) -> str:
-    """What the page marks as main, else what the extractor takes for that, else all there is. It alters the tree."""
-    marked = _select(tree, _MAIN)
-    if len(marked) == 1 and (text := _text(marked[0].outer_html)):
-        return text
-    whole = _text(tree)
-    for box in _select(tree, _BOX_IN_THE_TEXT):
-        box.delattr("class")
-    for prose in _select(tree, _LIST_OF_PARAGRAPHS):
-        prose.replace_with(*prose.child_nodes.values())
-    guess = _text(tree, is_guessing=True)
-    if len(guess) >= _LEAST_MAIN_SHARE * len(whole) and guess:
-        return guess
-    return whole or extract_plain_text(tree, list_bullets=False, noscript=True, skip_elements=["svg"]).strip()
 
 
 def as_html(xhtml: str) -> str:
@@ -146,17 +121,6 @@ class _Resolver:
 
     def _resolve(self, reference: str) -> str | None:
         return self._base.resolve(in_charset(reference, self._charset))
-
-
-def _select(tree: HTMLTree, selector: str) -> list[ElementNode]:
-    # Iterating over the library's own list takes time with the square of its length.
-    return tree.document.query_selector_all(selector).values() if tree.document else []
-
-
-def _text(page: HTMLTree | str, *, is_guessing: bool = False) -> str:
-    return extract_plain_text(
-        page, main_content=is_guessing, skip_elements=_FURNITURE, list_bullets=False, alt_texts=False
-    ).strip()
 
 
 def _text_of_link(link: ElementNode) -> str:
