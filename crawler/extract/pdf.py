@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import pypdfium2
 
-from crawler.extract.html import MAX_LABEL_CHARS
+from crawler.extract.links import MAX_LABEL_CHARS
 
-_LINE_END = re.compile(r"\r\n?|[\v\f]")
+_LINE_END = re.compile(r"\r\n?")
 # PDFium puts U+FFFE or U+0002 for a hyphen that ends a line, and control characters for glyphs it cannot name.
-_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_NOT_TEXT = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 class Document(NamedTuple):
@@ -43,7 +43,7 @@ def _title(pdf: pypdfium2.PdfDocument) -> str | None:
 def _text_of_page(pdf: pypdfium2.PdfDocument, number: int) -> str:
     try:
         with closing(pdf[number]) as page, closing(page.get_textpage()) as characters:
-            text = characters.get_text_range()
+            text = characters.get_text_range(count=characters.count_chars())
     except pypdfium2.PdfiumError:
         return ""
     return _LINE_END.sub("\n", _NOT_TEXT.sub("", text)).strip()
