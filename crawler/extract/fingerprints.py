@@ -1,6 +1,8 @@
-"""Hashes of a page's text, by which equal and nearly equal texts are found."""
+"""The hashes of a page's text that its record carries. Users store them, so their values must never change."""
 
 from xxhash import xxh3_64_digest, xxh3_128_hexdigest
+
+from crawler.extract.shingles import shingles
 
 
 def text_digest(text: str) -> str:
@@ -8,14 +10,15 @@ def text_digest(text: str) -> str:
 
 
 def simhash(text: str) -> str:
-    """Charikar's simhash: each of the 64 bits is the one that most hashes of the text's shingles have."""
-    words = text.lower().encode(errors="replace").split()
-    shingles = set(map(b" ".join, zip(words, words[1:], words[2:], strict=False))) or {b" ".join(words)}
-    hashes = b"".join(map(xxh3_64_digest, shingles))
-    ones = int.from_bytes(b"\1" * len(shingles))
-    result = 0
-    for place in range(8):
-        column = int.from_bytes(hashes[place::8])
-        for bit in reversed(range(8)):
-            result = result << 1 | (2 * (column >> bit & ones).bit_count() > len(shingles))
-    return f"{result:016x}"
+    """Charikar's simhash: each of the 64 bits is set if it is set in the hashes of most of the text's shingles."""
+    total, counts = 0, [0] * 64
+    for batch in shingles(text):
+        total += len(batch)
+        hashes = b"".join(map(xxh3_64_digest, batch))
+        # One integer holds the same byte of every hash, so that a bit is counted in all of them at once.
+        highest_bits = int.from_bytes(b"\x80" * len(batch))
+        for byte in range(8):
+            column = int.from_bytes(hashes[byte::8])
+            for bit in range(8):
+                counts[8 * byte + bit] += (column << bit & highest_bits).bit_count()
+    return f"{sum(1 << place for place, count in enumerate(reversed(counts)) if 2 * count > total):016x}"
