@@ -2,10 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-__all__ = ["Crawl", "CrawlError", "Page", "Site", "open_crawl"]
+__all__ = ["Change", "Contents", "Crawl", "CrawlError", "Page", "Site", "open_crawl"]
 
 if TYPE_CHECKING:
     from crawler.api import Crawl, CrawlError, Site, open_crawl
+    from crawler.export.change_feed import Change
+    from crawler.export.contents import Contents
     from crawler.export.page import Page
 else:
 

@@ -2,11 +2,15 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from crawler.errors import CommandError
+from crawler.export.change_feed import Change, changes_since
+from crawler.export.contents import Contents as Contents
 from crawler.export.page import Page, as_datetime, page_from
 from crawler.export.selection import Selection
 from crawler.web import directives
@@ -88,10 +92,30 @@ class Crawl:
 
         Damaged pages are left out, and CrawlError is then raised after the last whole one.
         """
-        if purpose is not None and purpose not in directives.OPT_OUTS:
-            raise ValueError(f"purpose cannot be {purpose!r}; give one of {', '.join(directives.OPT_OUTS)}, or None.")
-        selection = Selection(None if site is None else self._site_name(site), all, purpose, unique)
-        return map(page_from, self._view.pages.scan(selection.site, selection.admits, unique=unique))
+        selection = self._selection(site, all, unique, purpose)
+        name = selection.site[0] if selection.site else None
+        return map(page_from, self._view.pages.scan(name, selection.admits, unique=unique))
+
+    @contextmanager
+    def changes(
+        self,
+        cursor_path: str | os.PathLike[str],
+        site: str | None = None,
+        *,
+        all: bool = False,
+        unique: bool = False,
+        purpose: Literal["search", "ai"] | None = None,
+    ) -> Iterator[Iterator[Change]]:
+        """What `sitewalk export --changes` gives with these flags. Use it in `with`.
+
+        The cursor advances if the block reads the changes to their end, and ends without an error.
+        """
+        selection = self._selection(site, all, unique, purpose)
+        try:
+            with changes_since(os.fspath(cursor_path), self._view.pages, selection) as changes:
+                yield changes
+        except CommandError as error:
+            raise CrawlError(str(error)) from None
 
     def site(self, name: str) -> Site | None:
         record = self._view.queue.get(self._site_name(name))
@@ -106,6 +130,11 @@ class Crawl:
         if self._open_view is None:
             raise CrawlError("This crawl is closed; read it inside its `with` block.")
         return self._open_view
+
+    def _selection(self, site: str | None, all: bool, unique: bool, purpose: str | None) -> Selection:
+        if purpose is not None and purpose not in directives.OPT_OUTS:
+            raise ValueError(f"purpose cannot be {purpose!r}; give one of {', '.join(directives.OPT_OUTS)}, or None.")
+        return Selection(() if site is None else (self._site_name(site),), bool(all), purpose, bool(unique))
 
     def _site_name(self, text: str) -> str:
         return site_named(text) or "?"  # which no site is called

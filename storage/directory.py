@@ -45,6 +45,13 @@ class CrawlDirectory:
     def environments(self) -> list[Path]:
         return [self.sites, *map(self.shard, range(SHARDS))]
 
+    def has_part(self, file: Path) -> bool:
+        """Its files with their drafts and older copies, and all that lies in its folders."""
+        named = [it for it in vars(self).values() if isinstance(it, Path) and it != self.path]
+        parts = [*named, *self.environments, self.shard(0).parent]
+        ends = "", ".new", ".1"
+        return any(file.is_relative_to(os.path.realpath(f"{part}{end}")) for part in parts for end in ends)
+
     def require_stores(self) -> None:
         """LMDB would silently make a lost one anew."""
         for file in (environment / DATA_FILE for environment in self.environments):

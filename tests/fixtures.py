@@ -19,6 +19,8 @@ from storage.shards.store import PageStore
 
 ROOT = "http://a.example/"
 NOON = 1772366400  # 2026-03-01T12:00:00Z
+GERMAN = "Die Fähre über den See fährt im Winter nur am Morgen, weil das Eis die Rinne am Abend wieder schließt."
+FRENCH = "En hiver, le bac ne traverse le lac que le matin, parce que la glace referme le chenal chaque soir."
 
 
 def answer(path, body, *headers, kind="text/html", status=200, at=NOON, is_cut=False, root=ROOT):

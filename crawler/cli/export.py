@@ -3,127 +3,151 @@
 import math
 import os
 import signal
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from importlib import import_module
+from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 
 import click
 
-from crawler import text
 from crawler.api import open_crawl
+from crawler.cli import export_flags
+from crawler.cli.help import Option
 from crawler.cli.options import command, directory_option, read_since
 from crawler.cli.sites import known_site
 from crawler.errors import BadUsage
-from crawler.export import cursor, delivered
-from crawler.export.compression import Compression
+from crawler.export import cursor, delivered, job, numbered_files
+from crawler.export.encoder import Encoder
 from crawler.export.formats import FORMATS
-from crawler.export.job import Export
 from crawler.export.output import Output
+from crawler.export.request import Export, Tally
 from crawler.export.selection import Selection
+from crawler.export.summary import summary
 from crawler.terminal import say
 from crawler.web.directives import OPT_OUTS
 from crawler.web.seeds import site_named
-from storage.directory import CrawlDirectory
 from storage.reader import Reader
 from storage.shards.damage import Damage
+
+_filter = partial(click.option, cls=Option, group="Which pages")
+_content = partial(click.option, cls=Option, group="What of them")
+_output = partial(click.option, cls=Option, group="Where to")
 
 
 @command(
     "export -o pages.jsonl.gz",
     "export --site example.org --all -o example.warc.gz",
+    "export --text --language de --dedupe near -o corpus.parquet",
     "export --text --unique --changes index.cursor -o changes.jsonl",
 )
-@click.option(
-    "--format",
-    "kind",
-    type=click.Choice(list(FORMATS), case_sensitive=False),
-    help="[default: the one that -o NAME.FORMAT[.gz] names, else jsonl]",
+@_filter("--site", "sites", metavar="SITE", multiple=True, help="Only this site's pages. May be repeated.")
+@_filter("--since", metavar="TIME", help="Only pages whose body arrived since then: 2026-03-01, or 2h.")
+@_filter(
+    "--changes",
+    metavar="CURSOR",
+    shell_complete=click.Path().shell_complete,
+    help="Only what is new, changed or deleted since the position kept in this file.",
 )
-@click.option(
+@_filter("--language", "languages", metavar="CODES", multiple=True, help="Only text in these languages: de,fr.")
+@_filter("--unique", is_flag=True, help="One page for each site and body.")
+@_filter(
+    "--dedupe",
+    type=click.Choice(["text", "near"], case_sensitive=False),
+    help="One page for each text, or for nearly equal texts, across all sites.",
+)
+@_filter(
+    "--purpose",
+    type=click.Choice(list(OPT_OUTS), case_sensitive=False),
+    help="Leave out the pages whose owners refuse this use.",
+)
+@_filter("--all", "everything", is_flag=True, help="Add redirects, errors and pages marked noindex.")
+@_content("--text", "as_text", is_flag=True, help="Title, main text, date, language and links in place of the body.")
+@_content("--fields", metavar="NAMES", multiple=True, help="Only these fields, in this order: url,title,text.")
+@_content("--links", is_flag=True, help="A record for each link, in place of each page.")
+@_output(
     "-o",
     "--output",
     metavar="PATH",
     shell_complete=click.Path().shell_complete,
     help="Write here, compressed if it ends in .gz, .zst, .bz2 or .xz.",
 )
-@click.option("--site", metavar="SITE", help="Only this site's pages.")
-@click.option("--since", metavar="TIME", help="Only pages whose body arrived since then: 2026-03-01, or 2h.")
-@click.option("--text", "as_text", is_flag=True, help="Title, main text, language and links in place of the body.")
-@click.option("--unique", is_flag=True, help="One page for each site and body.")
-@click.option("--all", "everything", is_flag=True, help="Add redirects, errors and pages marked noindex.")
-@click.option(
-    "--purpose",
-    type=click.Choice(list(OPT_OUTS), case_sensitive=False),
-    help="Leave out the pages whose owners refuse this use.",
+@_output(
+    "--format",
+    "kind",
+    type=click.Choice(list(FORMATS), case_sensitive=False),
+    metavar="FORMAT",
+    help=f"One of {', '.join(FORMATS)}.  [default: the one that -o names, else jsonl]",
 )
-@click.option(
-    "--changes",
-    metavar="CURSOR",
-    shell_complete=click.Path().shell_complete,
-    help="Only what is new, changed or deleted since the position kept in this file.",
-)
+@_output("--shard-size", metavar="SIZE", help="Write numbered files of about this size: 500MB.")
 @directory_option
 def export(
-    kind: str | None,
-    output: str | None,
-    site: str | None,
+    sites: tuple[str, ...],
     since: str | None,
-    as_text: bool,
-    unique: bool,
-    everything: bool,
-    purpose: str | None,
     changes: str | None,
+    languages: tuple[str, ...],
+    unique: bool,
+    dedupe: str | None,
+    purpose: str | None,
+    everything: bool,
+    as_text: bool,
+    fields: tuple[str, ...],
+    links: bool,
+    output: str | None,
+    kind: str | None,
+    shard_size: str | None,
     path: Path,
 ) -> None:
-    """Stream each 2xx page that is not marked noindex, as JSON Lines or WARC."""
+    """Stream each 2xx page that is not marked noindex, as JSON Lines, Parquet, WARC or WET."""
     if output == "":
         raise BadUsage("-o was given an empty name; name a file, or leave -o out for stdout.")
     destination = Output(None if output is None or output == "-" else os.path.expanduser(output))
-    compression = _compression(destination)
-    kind = kind or (compression.format_name if compression.format_name in FORMATS else "jsonl")
-    for flag, is_given in ("--text", as_text), ("--changes", changes is not None):
-        if is_given and flag in FORMATS[kind].refuses:
-            raise BadUsage(FORMATS[kind].refuses[flag])
-    if since is not None and changes is not None:
-        raise BadUsage("The cursor of --changes already says since when; leave out --since.")
+    compression = export_flags.compression_of(destination)
+    file_format = export_flags.format_of(kind, compression)
+    only_changes = changes is not None
+    given = {"--text": as_text, "--fields": fields, "--links": links, "--dedupe": dedupe}
+    export_flags.check_together(file_format, given | {"--changes": only_changes, "--since": since is not None})
+    names = file_format.fields or export_flags.field_names(fields, as_text, links, only_changes)
+    codes, max_file_bytes = export_flags.language_codes(languages), export_flags.file_size(shard_size, destination)
     first_second = None if since is None else math.floor(read_since(since))
 
     with closing(Reader.open(path)) as reader:  # and closed before the forks
         crawl, until = reader.directory, reader.pages.positions()
-        if changes is not None:  # or a power cut could give the shards' last numbers to other changes
+        if only_changes:  # or a power cut could give the shards' last numbers to other changes
             reader.pages.sync()
-        if destination.target and _is_part_of(crawl, destination.target):
+        if destination.target and crawl.has_part(destination.target):
             raise BadUsage(f"{output} would overwrite a part of the crawl; name a file outside {path}.")
-        site_name = None if site is None else _site_name(site, reader, path)
-        if purpose == "ai" and _lacks_tdmrep(reader, site_name):
+        site_names = tuple(sorted({_site_name(site, reader, path) for site in sites}))
+        if purpose == "ai" and _lacks_tdmrep(reader, site_names):
             say("Warning: the crawl has not looked for the tdmrep.json of every site; `crawl --tdmrep --recrawl` does.")
-    selection = Selection(site_name, everything, purpose, unique, first_second)
-    job = Export(path, selection, until, only_changes=changes is not None, as_text=as_text)
+    selection = Selection(site_names, everything, purpose, unique, first_second, codes, dedupe)
+    request, tally = Export(path, selection, until, None, only_changes, links, names, max_file_bytes), Tally()
 
     for number in signal.SIGTERM, signal.SIGHUP:  # to unwind as Ctrl-C does, so that no draft is left
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     with ExitStack() as cleanup:
         if changes is not None:
-            file = _cursor_path(changes, destination, crawl)
-            job.since = cleanup.enter_context(cursor.advancing(file, crawl, selection, until, keeps_hashes=as_text))
-            job.hashes = delivered.folder_of(file) if as_text else None
+            file, keeps_hashes = cursor.path_of(changes, crawl, destination.target), as_text or request.records_text
+            request.since = cleanup.enter_context(cursor.advancing(file, crawl, selection, until, keeps_hashes))
+            request.hashes = delivered.folder_of(file) if keeps_hashes else None
+        encoder: Encoder = resolve_name(f"crawler.export.{file_format.encoder}")(request, compression)
+        blocks = cleanup.enter_context(closing(job.blocks(request, encoder.encode, tally)))
+        written = _write(blocks, encoder, destination, file_format.is_binary or compression.is_compressed)
+        for line in summary(request, tally, written):
+            say(line)
+        Damage(tally.counts["damaged"]).report()  # and so the cursor stays
+
+
+def _write(blocks: Iterator[bytes], encoder: Encoder, destination: Output, is_binary: bool) -> list[str]:
+    """Returns the names of what it wrote to."""
+    if destination.name and (max_bytes := encoder.export.max_file_bytes):
+        return numbered_files.write(destination.name, max_bytes, blocks, encoder.file)
+    with closing(destination):
         filename = os.path.basename(destination.name or "") if destination.is_file else None
-        chunks = import_module(f"crawler.export.{kind}").chunks(job, compression, filename)
-        destination.write(
-            chunks, is_binary=FORMATS[kind].is_binary or compression.is_compressed, confirmed=job.only_changes
-        )
-        _summarize(job, destination.name)
-        Damage(job.counts["damaged"]).report()  # and so the cursor stays
-
-
-def _compression(destination: Output) -> Compression:
-    """By the name that was given or, where that promises nothing, by the one that it links to."""
-    compression = Compression(destination.name or "")
-    if destination.is_file and not compression.is_compressed:
-        linked = Compression(str(destination.target))
-        return linked if linked.is_compressed else compression
-    return compression
+        destination.write(encoder.file(blocks, filename), is_binary=is_binary, confirmed=encoder.export.only_changes)
+        destination.commit()
+    return [destination.name] if destination.name else []
 
 
 def _site_name(spelling: str, reader: Reader, path: Path) -> str:
@@ -133,43 +157,9 @@ def _site_name(spelling: str, reader: Reader, path: Path) -> str:
         return known_site(crawl, spelling, path).site
 
 
-def _lacks_tdmrep(reader: Reader, site: str | None) -> bool:
+def _lacks_tdmrep(reader: Reader, sites: tuple[str, ...]) -> bool:
     every = (state for shard in reader.pages.all_shards() for state in shard.states())
     return any(
         state and state.pages and not state.has_tried_tdmrep
-        for state in ([reader.pages.state(site)] if site else every)
+        for state in (map(reader.pages.state, sites) if sites else every)
     )
-
-
-def _is_part_of(crawl: CrawlDirectory, file: Path) -> bool:
-    """Its files with their drafts and older copies, and all that lies in its folders."""
-    named = [it for it in vars(crawl).values() if isinstance(it, Path) and it != crawl.path]
-    parts = [*named, *crawl.environments, crawl.shard(0).parent]
-    return any(file.is_relative_to(os.path.realpath(f"{part}{end}")) for part in parts for end in ("", ".new", ".1"))
-
-
-def _cursor_path(name: str, destination: Output, crawl: CrawlDirectory) -> Path:
-    path = Path(os.path.realpath(os.path.expanduser(name)))
-    is_special = name in ("", "-") or (path.exists() and not path.is_file())
-    if (
-        is_special
-        or destination.target in (path, cursor.draft_of(path), delivered.folder_of(path))
-        or _is_part_of(crawl, path)
-    ):
-        raise BadUsage("--changes takes a file of its own to keep its position in; name one, such as index.cursor.")
-    return path
-
-
-def _summarize(job: Export, name: str | None) -> None:
-    counts, purpose, only_changes = job.counts, job.selection.purpose, job.only_changes
-    if counts["scanned"]:
-        say(
-            f"Took all the text, not just the main part, of {text.counted(counts['scanned'], 'page')} too costly to "
-            f"parse, such as {job.first_scanned[:200]}"
-        )
-    if purpose and not only_changes:
-        say(f"Left out {text.counted(counts['refused'], 'page')} whose owners refuse use for {purpose}.")
-    if name and only_changes:
-        say(f"Wrote {counts['new']:,} new, {counts['changed']:,} changed and {counts['deleted']:,} deleted to {name}.")
-    elif name:
-        say(f"Wrote {text.counted(counts['pages'], 'page')} to {name}.")

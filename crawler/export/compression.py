@@ -23,6 +23,7 @@ _COMPRESSORS: dict[str, Callable[[], Any]] = {
     ".xz": lambda: import_module("lzma").LZMACompressor(preset=2),
 }
 _COMPRESSORS |= {".gzip": _COMPRESSORS[".gz"], ".zstd": _COMPRESSORS[".zst"], ".bzip2": _COMPRESSORS[".bz2"]}
+COMPRESSED = frozenset(_COMPRESSORS)
 
 
 class Compression:

@@ -6,7 +6,9 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
+import msgspec
 from msgspec.structs import asdict
 
 from crawler.errors import BadUsage, CommandError
@@ -21,13 +23,21 @@ _MAX_BYTES = 2**16
 _ANEW = "or name a new file and build the index anew"
 
 
+def path_of(name: str, crawl: CrawlDirectory, output: Path | None = None) -> Path:
+    path = Path(os.path.realpath(os.path.expanduser(name)))
+    is_special = name in ("", "-") or (path.exists() and not path.is_file())
+    if is_special or output in (path, draft_of(path), delivered.folder_of(path)) or crawl.has_part(path):
+        raise BadUsage("A cursor takes a file of its own to keep its position in; name one, such as index.cursor.")
+    return path
+
+
 def draft_of(path: Path) -> Path:
     return path.with_name(path.name + ".next")
 
 
 @contextmanager
 def advancing(
-    path: Path, crawl: CrawlDirectory, selection: Selection, until: list[int], *, keeps_hashes: bool = False
+    path: Path, crawl: CrawlDirectory, selection: Selection, until: list[int], keeps_hashes: bool = False
 ) -> Iterator[list[int] | None]:
     """Gives the positions that the file holds, and moves them on if the block ends well.
 
@@ -65,7 +75,7 @@ def _read(path: Path, crawl: CrawlDirectory, selection: Selection, until: list[i
         if not content.strip():  # as from touch or mktemp
             return None
         kept = json.loads(content)
-        run, its_selection, since = str(kept["run"]), Selection(**kept["of"]), kept["positions"]
+        run, its_selection, since = str(kept["run"]), _selection(kept["of"]), kept["positions"]
         if len(since) != SHARDS or any(type(position) is not int or position < 0 for position in since):
             raise ValueError(since)
     except FileNotFoundError:
@@ -84,6 +94,12 @@ def _read(path: Path, crawl: CrawlDirectory, selection: Selection, until: list[i
     return list(since)
 
 
+def _selection(kept: dict[str, Any]) -> Selection:
+    site = kept["site"]  # in the cursors of earlier releases, one name or null
+    return msgspec.convert(kept | {"site": [site] if isinstance(site, str) else site or []}, Selection)
+
+
 def _flags(selection: Selection) -> str:
-    flags = [f"--{name}" + ("" if value is True else f" {value}") for name, value in asdict(selection).items() if value]
+    given = {name: value if isinstance(value, tuple) else [value] for name, value in asdict(selection).items() if value}
+    flags = [f"--{name}" + ("" if it is True else f" {it}") for name, values in given.items() for it in values]
     return " ".join(flags) or "no filter"

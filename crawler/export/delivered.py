@@ -13,9 +13,10 @@ from typing import Any
 from crawler.errors import CommandError
 from crawler.json_lines import json_line
 from crawler.web.clocks import ages_in
+from crawler.web.urls import origin_of
 from storage.db.encoding import pack
 from storage.db.environment import Environment, Transaction, put_all
-from storage.db.keys import hash_of
+from storage.db.keys import page_key
 from storage.errors import StorageError
 from storage.files import DATA_FILE
 from storage.pages.bodies import digest_of
@@ -23,6 +24,7 @@ from storage.pages.bodies import digest_of
 _TABLE = "hashes"  # site, URL: the hash of its record
 _POSITIONS = b"positions"  # of the cursor that the hashes belong to. An export that is under way has removed them.
 _OF_THE_FETCH = {"change", "fetched_at", "checked_at", "headers", "digest", "address"}
+_OF_THE_TEXT = {"text_digest", "simhash", "detected_language"}
 _RECORDS_PER_COMMIT = 5000
 
 
@@ -60,7 +62,7 @@ def without_repeats(folder: Path, records: Iterable[tuple[dict[str, Any], bytes]
             put_all(transaction, table, dict(sorted(changed.items())))
 
         for record, body in records:
-            key = hash_of(record["site"]) + hash_of(record["url"])
+            key = page_key(origin_of(record["url"]).site, record["url"])
             new = None if record["change"] == "deleted" else _hash(record, body)
             if new is None or new != changed.get(key, hashes.get(table, key)):
                 changed[key] = new
@@ -76,11 +78,11 @@ def _open(folder: Path) -> Environment:
 
 
 def _hash(record: dict[str, Any], body: bytes) -> bytes:
-    compared = {name: value for name, value in record.items() if name not in _OF_THE_FETCH}
+    ignored = _OF_THE_FETCH | _OF_THE_TEXT if "text" in record else _OF_THE_FETCH
+    compared = {name: value for name, value in record.items() if name not in ignored}
     if ages := ages_in(body):  # which grow by themselves
         age = re.compile(rf"(?<![\w.,])(?:{'|'.join(map(re.escape, sorted(ages, reverse=True)))})(?!\w)")
-        compared["text"] = age.sub("", record["text"])
-        compared["links"] = list(
-            dict.fromkeys((it["url"], age.sub("", it["text"]), it["nofollow"]) for it in record["links"])
-        )
+        compared["text"] = age.sub("", record.get("text", ""))
+        links = ((it["url"], age.sub("", it["text"]), it["nofollow"], *it["rel"]) for it in record.get("links", ()))
+        compared["links"] = list(dict.fromkeys(links))
     return digest_of(json_line(compared))

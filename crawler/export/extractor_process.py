@@ -1,49 +1,70 @@
-"""Reads pages' trees in a child process, which the kernel kills if a page takes too much.
+"""Parses pages in a child process, which the kernel kills if a page takes too much.
 
 Nesting, attributes, options and reopened formatting tags each make a tree builder quadratic, and it cannot be
-interrupted. A bound on time and memory covers these, and the ways that nobody has found yet.
+interrupted. A PDF can be worse. A bound on time and memory covers these, and the ways that nobody has found yet.
 """
 
+import os
 import resource
 import signal
+import socket
+import subprocess
 import sys
+import weakref
+from pkgutil import resolve_name
+from typing import Any
 
 from crawler.errors import CommandError
-from crawler.extract.html import Contents, from_tree
 from crawler.process import child
 from crawler.process.channel import Channel
 
-BASE_CPU_SECONDS = 1
-CHARS_PER_CPU_SECOND = 1_000_000
 MAX_MEMORY_BYTES = 2**30
 _READY = "ready"
 
 
 class ExtractorProcess:
-    def __init__(self) -> None:
-        self._child: child.Child | None = None
+    """It also serves other people's programs, so it neither forks them nor touches their signal handlers."""
 
-    def read(self, text: str, charset: str, url: str) -> Contents | None:
-        """None if the page was too much for it."""
-        channel = (self._child or self._start()).channel
-        channel.send((text, charset, url))
-        channel.drain()
-        contents: Contents | Exception | None = channel.wait()
-        if isinstance(contents, dict):
-            return contents
-        self.close()
-        return None
+    def __init__(self) -> None:
+        self._channel: Channel | None = None
+        self._owner = os.getpid()
+
+    def call(self, function: str, *arguments: object, cpu_seconds: float, **keywords: object) -> Any:
+        """What the function "module:name" returns, or None if that was too much for the process."""
+        result = None
+        try:
+            channel = self._channel if self._channel and self._owner == os.getpid() else self._start()
+            channel.send((function, arguments, keywords, cpu_seconds))
+            channel.drain()
+            result = None if isinstance(reply := channel.wait(), Exception) else reply
+        finally:
+            if result is None:  # after Ctrl-C too, or this page's reply would be taken for the next one's
+                self.close()
+        return result
 
     def close(self) -> None:
-        if self._child:
-            self._child.end(kill=True)
-        self._child = None
+        if self._channel:
+            self._end()
+        self._channel = None
 
-    def _start(self) -> child.Child:
-        self._child = child.start(child.in_new_interpreter(f"{__name__}:main"))
-        if self._child.channel.wait() != _READY:
+    def _start(self) -> Channel:
+        self.close()
+        ours, theirs = socket.socketpair()
+        with theirs:
+            command, null = child.command(f"{__name__}:main", theirs.fileno()), subprocess.DEVNULL
+            process = subprocess.Popen(command, stdin=null, stdout=null, stderr=null, pass_fds=[theirs.fileno()])
+        self._channel, self._owner = Channel(ours), os.getpid()
+        self._end = weakref.finalize(self, _end, process, self._channel, self._owner)
+        if self._channel.wait() != _READY:
             raise CommandError(f"The text extractor does not start; run `{sys.executable} -m {__name__}` to see why.")
-        return self._child
+        return self._channel
+
+
+def _end(process: subprocess.Popen[bytes], channel: Channel, owner: int) -> None:
+    channel.close()
+    if owner == os.getpid():  # after a fork, the process is still the parent's
+        process.kill()
+    process.wait()
 
 
 def main(channel: Channel) -> None:
@@ -54,9 +75,11 @@ def main(channel: Channel) -> None:
     signal.signal(signal.SIGPROF, signal.SIG_DFL)  # which kills
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the export, which would otherwise blame the page
     channel.send(_READY)
-    while page := channel.wait():
-        signal.setitimer(signal.ITIMER_PROF, BASE_CPU_SECONDS + len(page[0]) / CHARS_PER_CPU_SECOND)
-        contents = from_tree(*page)
+    while request := channel.wait():
+        name, arguments, keywords, cpu_seconds = request
+        function = resolve_name(name)
+        signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
+        result = function(*arguments, **keywords)
         signal.setitimer(signal.ITIMER_PROF, 0)
-        channel.send(contents)
+        channel.send(result)
         channel.drain()

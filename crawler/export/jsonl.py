@@ -1,11 +1,12 @@
-"""Pages, or their changes, as JSON Lines."""
+"""Records as JSON Lines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 
-from crawler.export.compression import Compression
-from crawler.export.job import Export
+from crawler.export.encoder import Encoder
+from crawler.export.shard_export import ShardExport
 from crawler.json_lines import json_line
 
 
-def chunks(export: Export, compression: Compression, filename: str | None) -> Iterator[bytes]:
-    return compression.pack(export.encoded(lambda shard: map(json_line, shard.records())))
+class JsonLines(Encoder):
+    def encode(self, shard: ShardExport) -> Iterable[bytes]:
+        return map(json_line, shard.records())

@@ -29,12 +29,16 @@ class Output:
         self.target: Path | None = None  # past all symlinks
         self.is_file = False  # one that is made or replaced
         self._descriptor: int | None = None
+        self._draft: Path | None = None
         if name is not None:
             with self._explained():
                 self._look_at(name)
 
     def write(self, chunks: Iterable[bytes], *, is_binary: bool, confirmed: bool) -> None:
-        """If `confirmed`, it returns only once a stream's bytes are on the disk, or its reader has taken them."""
+        """A file stays a draft until `commit`, and `close` removes a draft.
+
+        If `confirmed`, it returns only once a stream's bytes are on the disk, or its reader has taken them.
+        """
         with ExitStack() as cleanup:
             with self._explained():
                 file = self._open(cleanup)
@@ -48,9 +52,16 @@ class Output:
             with self._explained():
                 if confirmed or self.is_file:
                     _confirm(file)
-                if self.is_file and self.target:
-                    os.replace(file.name, self.target)
-                    sync(self.target.parent)
+
+    def commit(self) -> None:
+        if self._draft and self.target:
+            with self._explained():
+                self._draft.replace(self.target)
+                sync(self.target.parent)
+
+    def close(self) -> None:
+        if self._draft:
+            self._draft.unlink(missing_ok=True)
 
     def _look_at(self, name: str) -> None:
         self.target, self._descriptor = Path(os.path.realpath(name)), _descriptor_named(name)
@@ -74,9 +85,8 @@ class Output:
         if not (self.is_file and self.target):
             stream = self.name if self._descriptor is None else os.dup(self._descriptor)
             return cleanup.enter_context(FileIO(stream, "w"))
-        draft = self.target.with_name(f"{self.target.name[:_DRAFT_STEM_CHARS]}.{os.urandom(4).hex()}.part")
-        cleanup.callback(draft.unlink, missing_ok=True)
-        file = cleanup.enter_context(FileIO(draft, "x"))
+        self._draft = self.target.with_name(f"{self.target.name[:_DRAFT_STEM_CHARS]}.{os.urandom(4).hex()}.part")
+        file = cleanup.enter_context(FileIO(self._draft, "x"))
         copy_ownership(self.target, file.fileno())
         return file
 

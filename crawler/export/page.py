@@ -1,10 +1,13 @@
 """A page as programs and exports see it."""
 
 import base64
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from crawler.export import fields
+from crawler.export.contents import Contents
 from crawler.web import charsets, directives, media
 from crawler.web.urls import origin_of
 from storage.pages.records import StoredPage
@@ -38,6 +41,12 @@ class Page:
         """The body, decoded as a browser would."""
         return charsets.read(self.body, self.content_type).text
 
+    def extract(self) -> Contents:
+        """The fields of `export --text`. Raises CrawlError for a PDF if the extra `pdf` is not installed."""
+        from crawler.export.extractor import contents_of  # which is slow to import
+
+        return contents_of(self)
+
 
 def as_datetime(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
@@ -64,15 +73,17 @@ def page_from(stored: StoredPage) -> Page:
     )
 
 
-_PAGE_FIELDS = [field.name for field in fields(Page) if field.name != "body"]
+def page_record(page: Page, names: tuple[str, ...] = fields.WITH_BODY, found: Mapping[str, Any] = {}) -> dict[str, Any]:
+    """`found` has those of `fields.TEXT`, and with them the charset."""
+    if names == fields.WITH_BODY:  # which has either `body` or `body_base64`
+        return {name: getattr(page, name) for name in fields.PAGE} | _body_fields(page)
+    if "body" in names or "body_base64" in names:
+        found = dict.fromkeys(fields.BODY) | _body_fields(page) | dict(found)
+    return {name: found[name] if name in found else getattr(page, name) for name in names}
 
 
-def page_record(page: Page) -> dict[str, Any]:
+def _body_fields(page: Page) -> dict[str, Any]:
     if media.is_text(media.media_type(page.content_type, page.body)):
         body = charsets.read(page.body, page.content_type)
-        return record_without_body(page) | {"charset": body.charset, "body": body.text}
-    return record_without_body(page) | {"charset": None, "body_base64": base64.b64encode(page.body).decode()}
-
-
-def record_without_body(page: Page) -> dict[str, Any]:
-    return {name: getattr(page, name) for name in _PAGE_FIELDS}
+        return {"charset": body.charset, "body": body.text}
+    return {"charset": None, "body_base64": base64.b64encode(page.body).decode()}

@@ -3,20 +3,31 @@
 from msgspec import Struct
 
 from crawler.web.directives import OPT_OUTS
+from storage.db.keys import SHARDS, hash_of, shard_of
 from storage.pages.records import Page
 
 
 class Selection(Struct, frozen=True):
     """The fields are named as the flags of `export`, and a cursor keeps them under these names."""
 
-    site: str | None = None
+    site: tuple[str, ...] = ()  # sorted, as is `language`
     all: bool = False
     purpose: str | None = None
     unique: bool = False
     since: int | None = None  # in whole seconds, as records give times
+    language: tuple[str, ...] = ()
+    dedupe: str | None = None
+
+    @property
+    def shards(self) -> list[int]:
+        return sorted(set(map(shard_of, self.site)) or range(SHARDS))
+
+    @property
+    def site_keys(self) -> set[bytes]:
+        return set(map(hash_of, self.site))
 
     def admits(self, page: Page) -> bool:
-        """But for `site` and `unique`, which the store applies."""
+        """But for `site` and `unique`, which the store applies, and for the filters that need the text."""
         is_old = self.since is not None and page.fetched_at < self.since
         return not (is_old or self.exclusion(*page.standing))
 
@@ -29,3 +40,15 @@ class Selection(Struct, frozen=True):
         if not self.all and "noindex" in directives:
             return "noindex"
         return min(OPT_OUTS[self.purpose].intersection(directives), default=None) if self.purpose else None
+
+
+def rank_among_duplicates(page: Page, canonical: str | None) -> int:
+    """The lowest is kept. The order of the faults is that of their weight."""
+    faults = (
+        Selection().exclusion(*page.standing) is not None,
+        page.truncated,
+        canonical not in (None, page.url),
+        canonical is None,
+        "?" in page.url,
+    )
+    return sum(fault << (31 - place) for place, fault in enumerate(faults)) + len(page.url)

@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterable, Iterator
 from http.client import responses
 from io import BytesIO
-from typing import Any
+from uuid import uuid4
 
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 from crawler.export.compression import Compression
-from crawler.export.job import Export
+from crawler.export.encoder import Encoder
 from crawler.export.page import Page
+from crawler.export.request import Export
+from crawler.export.shard_export import ShardExport
 from crawler.text import printable, timestamp
 from crawler.version import VERSION
 from crawler.web.urls import escape_non_ascii
@@ -23,42 +25,59 @@ _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")  # RFC 9110 section 5.6.2
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")  # RFC 9110 section 5.5 lets a space stand for these
 
 
-def chunks(export: Export, compression: Compression, filename: str | None) -> Iterator[bytes]:
-    writer = WARCWriter(None, gzip=False, warc_version="1.1")
-    info = writer.create_warcinfo_record(
-        filename and printable(filename),
-        {
-            "software": f"sitewalk/{VERSION}",
-            "format": "WARC File Format 1.1",
-            "robots": "obey",
-            "description": f"Bodies are decoded. Headers that described their transfer begin with {SET_ASIDE}",
-        },
-    )
-    info_id = info.rec_headers["WARC-Record-ID"]
-    yield from compression.pack_each([_serialized(writer, info)])
-    yield from export.encoded(lambda shard: compression.pack_each(_responses(shard.pages(), info_id)))
+class Warc(Encoder):
+    description = f"Bodies are decoded. Headers that described their transfer begin with {SET_ASIDE}"
 
+    def __init__(self, export: Export, compression: Compression) -> None:
+        super().__init__(export, compression)
+        self.writer = WARCWriter(None, gzip=False, warc_version="1.1")
+        # A record is made before its file is known, so it can name the warcinfo only if there is just one.
+        self._info_id = "" if export.max_file_bytes else f"<{uuid4().urn}>"
 
-def _responses(pages: Iterable[Page], info_id: str) -> Iterator[bytes]:
-    writer = WARCWriter(None, gzip=False, warc_version="1.1")
-    for page in pages:
-        fields = {
-            "WARC-Type": "response",
-            "WARC-Date": timestamp(page.fetched_at.timestamp()),
-            "WARC-Warcinfo-ID": info_id,
-            "WARC-IP-Address": page.address,
-            "WARC-Truncated": "unspecified" if page.truncated else "",  # the store does not keep the reason
-        }
-        status = f"{page.status} {responses.get(page.status, 'Unknown')}"
-        record = writer.create_warc_record(
-            page.url,
-            "response",
-            BytesIO(page.body),
-            len(page.body),
-            warc_headers_dict={name: value for name, value in fields.items() if value},
-            http_headers=StatusAndHeaders(status, _headers(page), "HTTP/1.1"),
+    def encode(self, shard: ShardExport) -> Iterable[bytes]:
+        return self.compression.pack_each(map(self._serialized, self.records(shard)))
+
+    def file(self, blocks: Iterable[bytes], filename: str | None) -> Iterator[bytes]:
+        info = self.writer.create_warcinfo_record(
+            filename and printable(filename),
+            {
+                "software": f"sitewalk/{VERSION}",
+                "format": "WARC File Format 1.1",
+                "robots": "obey",
+                "description": self.description,
+            },
         )
-        yield _serialized(writer, record)
+        if self._info_id:
+            info.rec_headers.replace_header("WARC-Record-ID", self._info_id)
+        yield from self.compression.pack_each([self._serialized(info)])
+        yield from blocks
+
+    def records(self, shard: ShardExport) -> Iterator[object]:
+        for page in shard.pages():
+            fields = {
+                "WARC-Type": "response",
+                "WARC-Date": timestamp(page.fetched_at.timestamp()),
+                "WARC-IP-Address": page.address,
+                "WARC-Truncated": "unspecified" if page.truncated else "",  # the store does not keep the reason
+            }
+            status = f"{page.status} {responses.get(page.status, 'Unknown')}"
+            yield self.writer.create_warc_record(
+                page.url,
+                "response",
+                BytesIO(page.body),
+                len(page.body),
+                warc_headers_dict=self.with_info_id(fields),
+                http_headers=StatusAndHeaders(status, _headers(page), "HTTP/1.1"),
+            )
+
+    def with_info_id(self, fields: dict[str, str]) -> dict[str, str]:
+        """And without the empty ones."""
+        return {name: value for name, value in (fields | {"WARC-Warcinfo-ID": self._info_id}).items() if value}
+
+    def _serialized(self, record: object) -> bytes:
+        self.writer.out = buffer = BytesIO()
+        self.writer.write_record(record)
+        return buffer.getvalue()
 
 
 def _headers(page: Page) -> list[tuple[str, str]]:
@@ -77,9 +96,3 @@ def _in_ascii(value: str) -> str:
     """pywb cannot replay raw UTF-8, and warcio would escape all of such a value, a URL's own punctuation included."""
     value = _CONTROL.sub(" ", value)
     return value if value.isascii() else escape_non_ascii(value.encode("latin-1"))
-
-
-def _serialized(writer: Any, record: Any) -> bytes:
-    writer.out = buffer = BytesIO()
-    writer.write_record(record)
-    return buffer.getvalue()

@@ -60,8 +60,13 @@ def fork(main: Main, connection: socket.socket) -> int:
 
 def in_new_interpreter(name: str) -> Main:
     """The function "module:name", for a parent that has stores open or threads running."""
+    return lambda channel: os.execv(sys.executable, command(name, channel.fileno()))
+
+
+def command(name: str, descriptor: int) -> list[str]:
+    """The command line that runs the function "module:name" with a channel on this socket."""
     # -P keeps a `crawler` folder in the working directory from being imported in our place.
-    return lambda channel: os.execv(sys.executable, [sys.executable, "-P", "-m", __name__, name, str(channel.fileno())])
+    return [sys.executable, "-P", "-m", __name__, name, str(descriptor)]
 
 
 def _run(main: Main, connection: socket.socket) -> NoReturn:

@@ -18,6 +18,10 @@ def shard_of(site: str) -> int:
     return hash_of(site)[0] % SHARDS
 
 
+def page_key(site: str, url: str) -> bytes:
+    return hash_of(site) + hash_of(url)
+
+
 def shards_for(site: str | None) -> range | list[int]:
     """With no site, all of them."""
     return [shard_of(site)] if site else range(SHARDS)

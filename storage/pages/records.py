@@ -50,6 +50,11 @@ class Page(Struct, array_like=True):
         return self.status, self.all_directives, self.soft_404
 
     @property
+    def has_changed(self) -> bool:
+        """Since its URL was first stored."""
+        return len(self.own_sequences) > 1
+
+    @property
     def sequences(self) -> set[int]:
         """Under which it stands in the list of changes."""
         return self.own_sequences | ({self.relisted} if self.relisted else set())

@@ -8,7 +8,7 @@ duplicate in or put it out. The writer cannot know which, since that depends on 
 under a new sequence number, and the reader walks on from there.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import chain
 from typing import Literal
 
@@ -42,14 +42,14 @@ class Span(Struct, frozen=True):
     exclusion: Exclusion
     unique: bool = False
 
-    def changes(self, site_key: bytes, damage: Damage) -> Iterator[Upsert | Deletion]:
-        """An empty `site_key` stands for all sites."""
+    def changes(self, site_keys: Collection[bytes], damage: Damage) -> Iterator[Upsert | Deletion]:
+        """Of these sites or, if there are none, of all."""
         for row, key in self.shard.environment.scan(self.shard.tables.changes, start=number(self._start + 1)):
             if (sequence := int.from_bytes(row)) > self.until:
                 return
             change = None
             with damage:
-                change = self._change_at(sequence, key) if key.startswith(site_key) else None
+                change = self._change_at(sequence, key) if not site_keys or key[:HASH_BYTES] in site_keys else None
             if change:
                 yield change
 

@@ -21,21 +21,23 @@ from storage.shards.damage import Damage
 from storage.shards.page_writer import PageWriter
 from storage.shards.tables import GOOD, META, TABLE_NAMES, Meta, ShardTables, load_meta, next_duplicate
 
+_UNREAD = Body("zstd", b"", 0), b""
+
 
 class Shard:
     def __init__(self, path: Path, *, writable: bool, lock: bool = True) -> None:
         self.environment = Environment(path, TABLE_NAMES, writable=writable, lock=lock)
         self.tables = ShardTables(*self.environment.tables.values())
 
-    def page(self, key: bytes) -> StoredPage | None:
-        """Raises DamagedBody."""
+    def page(self, key: bytes, with_body: bool = True) -> StoredPage | None:
+        """Raises DamagedBody. Without `with_body` the body is not read, and an empty one stands for it."""
         with self.environment.read() as transaction:
             if (page := load(transaction, self.tables.pages, key, Page)) is None:
                 return None
             body_key = key[:HASH_BYTES] + page.digest
-            value = transaction.get(body_key, db=self.tables.bodies)
+            value = transaction.get(body_key, db=self.tables.bodies) if with_body else None
             first = next((url.decode() for _, url in under(transaction, self.tables.body_refs, body_key + GOOD)), None)
-        if not (whole := whole_body(value, page.digest)):
+        if not (whole := whole_body(value, page.digest) if with_body else _UNREAD):
             raise DamagedBody(
                 f"The stored body of {page.url} is damaged; fetch it again with `sitewalk crawl --recrawl`, "
                 f"or restore {self.environment.path} from a copy."
@@ -49,6 +51,7 @@ class Shard:
         damage: Damage,
         unique: bool = False,
         passed_over: Callable[[Page], None] = lambda _: None,
+        with_body: bool = True,
     ) -> Iterator[StoredPage]:
         """With `unique`, the first wanted page of each body."""
         for key, value in self.environment.scan(self.tables.pages, hash_of(site) if site else b""):
@@ -58,7 +61,7 @@ class Shard:
                     passed_over(page)
                 # Looking back only as far as the nearest wanted duplicate keeps a body with many pages linear.
                 elif not (unique and any(map(wanted, self.duplicates(key[:HASH_BYTES], page, later=False)))):
-                    stored = self.page(key)
+                    stored = self.page(key, with_body)
             # A running crawl may have changed it between the two reads.
             if stored and wanted(stored.page):
                 yield stored

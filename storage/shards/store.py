@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from storage.counters import Counters
-from storage.db.keys import SHARDS, hash_of, shard_of, shards_for
+from storage.db.keys import SHARDS, hash_of, page_key, shard_of, shards_for
 from storage.directory import CrawlDirectory
 from storage.frontier.site_state import SiteState
 from storage.pages.records import Page, StoredPage
@@ -29,7 +29,10 @@ class PageStore:
         return [self.shard(index) for index in range(SHARDS)]
 
     def get(self, site: str, url: str) -> StoredPage | None:
-        return self.shard(shard_of(site)).page(hash_of(site) + hash_of(url))
+        return self.shard(shard_of(site)).page(page_key(site, url))
+
+    def page_record(self, site: str, url: str) -> Page | None:
+        return self.shard(shard_of(site)).page_record(page_key(site, url))
 
     def scan(self, site: str | None, wanted: Callable[[Page], bool], *, unique: bool = False) -> Iterator[StoredPage]:
         """Raises DamagedBody, after the last page that is whole."""

@@ -78,6 +78,20 @@ def test_python_has_the_same_filters(crawl):
         ("--since 2h --changes cursor", 2, "leave out --since"),
         ("--text -o x.warc.gz", 2, "leave out --text"),
         ("--format warc --changes cursor", 2, "deletion"),
+        ("--dedupe text --changes cursor", 2, "use --unique"),
+        ("--links --changes cursor", 2, "deletion"),
+        ("--links --text", 2, "leave out --text"),
+        ("--links -o x.wet", 2, "link graph"),
+        ("--fields url -o x.warc", 2, "leave out --fields"),
+        ("--fields url,titel", 2, "did you mean title"),
+        ("--links --fields site", 2, "choose from from, to"),
+        ("--fields ,", 2, "empty list"),
+        ("--language de,xx", 2, "'xx'"),
+        ("--shard-size 1MB", 2, "name them with -o"),
+        ("--shard-size 500 -o x", 2, "1kB or more"),
+        ("--site a.example --site b.example", 1, "no site 'b.example'"),
+        ("-o x.CSV.gz", 2, "no .csv file"),
+        ("-o x.parquet.gz", 2, "compressed by itself"),
         ("-o x.jsonl.ZIP", 2, "no .zip file"),
         ("-o x.tar.gz", 2, "no .tar.gz file"),
         ("-o same --changes same", 2, "a file of its own"),
@@ -104,6 +118,10 @@ def test_a_cursor_from_before_unique_holds_and_keeps_to_its_filters(crawl, tmp_p
     assert export(crawl, "--changes", cursor).stdout == ""
     with pytest.raises(CommandError, match="made with no filter"):
         export(crawl, "--changes", cursor, "--unique")
+    cursor.write_text(json.dumps(json.loads(cursor.read_text()) | {"of": {"site": "a.example"}}))
+    assert export(crawl, "--changes", cursor, "--site", ROOT).stdout == ""
+    with pytest.raises(CommandError, match=r"made with --site a\.example;"):
+        export(crawl, "--changes", cursor)
 
 
 @pytest.mark.parametrize(

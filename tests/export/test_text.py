@@ -4,10 +4,14 @@ import json
 
 import pytest
 
+from crawler.extract.fingerprints import simhash, text_digest
+from tests.extract.pdfs import pdf_of
 from tests.fixtures import ROOT, answer, export, stock
 
 PROSE = "Crawlers fetch pages so that search engines can index them."
-ARTICLE = f"""<html lang="en_GB"><title> A &amp;\n B </title><base href="/docs/"><link rel="Canonical" href="one">
+ARTICLE = f"""<html lang="en_GB"><title> A &amp;\n B </title>
+<meta name=description content="About crawlers"><meta property=article:published_time content=2024-03-01T10:00+01:00>
+<base href="/docs/"><link rel="Canonical" href="one">
 <script>var hidden</script><nav><a href="/"><img alt="Home"></a></nav>
 <h1>Head</h1><p>{PROSE}</p><pre>if a:\n    b()</pre>
 <ul><li><p>See <a href="two#x" rel="ugc nofollow">the <b>next</b></a>
@@ -25,6 +29,8 @@ ANSWERS = [
     answer("xhtml", f'<html xml:lang="de"><script src="a"/><p>{PROSE}</p></html>', kind="application/xhtml+xml"),
     answer("plain", "a <b>\n  c", ("Content-Language", "fr, en"), kind="text/plain"),
     answer("pdf", b"%PDF-\xff", ("Link", '</a>; rel="next", </b>; rel="canonical"'), kind="application/pdf"),
+    answer("paper", pdf_of(PROSE, "On crawlers"), kind="application/pdf"),
+    answer("rel", "<a href=/x rel='UGC,me'>X</a> <a href=/x rel='me external'>X</a> <a href=/x rel=nofollow>X</a>"),
     answer("moved", "", ("Location", "/article"), status=301),
     answer("gone", "<title>Lost</title><p>Not here", status=404),
     *(answer(path, f"<title>T</title><a href=/x>{PROSE}</a><script>no</script>{it}") for path, it in COSTLY.items()),
@@ -36,16 +42,18 @@ def exported(tmp_path_factory):
     return export(stock(tmp_path_factory.mktemp("text") / "crawl", *ANSWERS), "--text", "--all")
 
 
-def link(path, text, nofollow=False):
-    return {"url": ROOT + path, "text": text, "nofollow": nofollow}
+def link(path, text, nofollow=False, rel=""):
+    return {"url": ROOT + path, "text": text, "nofollow": nofollow, "rel": rel.split()}
 
 
 EXPECTED = {
     "article": {
         "title": "A & B",
         "language": "en-GB",
+        "description": "About crawlers",
+        "published_at": "2024-03-01T09:00:00Z",
         "canonical": ROOT + "docs/one",
-        "links": [link("", "Home"), link("docs/two", "the next", nofollow=True)],
+        "links": [link("", "Home"), link("docs/two", "the next", nofollow=True, rel="ugc nofollow")],
         "text": f"Head\n\n{PROSE}\n\nif a:\n    b()\n\n  See the next",
     },
     "marked": {"title": None, "text": f"Head\n\n{PROSE}", "language": None, "canonical": None},
@@ -54,6 +62,8 @@ EXPECTED = {
     "xhtml": {"text": PROSE, "language": "de"},
     "plain": {"title": None, "text": "a <b>\n  c", "language": "fr", "links": []},
     "pdf": {"text": "", "charset": None, "canonical": ROOT + "b"},
+    "paper": {"title": "On crawlers", "text": PROSE, "text_digest": text_digest(PROSE), "simhash": simhash(PROSE)},
+    "rel": {"links": [link("x", "X", rel="ugc me external"), link("x", "X", nofollow=True, rel="nofollow")]},
     "moved": {"text": "", "redirect_to": ROOT + "article"},
     "gone": {"title": "Lost", "text": "Not here", "status": 404},
 }

@@ -6,11 +6,13 @@ import shutil
 import pytest
 
 from crawler.errors import CommandError
+from crawler.export import fields
 from crawler.export.delivered import _hash
+from crawler.extract.fingerprints import text_digest
 from crawler.extract.html import from_tree
 from storage.pages import bodies
 from storage.pages.records import Removal
-from tests.fixtures import NOON, ROOT, answer, export, stock
+from tests.fixtures import FRENCH, GERMAN, NOON, ROOT, answer, export, stock
 
 
 def version(text="It costs 19.99 euros.", link="/next", title="Teapot", noise=0, headers=()):
@@ -41,6 +43,19 @@ def test_a_clock_a_pixel_and_a_token_are_no_change_and_hide_none(told):
         {"headers": [("X-Robots-Tag", "noai")]},
     ):
         assert told(version(**change)) == told(version()) == ["changed"]
+
+
+def test_a_page_that_leaves_the_language_is_deleted_even_if_few_fields_are_asked_for(tmp_path):
+    def told(*revisions):
+        flags = "--language", "de", "--fields", "text_digest", "--changes", tmp_path / "cursor"
+        return list(map(json.loads, export(stock(tmp_path / "crawl", *revisions), *flags).stdout.splitlines()))
+
+    new = {"change": "new", "url": ROOT + "a", "text_digest": text_digest(GERMAN)}
+    assert told(answer("a", GERMAN), answer("b", FRENCH), answer("c", GERMAN + "!"))[0] == new
+    assert told(answer("a", FRENCH), answer("c", GERMAN), answer("d", FRENCH)) == [
+        {"change": "deleted", "url": ROOT + "a", "reason": "language"},
+        new | {"change": "changed", "url": ROOT + "c"},
+    ]
 
 
 def test_a_page_that_was_deleted_comes_back_with_the_same_text(told):
@@ -88,4 +103,5 @@ def test_an_age_that_stands_by_itself_is_no_change(text, is_change):
 
 def hash_of(put):
     content = bodies.verified(put.body, put.page.digest)
-    return _hash(from_tree(content.decode(), "utf-8", put.page.url), content)
+    record = from_tree(content.decode(), "utf-8", put.page.url, fields.TEXT)
+    return _hash(record | {"text_digest": text_digest(record["text"])}, content)

@@ -3,7 +3,7 @@
 import os
 import random
 import tempfile
-from collections import Counter, defaultdict
+from collections import defaultdict
 from contextlib import closing
 from itertools import chain, pairwise
 from pathlib import Path
@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from bench.simulation.crawl import SimulatedCrawl
-from crawler.export.job import Export, ShardExport
-from crawler.export.page import page_record
+from crawler.export.request import Export, Tally
 from crawler.export.selection import Selection
+from crawler.export.shard_export import ShardExport
 from crawler.settings.model import Settings
 from crawler.supervisor.revisit import MAX_DOUBLINGS
 from crawler.web.domains import registered_domain
@@ -143,10 +143,7 @@ def test_a_month_of_changes_outages_and_crashes(queue, store, seed):
         nonlocal cursor
         until, damage = store.positions(), Damage()
         export = Export(store.directory.path, Selection(), until, cursor, only_changes=True)
-        parts = [
-            ShardExport(export, shard, it, page_record, Counter(), damage)
-            for it, shard in enumerate(store.all_shards())
-        ]
+        parts = [ShardExport(export, store, it, None, Tally(), damage) for it in export.selection.shards]
         for record in chain.from_iterable(part.records() for part in parts):
             if record["change"] == "deleted":
                 index.pop(record["url"], None)

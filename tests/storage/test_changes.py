@@ -59,7 +59,7 @@ class Indexer:
     def read(self, meanwhile=(), is_killed=False):
         until, told, meanwhile = self.shard.sequence(), [], iter(meanwhile)
         span, damage = Span(self.shard, self.cursor, until, self.selection.exclusion, self.selection.unique), Damage()
-        for change in span.changes(hash_of(self.site), damage):
+        for change in span.changes([hash_of(self.site)], damage):
             if isinstance(change, Deletion):
                 self.index.pop(change.url, None)
                 told.append((change.url, "deleted", change.reason))

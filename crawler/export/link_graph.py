@@ -1,0 +1,41 @@
+"""The records of `export --links`."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+from crawler.web.url_noise import without_noise
+from crawler.web.urls import origin_of
+from storage.pages.records import Page
+from storage.shards.store import PageStore
+
+MAX_REDIRECTS = 20  # as the Fetch standard
+_REMEMBERED_TARGETS = 4096  # a site's pages come together, and share most of their links
+
+
+class LinkGraph:
+    def __init__(self, store: PageStore) -> None:
+        self._store = store
+        self._end_of = lru_cache(_REMEMBERED_TARGETS)(self._end_of_redirects)
+
+    def records(self, url: str, links: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+        for link in links:
+            implied = ["nofollow"] if link["nofollow"] and "nofollow" not in link["rel"] else []
+            yield {"from": url, "to": self._end_of(link["url"]), "text": link["text"], "rel": link["rel"] + implied}
+
+    def _end_of_redirects(self, start: str) -> str:
+        """A loop has no end, so a link into one stays as it is."""
+        url = start
+        for _ in range(MAX_REDIRECTS + 1):
+            # The crawl fetches no spelling with tracking or a session id once it knows the plain one.
+            page = self._stored(url) or (self._stored(plain) if (plain := without_noise(url)) != url else None)
+            if not (page and page.redirect_to):
+                return page.url if page else url
+            url = page.redirect_to
+        return start
+
+    def _stored(self, url: str) -> Page | None:
+        with suppress(ValueError):  # a damaged record is reported where it is exported
+            return self._store.page_record(origin_of(url).site, url)
+        return None
