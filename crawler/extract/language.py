@@ -7,7 +7,8 @@ import pycld2
 SAMPLES, SAMPLE_CHARS = 8, 1000  # of a longer text, so that the cost is bounded and a preface does not decide
 MIN_LETTER_BYTES = 25  # in UTF-8: about five words, or eight Chinese characters
 MIN_PERCENT = 20  # of those bytes
-MIN_SCORE = 300  # prose has about 1,000; program code and random letters have far less
+MIN_SCORE = 200  # prose has from this, in Spanish, to 3,000; program code and random letters mostly have less
+MIN_GUESS_CHARS = 80  # on less, a guess that CLD2 would not make by itself is often wrong
 
 # CLD2 has two withdrawn codes and one with a script. Its Norwegian is Bokmål, and Tagalog stands for Filipino.
 _ALIASES = {"iw": "he", "jw": "jv", "zh-Hant": "zh", "in": "id", "ji": "yi", "mo": "ro", "nb": "no", "fil": "tl"}
@@ -26,8 +27,8 @@ _URL = re.compile(r"https?://[!-~]+")  # it would count as English
 def detected_language(text: str) -> str | None:
     """The ISO 639 code of the language that most of the text is in. None if it is too short or not like any."""
     sample = _URL.sub(" ", _REFUSED.sub(" ", _sample(text)))
-    # CLD2's own verdict is "unreliable" for much Russian and Chinese that has a few Latin words in it.
-    _, letter_bytes, guesses = pycld2.detect(sample, isPlainText=True, bestEffort=True)
+    # Unless told to guess, CLD2 gives up on much Russian and Chinese that has a few Latin words in it.
+    _, letter_bytes, guesses = pycld2.detect(sample, isPlainText=True, bestEffort=len(sample) >= MIN_GUESS_CHARS)
     name, _, percent, score = max(guesses, key=lambda guess: guess[2])
     is_sure = letter_bytes >= MIN_LETTER_BYTES and percent >= MIN_PERCENT and score >= MIN_SCORE
     return _CODE_OF_NAME.get(name.lower()) if is_sure else None

@@ -17,7 +17,7 @@ MAX_DESCRIPTION_CHARS = 1000
 MAX_DISAGREEMENT = timedelta(days=1)  # pages often give one moment twice, and once in the wrong zone
 MAX_DATES = 200  # of one kind; a page that has more is a list
 MAX_OWN_DATES = 10  # in the body, outside its asides
-MAX_ANCESTORS = 40
+MAX_ANCESTORS, MAX_CLASS_CHARS = 40, 500  # these bound the cost of a date's surroundings
 MAX_BYLINE_CHARS = 200  # a time among more words is one that the text speaks of
 
 _Item = dict[str, Any]  # of JSON-LD
@@ -208,4 +208,5 @@ def _lineage(element: ElementNode) -> Iterator[ElementNode]:
 
 
 def _label(element: ElementNode) -> str:
-    return _TOPIC.sub("", " ".join(filter(None, map(element.getattr, ("class", "id", "itemprop")))).lower())
+    label = " ".join(filter(None, map(element.getattr, ("itemprop", "id", "class"))))
+    return _TOPIC.sub("", label[:MAX_CLASS_CHARS].lower())
