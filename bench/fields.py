@@ -12,6 +12,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import date
+from importlib import import_module
 from pathlib import Path
 
 import click
@@ -19,6 +20,7 @@ from resiliparse.parse.html import HTMLTree
 
 from bench.nginx import HANDBOOK
 from bench.report import print_table
+from crawler.extract import language
 from crawler.extract.language import detected_language, language_code
 from crawler.extract.metadata import published_at, published_locally
 from crawler.extract.tree import select
@@ -34,11 +36,14 @@ Labelled = tuple[bytes, object]  # a page, and its date if it has one
 @click.command()
 @click.option("--handbook", type=_FOLDER, default=HANDBOOK if HANDBOOK.is_dir() else None, help="Its html folder.")
 @click.option("--paragraphs", default=200, type=click.IntRange(1), help="The most to take of each translation.")
+@click.option("--detector", type=click.Choice(["cld2", "langid"]), help="In place of this platform's.")
 @click.option("--htmldate", type=_FOLDER, help="A copy of htmldate's repository.")
 @click.option("--wcxb", type=_FOLDER, help="A split of WCXB, with the folders html and ground-truth.")
-def main(handbook: Path | None, paragraphs: int, htmldate: Path | None, wcxb: Path | None) -> None:
+def main(handbook: Path | None, paragraphs: int, detector: str | None, htmldate: Path | None, wcxb: Path | None) -> None:
     if not (handbook or htmldate or wcxb):
         raise click.ClickException("This needs Debian's debian-handbook, or --htmldate, or --wcxb.")
+    if detector:
+        language.detector = import_module(f"crawler.extract.{detector}")
     if handbook:
         print_table([["language", "paragraphs", "right", "null", "wrong", "CPU ms"], *_languages(handbook, paragraphs)])
         print()

@@ -1,8 +1,10 @@
 import sys
+from importlib import import_module
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from crawler.extract import language
 from crawler.extract.language import detected_language, language_code
 
 TEXTS = {
@@ -17,6 +19,12 @@ TEXTS = {
 
 def test_a_sentence_gets_its_current_code():
     assert [detected_language(text) for text in TEXTS.values()] == list(TEXTS)
+
+
+def test_so_it_does_where_cld2_has_no_wheel(monkeypatch):
+    monkeypatch.setattr(language, "detector", import_module("crawler.extract.langid"))
+    assert [detected_language(text) for text in [*TEXTS.values(), "Home", "1234 " * 50]] == [*TEXTS, None, None]
+    assert [language_code(it) for it in ("DE", "nb", "zh-Hant", "zxx")] == ["de", "no", "zh", None]
 
 
 def test_what_is_too_short_or_no_prose_has_no_language():
