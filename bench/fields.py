@@ -39,7 +39,9 @@ Labelled = tuple[bytes, object]  # a page, and its date if it has one
 @click.option("--detector", type=click.Choice(["cld2", "langid"]), help="In place of this platform's.")
 @click.option("--htmldate", type=_FOLDER, help="A copy of htmldate's repository.")
 @click.option("--wcxb", type=_FOLDER, help="A split of WCXB, with the folders html and ground-truth.")
-def main(handbook: Path | None, paragraphs: int, detector: str | None, htmldate: Path | None, wcxb: Path | None) -> None:
+def main(
+    handbook: Path | None, paragraphs: int, detector: str | None, htmldate: Path | None, wcxb: Path | None
+) -> None:
     if not (handbook or htmldate or wcxb):
         raise click.ClickException("This needs Debian's debian-handbook, or --htmldate, or --wcxb.")
     if detector:
