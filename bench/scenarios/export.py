@@ -1,6 +1,9 @@
-"""How fast do real pages come out, and does the memory stay the same for more of them?"""
+"""How fast do real pages come out, from the cache and the disk, and does the memory stay the same for more?"""
 
 import gzip
+import os
+import subprocess
+import time
 from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
@@ -19,6 +22,7 @@ from crawler.web.urls import origin_of
 from storage.create import make_crawl
 from storage.db.keys import shard_of
 from storage.directory import CrawlDirectory
+from storage.files import DATA_FILE
 from storage.frontier.session import SiteSession
 from storage.pages.records import PutPage
 from storage.shards.store import PageStore
@@ -36,19 +40,25 @@ _HEADERS = [
 ]
 _PLAIN = "-o pages.jsonl"
 _RUNS = {
-    6: ["--text -o text.jsonl"],
-    FEW: [_PLAIN, "-o pages.jsonl.gz", "-o pages.warc", "-o pages.warc.gz"],
+    6: [
+        "--text -o text.jsonl",
+        "--fields url,text -o text.parquet",
+        "--fields url,text --dedupe near -o text.parquet",
+        "-o text.warc.wet.gz",
+        "--links -o links.jsonl",
+    ],
+    FEW: [_PLAIN, "-o pages.jsonl.gz", "-o pages.parquet", "-o pages.warc", "-o pages.warc.gz"],
     TIMED: [_PLAIN],
     MANY: [_PLAIN],
 }
 
 
 def run(folder: Path) -> list[Figure]:
-    pages_to_put = [_as_stored(file) for file in sorted(MANUAL.glob("*.html"))]
+    pages_to_put = [as_stored(file) for file in sorted(MANUAL.glob("*.html"))]
     figures = []
     costs: dict[tuple[int, str], Cost] = {}
     for stored, copies in pairwise([0, *_RUNS]):
-        _store(CrawlDirectory(folder / "crawl"), pages_to_put, range(stored, copies))
+        store(CrawlDirectory(folder / "crawl"), pages_to_put, range(stored, copies))
         for flags in _RUNS[copies]:
             *options, name = flags.split()
             cost = costs[copies, flags] = run_command(folder, "export", *options, str(output := folder / name))
@@ -62,6 +72,7 @@ def run(folder: Path) -> list[Figure]:
     growth = many.peak_anonymous_bytes / few.peak_anonymous_bytes
     return [
         *figures,
+        *_from_the_disk(folder),
         Figure(
             "JSON Lines, pages a second", TIMED * len(pages_to_put) / costs[TIMED, _PLAIN].seconds, "at least", 5000
         ),
@@ -69,7 +80,32 @@ def run(folder: Path) -> list[Figure]:
     ]
 
 
-def _as_stored(file: Path) -> PutPage:
+def _from_the_disk(folder: Path) -> list[Figure]:
+    """The store's megabytes a second, with the output thrown away."""
+    files = [it / DATA_FILE for it in CrawlDirectory(folder / "crawl").environments]
+    megabytes = sum(file.stat().st_size for file in files) / 1e6
+    _drop_from_the_cache(files)
+    began = time.monotonic()
+    subprocess.run(["cat", *files], stdout=subprocess.DEVNULL, check=True)
+    sequential = megabytes / (time.monotonic() - began)
+    cached = megabytes / run_command(folder, "export", "-o", os.devnull).seconds
+    _drop_from_the_cache(files)
+    cold = megabytes / run_command(folder, "export", "-o", os.devnull).seconds
+    return [
+        Figure(f"a store of {megabytes:,.0f} MB read by cat from the disk, MB a second", sequential),
+        Figure("exported from the kernel's cache, MB a second", cached),
+        Figure("exported from the disk, MB a second", cold),
+    ]
+
+
+def _drop_from_the_cache(files: list[Path]) -> None:
+    for path in files:
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def as_stored(file: Path) -> PutPage:
     """What a crawl makes of the page as nginx sends it."""
     data = gzip.compress(file.read_bytes(), 1)
     response = Response(200, _HEADERS, headers.by_name(_HEADERS), data, "127.0.0.1", arrived_at=1772373600)
@@ -79,11 +115,11 @@ def _as_stored(file: Path) -> PutPage:
     return put_page
 
 
-def _store(directory: CrawlDirectory, pages_to_put: list[PutPage], copies: range) -> None:
+def store(directory: CrawlDirectory, pages_to_put: list[PutPage], copies: range) -> None:
     make_crawl(directory)
-    with closing(PageStore(directory, writable=True)) as store:
+    with closing(PageStore(directory, writable=True)) as pages:
         for site in map("copy{}.example".format, copies):
-            session = SiteSession(shard := store.shard(shard_of(site)), site, visit=1)
+            session = SiteSession(shard := pages.shard(shard_of(site)), site, visit=1)
             for put_page in pages_to_put:
                 url = put_page.url.replace(_ORIGIN, f"https://{site}/")
                 session.revise(replace(put_page, page=replace(put_page.page, url=url)))

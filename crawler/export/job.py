@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
+from importlib import import_module
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,8 +17,13 @@ from crawler.export.request import Export, Tally
 from crawler.export.shard_export import ShardExport
 from crawler.process.pool import cores, run_in_pool
 from crawler.terminal import command_for
+from storage.db.compaction import size_of
+from storage.db.keys import SHARDS
+from storage.directory import CrawlDirectory
 from storage.reader import Reader
 from storage.shards.damage import Damage
+from storage.shards.read_ahead import reading_ahead, room_for_each
+from storage.shards.store import PageStore
 
 Encode = Callable[[ShardExport], Iterable[bytes]]
 BLOCK_BYTES = 2**17
@@ -26,6 +32,8 @@ _LEAST_BLOCKS_PER_FILE = 16
 
 def blocks(export: Export, encode: Encode, tally: Tally) -> Generator[bytes, None, None]:
     """All that `encode` makes of each shard. It runs in child processes, and no chunk of its output is split."""
+    if export.parses_pages:
+        import_module("crawler.export.extractor")  # once, for all the children
     if not export.selection.dedupe:
         yield from _encoded(export, encode, tally)
         return
@@ -39,7 +47,9 @@ def blocks(export: Export, encode: Encode, tally: Tally) -> Generator[bytes, Non
 
 
 def _encoded(export: Export, encode: Encode, tally: Tally) -> Generator[bytes, None, None]:
-    with closing(run_in_pool(partial(_read, export, encode), _shares(export, cores()))) as results:
+    room = room_for_each(min(cores(), len(export.selection.shards)))
+    shares = _shares(export, SHARDS if _waits_for_the_disk(export, room) else cores())
+    with closing(run_in_pool(partial(_read, export, encode, room), shares, len(shares))) as results:
         for _, result in results:
             if result is None:
                 check = command_for("check", export.path)
@@ -52,6 +62,12 @@ def _encoded(export: Export, encode: Encode, tally: Tally) -> Generator[bytes, N
                 tally.add(result)
 
 
+def _waits_for_the_disk(export: Export, room: int) -> bool:
+    """Shards that are too large for the cache are read at random, which goes faster with many requests at once."""
+    sizes = (size_of(CrawlDirectory(export.path).shard(index)) for index in export.selection.shards)
+    return not export.parses_pages and max(sizes) > room
+
+
 def _shares(export: Export, most: int) -> list[list[int]]:
     """The shards that can have something to give, in groups with about as many changes each."""
     changes = {it: export.until[it] - (export.since[it] if export.since else 0) for it in export.selection.shards}
@@ -61,22 +77,28 @@ def _shares(export: Export, most: int) -> list[list[int]]:
     return [share for share in shares if share]
 
 
-def _read(export: Export, encode: Encode, share: list[int], send: Callable[[bytes | Tally], None]) -> None:
+def _read(export: Export, encode: Encode, room: int, share: list[int], send: Callable[[bytes | Tally], None]) -> None:
     block_bytes = min(BLOCK_BYTES, (export.max_file_bytes or 2**62) // _LEAST_BLOCKS_PER_FILE)
     tally, damage = Tally(), Damage()
     with closing(Reader.open(export.path)) as reader, ExitStack() as cleanup:
         extractor = None
-        if export.extracted_fields or export.selection.dedupe:
+        if export.parses_pages:
             from crawler.export.extractor import Extractor  # which is slow to import
 
             extractor = cleanup.enter_context(closing(Extractor(tally.note)))
-        for index in share:
+        for place, index in enumerate(share):
             shard = ShardExport(export, reader.pages, index, extractor, tally, damage)
-            for block in _in_blocks(encode(shard), block_bytes):
-                send(block)
+            with reading_ahead(_worth_reading_ahead(export, reader.pages, share[place : place + 2]), room):
+                for block in _in_blocks(encode(shard), block_bytes):
+                    send(block)
             reader.pages.close()  # or all that was read would stay mapped
     tally.counts["damaged"] = damage.count
     send(tally)
+
+
+def _worth_reading_ahead(export: Export, store: PageStore, indexes: list[int]) -> list[Path]:
+    sites, since = export.selection.site, export.since or [0] * SHARDS
+    return [store.directory.shard(it) for it in indexes if store.is_worth_reading_ahead(it, sites, since[it])]
 
 
 def _in_blocks(chunks: Iterable[bytes], block_bytes: int) -> Iterator[bytes]:

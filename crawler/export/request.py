@@ -31,6 +31,10 @@ class Export(Struct):
         recorded = {"links"} if self.only_links else set(self.fields).intersection(names.TEXT)
         return recorded | ({"detected_language"} if self.selection.language else set())
 
+    @property
+    def parses_pages(self) -> bool:
+        return bool(self.extracted_fields or self.selection.dedupe)
+
 
 class Tally(Struct):
     """The counts of records by their kind, and of pages by the reason for leaving them out or their problem."""

@@ -21,7 +21,9 @@ def cores() -> int:
     return len(os.sched_getaffinity(0))
 
 
-def run_in_pool(work: Work[Job, Result], jobs: Iterable[Job]) -> Generator[tuple[Job, Result | None], None, None]:
+def run_in_pool(
+    work: Work[Job, Result], jobs: Iterable[Job], processes: int | None = None
+) -> Generator[tuple[Job, Result | None], None, None]:
     """Each result with its job, and None for a job whose process died. What `work` raises is raised here.
 
     The children are read in rotation, so the same jobs give the same order. Closing the generator kills them.
@@ -29,7 +31,7 @@ def run_in_pool(work: Work[Job, Result], jobs: Iterable[Job]) -> Generator[tuple
     waiting, running = deque(jobs), deque[tuple[Job, child.Child]]()
     try:
         while waiting or running:
-            while waiting and len(running) < cores():
+            while waiting and len(running) < (processes or cores()):
                 running.append((job := waiting.popleft(), child.start(partial(_work_on, work, job))))
             job, first = running[0]
             if isinstance(result := first.channel.wait(), Exception):

@@ -1,13 +1,15 @@
 """The page store: a fixed number of shards, so that a page is found from its site and URL alone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from storage.counters import Counters
+from storage.db.compaction import size_of
 from storage.db.keys import SHARDS, hash_of, page_key, shard_of, shards_for
 from storage.directory import CrawlDirectory
 from storage.frontier.site_state import SiteState
 from storage.pages.records import Page, StoredPage
 from storage.shards.damage import Damage
+from storage.shards.read_ahead import LEAST_SHARE, reading_ahead, room_for_each
 from storage.shards.shard import Shard
 
 
@@ -38,8 +40,18 @@ class PageStore:
         """Raises DamagedBody, after the last page that is whole."""
         damage = Damage()
         for index in shards_for(site):
-            yield from self.shard(index).scan(site, wanted, damage, unique)
+            files = [self.directory.shard(index)] if self.is_worth_reading_ahead(index, [site] if site else []) else []
+            with reading_ahead(files, room_for_each(1)):
+                yield from self.shard(index).scan(site, wanted, damage, unique)
         damage.report()
+
+    def is_worth_reading_ahead(self, index: int, sites: Collection[str], since: int = 0) -> bool:
+        """For a reader of these sites or, if there are none, of all; and of the changes after `since`."""
+        share = 1 - since / max(1, self.shard(index).sequence())
+        if sites:
+            states = filter(None, (self.state(site) for site in sites if shard_of(site) == index))
+            share *= sum(it.stored_bytes for it in states) / size_of(self.directory.shard(index))
+        return share >= LEAST_SHARE
 
     def state(self, site: str) -> SiteState | None:
         return self.shard(shard_of(site)).state(hash_of(site))

@@ -19,6 +19,7 @@ from msgspec.structs import replace
 from bench.measure import SITEWALK
 from crawler import CrawlError, open_crawl
 from crawler.errors import CommandError
+from crawler.export import job
 from crawler.json_lines import json_line
 from storage.pages import bodies
 from tests.fixtures import NOON, ROOT, answer, export, stock
@@ -248,3 +249,11 @@ def test_only_all_and_get_give_a_soft_404(tmp_path):
         assert (b"Page not found" in warc.read_bytes()) is bool(flags)
     with open_crawl(path) as opened:
         assert [it.soft_404 for it in opened.pages()] == [False] and opened.get(ROOT + "gone").soft_404
+
+
+def test_shards_too_large_for_the_cache_give_the_same_pages(tmp_path, monkeypatch):
+    for root in map("http://site{}.example/".format, range(4)):
+        crawl = stock(tmp_path / "crawl", answer("", root, root=root), root=root)
+    expected = sorted(export(crawl).stdout.splitlines())
+    monkeypatch.setattr(job, "room_for_each", lambda readers: 0)
+    assert len(expected) == 4 and sorted(export(crawl).stdout.splitlines()) == expected
