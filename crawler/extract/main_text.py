@@ -1,39 +1,40 @@
-"""The main text of a page. bench/extractors.py compares it with trafilatura's."""
+"""The main text of a page. bench/extractors compares it with trafilatura's."""
 
-from resiliparse.extract.html2text import extract_plain_text
+from itertools import compress
+
 from resiliparse.parse.html import HTMLTree
 
-from crawler.extract.tree import select
+from crawler.extract.blocks import join_blocks, read_blocks
+from crawler.extract.clutter import drop_link_lists, drop_orphan_headings, drop_repeats, drop_teasers
+from crawler.extract.container import keep_container, keep_main
+from crawler.extract.furniture import drop_comments, drop_furniture, drop_likely_furniture, drop_navigation
+from crawler.extract.selection import Selection
 
-_MAIN = "main:not([hidden]), [role=main]:not([hidden], main *)"
-_FURNITURE = [
-    *("nav", "[role=navigation]", "[role=search]", "[role=banner]", "[role=contentinfo]"),
-    *("[hidden]", "[style*='display:none']", "[style*='display: none']"),
-    *("body > footer", ".navheader", ".navfooter", ".docnav", ".headerlink"),  # the classes of DocBook and Sphinx
-]
-# The extractor would take these for a column beside the text, and for a menu.
-_BOX_IN_THE_TEXT = ":is(.section, .chapter) .sidebar"
-_LIST_OF_PARAGRAPHS = "ul:has(> li > p)"
-_LEAST_MAIN_SHARE = 0.1  # below this the guess has missed, as it does on a page of links
+_RULES = (
+    drop_furniture,
+    drop_comments,
+    drop_likely_furniture,
+    drop_teasers,
+    keep_container,
+    drop_link_lists,
+    drop_repeats,
+    drop_orphan_headings,
+)
+# In a manual a "sidebar" is a box in the text, ids are made from headings, and lists of links are the author's.
+_RULES_FOR_MANUALS = (drop_navigation, keep_main)
+_GENERATOR_OF_MANUALS = "meta[name=generator]:is([content^=docbook i], [content^=docutils i], [content^=publican i])"
 
 
 def main_text(tree: HTMLTree) -> str:
-    """What the page marks as main, else what the extractor takes for that, else all there is. It alters the tree."""
-    marked = select(tree, _MAIN)
-    if len(marked) == 1 and (text := _text(marked[0].outer_html)):
-        return text
-    whole = _text(tree)
-    for box in select(tree, _BOX_IN_THE_TEXT):
-        box.delattr("class")
-    for prose in select(tree, _LIST_OF_PARAGRAPHS):
-        prose.replace_with(*prose.child_nodes.values())
-    guess = _text(tree, is_guessing=True)
-    if len(guess) >= _LEAST_MAIN_SHARE * len(whole) and guess:
-        return guess
-    return whole or extract_plain_text(tree, list_bullets=False, noscript=True, skip_elements=["svg"]).strip()
-
-
-def _text(page: HTMLTree | str, *, is_guessing: bool = False) -> str:
-    return extract_plain_text(
-        page, main_content=is_guessing, skip_elements=_FURNITURE, list_bullets=False, alt_texts=False
-    ).strip()
+    """It is empty only if the page has no text. It alters the tree."""
+    is_manual = bool(tree.head and tree.head.query_selector(_GENERATOR_OF_MANUALS))
+    blocks, elements = read_blocks(tree)
+    if not blocks:
+        return ""
+    page = Selection(blocks, elements)
+    for rule in _RULES_FOR_MANUALS if is_manual else _RULES:
+        before = page.is_kept.copy()
+        rule(page)
+        if not any(page.is_kept):
+            page.is_kept = before
+    return join_blocks(compress(blocks, page.is_kept))

@@ -1,27 +1,17 @@
-"""Compares extractors of main text on Debian's manuals, whose templates say which part of a page is its content.
-
-Run `python -m bench.extractors`, after `pip install trafilatura`.
-"""
+"""Debian's manuals, whose templates say which part of a page is its content."""
 
 import re
-import time
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
-from importlib.metadata import version
-from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-import click
-from resiliparse.extract.html2text import extract_plain_text
-from resiliparse.parse.html import HTMLTree
 from selectolax.lexbor import LexborHTMLParser
 
 from bench import nginx
+from bench.extractors.extractor import Extractors, Timed
+from bench.extractors.words import words_in
 from bench.report import print_table
-from crawler.extract.main_text import main_text
 
 _BLOCKS = "p, div, li, dt, dd, td, th, pre, br, h1, h2, h3, h4, h5, h6"
 
@@ -54,13 +44,9 @@ class Score:
     headings: list[float] = field(default_factory=list)
     code: list[float] = field(default_factory=list)
     empty: int = 0
-    cpu_seconds: float = 0
 
-    def add(self, extract: Callable[[str], str | None], html: str, truth: Truth) -> None:
-        began = time.process_time()
-        text = extract(html) or ""
-        self.cpu_seconds += time.process_time() - began
-        words, letters = _words(text), _letters(text)
+    def add(self, text: str, truth: Truth) -> None:
+        words, letters = words_in(text), _letters(text)
         shared = (words & truth.words).total()
         self.empty += not words
         self.precision += [shared / words.total()] if words else []
@@ -70,35 +56,22 @@ class Score:
 
     def cells(self) -> list[str]:
         shares = (f"{sum(it) / max(1, len(it)):.1%}" for it in (self.precision, self.recall, self.headings, self.code))
-        return [*shares, str(self.empty), f"{self.cpu_seconds / len(self.recall) * 1e3:.2f}"]
+        return [*shares, str(self.empty)]
 
 
-@click.command()
-@click.option("--every", default=1, type=click.IntRange(1), help="Take only each nth page.")
-def main(every: int) -> None:
-    if not (find_spec("trafilatura") and all(manual.root.is_dir() for manual in MANUALS.values())):
-        raise click.ClickException(
-            "This needs `pip install trafilatura`, and Debian's postgresql-doc-15 python3.11-doc debian-handbook."
-        )
-    import trafilatura
-
-    extractors: dict[str, Callable[[str], str | None]] = {
-        "trafilatura": trafilatura.extract,
-        "trafilatura, favor_recall": partial(trafilatura.extract, favor_recall=True),
-        "resiliparse, main_content": partial(extract_plain_text, main_content=True, list_bullets=False),
-        "sitewalk": lambda html: main_text(HTMLTree.parse(html)),
-    }
-    print(f"trafilatura {version('trafilatura')}, resiliparse {version('resiliparse')}")
-    for name, manual in MANUALS.items():
-        scores, pages = {extractor: Score() for extractor in extractors}, 0
+def compare(extractors: Extractors, every: int) -> None:
+    for title, manual in MANUALS.items():
+        runs, pages = {name: (Timed(extract), Score()) for name, extract in extractors.items()}, 0
         for file in sorted(manual.root.rglob("*.html"))[::every]:
             html = file.read_text()
             if (truth := _truth(html, manual)).words:
                 pages += 1
-                for extractor, extract in extractors.items():
-                    scores[extractor].add(extract, html, truth)
-        heading = [f"{name}, {pages:,} pages", "precision", "recall", "headings", "code", "empty", "CPU ms a page"]
-        print_table([heading, *([extractor, *score.cells()] for extractor, score in scores.items())])
+                for extract, score in runs.values():
+                    score.add(extract(html), truth)
+        heading = [f"{title}, {pages:,} pages", "precision", "recall", "headings", "code", "empty", "CPU ms a page"]
+        print_table(
+            [heading, *([name, *score.cells(), extract.ms_a_page()] for name, (extract, score) in runs.items())]
+        )
         print()
 
 
@@ -111,17 +84,9 @@ def _truth(html: str, manual: Manual) -> Truth:
         node.insert_before(" ")
         node.insert_after(" ")
     headings, code = ([_letters(it.text()) for it in container.css(tags)] for tags in ("h1, h2, h3, h4, h5, h6", "pre"))
-    return Truth(_words(container.text()), headings, code)
-
-
-def _words(text: str) -> Counter[str]:
-    return Counter(re.findall(r"\w+", text.lower()))
+    return Truth(words_in(container.text()), headings, code)
 
 
 def _letters(text: str) -> str:
     """Without spacing and punctuation, so that an extractor's own markup does not count against it."""
     return "".join(re.findall(r"\w+", text))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,0 +1,144 @@
+"""A page as a list of blocks of text, and the elements that hold them.
+
+The tree is read from its serialization, where every element is closed and every `<` and `>` of a text or an attribute
+is escaped. That takes a third of the time of visiting its nodes from Python.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from resiliparse.parse.html import HTMLTree
+
+HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
+CELLS = frozenset({"td", "th"})
+_ITEMS = frozenset({"li", "dt", "dd"})
+
+_NOT_READ = """
+    script, style, template, svg, iframe, noembed, noframes, title, video, audio, canvas, datalist, rt, rp, annotation,
+    .sr-only, .screen-reader-text, .visually-hidden, .headerlink, .mw-editsection,
+    :is(span, a):is([hidden], [style*='display:none'], [style*='display: none'])
+"""
+_INLINE = """
+    span img b i strong em code abbr acronym bdi bdo big cite data del dfn font ins kbd mark nobr picture q ruby rb s
+    samp small strike sub sup time tt u var math semantics mrow mi mn mo msub msup
+    area base basefont bgsound col embed frame input keygen link meta param source track wbr
+"""
+_INLINE_TAGS = frozenset(slash + tag for tag in _INLINE.split() for slash in ("", "/"))
+_COMMENT = re.compile(r"<(?:!--.*?--|\?[^>]*+)>", re.DOTALL)
+_LINE_BREAK = "\0"  # the parser leaves none in a text
+
+
+@dataclass(slots=True, eq=False)
+class Element:
+    """It holds blocks[start:end]."""
+
+    tag: str
+    attributes: str  # as serialized
+    start: int
+    end: int = 0
+    children: list["Element"] = field(default_factory=list)
+
+    def holds(self, other: "Element") -> bool:
+        return self.start <= other.start and other.end <= self.end
+
+
+@dataclass(slots=True)
+class Block:
+    """Sizes are in bytes of UTF-8, so that a Chinese or Japanese character counts for about as much as it says."""
+
+    text: str
+    size: int
+    link_size: int
+    tag: str  # of that element, or of the heading that it is in
+    parent: Element  # of the element that has the text
+
+
+def read_blocks(tree: HTMLTree) -> tuple[list[Block], list[Element]]:
+    """The elements are those that hold text, each after its children, so <body> is the last. It alters the tree."""
+    blocks: list[Block] = []
+    elements: list[Element] = []
+    unclosed = [Element("", "", 0)] * 2
+    texts: list[str] = []
+    link_texts: list[str] = []
+    is_link, pre_depth = False, 0
+    for piece in _COMMENT.sub("", _serialize(tree)).split("<")[1:]:
+        markup, _, text = piece.partition(">")
+        tag, _, attributes = markup.partition(" ")
+        if tag in _INLINE_TAGS:
+            pass
+        elif tag == "a":
+            is_link = not pre_depth and 'href="' in attributes
+        elif tag == "/a":
+            is_link = False
+        elif tag == "br" or tag == "hr":
+            texts.append("\n" if pre_depth else _LINE_BREAK)
+        elif pre_depth and (pre_depth := pre_depth + (tag == "pre") - (tag == "/pre")):
+            if texts and not texts[-1].endswith("\n") and not text.startswith("\n"):
+                texts.append("\n")  # highlighters give each line an element
+        else:
+            if texts:
+                if words := _preformatted(texts) if tag == "/pre" else _collapsed(texts):
+                    size = len(words.encode())
+                    link_size = min(size, len(_collapsed(link_texts).encode())) if link_texts else 0
+                    parent, own = unclosed[-2:]
+                    tag_of_block = parent.tag if parent.tag in HEADINGS else own.tag
+                    blocks.append(Block(words, size, link_size, tag_of_block, parent))
+                texts, link_texts = [], []
+            if tag[0] != "/":
+                unclosed.append(Element(tag, attributes, len(blocks)))
+                pre_depth = int(tag == "pre")
+            elif (element := unclosed.pop()).start < len(blocks):
+                element.end = len(blocks)
+                unclosed[-1].children.append(element)
+                elements.append(element)
+        if text and (texts or pre_depth or not text.isspace()):
+            texts.append(text)
+            if is_link:
+                link_texts.append(text)
+    return blocks, elements
+
+
+def join_blocks(blocks: Iterable[Block]) -> str:
+    """A tab between the cells of a row, a line for each row or list item, and an empty line between paragraphs."""
+    parts: list[str] = []
+    previous = None
+    for block in blocks:
+        if previous:
+            if previous.tag in CELLS and block.tag in CELLS:
+                parts.append("\t" if previous.parent is block.parent else "\n")
+            else:
+                parts.append("\n" if previous.tag in _ITEMS and block.tag in _ITEMS else "\n\n")
+        parts.append(block.text)
+        previous = block
+    return "".join(parts)
+
+
+def _serialize(tree: HTMLTree) -> str:
+    if not (tree.document and (body := tree.body)):
+        return ""
+    for element in body.query_selector_all(f"xmp, plaintext, {_NOT_READ}").values():
+        if element.tag in ("xmp", "plaintext"):  # their text would be serialized without escapes
+            pre = tree.document.create_element("pre")
+            pre.text = element.text or ""
+            element.replace_with(pre)
+        else:
+            element.remove()
+    return body.outer_html.replace("</a><a ", "</a> <a ")  # a style sheet sets such links apart
+
+
+def _collapsed(texts: list[str]) -> str:
+    text = _unescaped("".join(texts))
+    if _LINE_BREAK not in text:
+        return " ".join(text.split())
+    return "\n".join(filter(None, (" ".join(line.split()) for line in text.split(_LINE_BREAK))))
+
+
+def _preformatted(texts: list[str]) -> str:
+    return _unescaped("".join(texts)).rstrip().lstrip("\n")
+
+
+def _unescaped(text: str) -> str:
+    if "&" not in text:
+        return text
+    return text.replace("&nbsp;", " ").replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")

@@ -1,0 +1,48 @@
+"""The blocks of a page that are still taken for its main text, and how much of them each element holds."""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from itertools import accumulate, compress
+from operator import mul
+
+from crawler.extract.blocks import Block, Element
+from crawler.extract.labels import MAIN, labels_of
+
+Measure = Callable[[Element], float]
+
+_SHORT_LINE = 30  # bytes: a menu's entry, a date or a button's label has fewer
+_WEIGHT_OF_ANY_TEXT = 0.1  # so that a page of links or of short lines is not weightless
+
+
+class Selection:
+    def __init__(self, blocks: list[Block], elements: list[Element]) -> None:
+        self.blocks, self.elements, self.body = blocks, elements, elements[-1]
+        cached_labels_of = cache(labels_of)
+        self.labels = {it: labels for it in elements if (labels := cached_labels_of(it.tag, it.attributes))}
+        self.is_kept = bytearray([True]) * len(blocks)
+        # A block's weight is how much running text it has.
+        self.weights = [max(0, it.size - it.link_size - _SHORT_LINE) + _WEIGHT_OF_ANY_TEXT * it.size for it in blocks]
+
+    def drop(self, element: Element) -> None:
+        self.is_kept[element.start : element.end] = bytes(element.end - element.start)
+
+    def kept(self, start: int = 0, end: int | None = None) -> list[int]:
+        return list(compress(range(len(self.blocks))[start:end], self.is_kept[start:end]))
+
+    def labelled(self, labels: Iterable[str]) -> list[Element]:
+        is_unlabelled = frozenset(labels).isdisjoint
+        return [element for element, own in self.labels.items() if not is_unlabelled(own)]
+
+    def main(self) -> Element | None:
+        return max(self.labelled(MAIN), key=self.weight(), default=None)
+
+    def weight(self) -> Measure:
+        return self.measure(self.weights)
+
+    def size(self) -> Measure:
+        return self.measure([block.size for block in self.blocks])
+
+    def measure(self, values: Iterable[float]) -> Measure:
+        """Given a value for each block, their sum in an element in constant time, over the blocks that are kept now."""
+        sums = [0, *accumulate(map(mul, values, self.is_kept))]
+        return lambda element: sums[element.end] - sums[element.start]
