@@ -9,7 +9,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborHTMLParser
 
 from bench import nginx
-from bench.extractors.extractor import Extractors, Timed
+from bench.extractors.extractor import Extractors, run
 from bench.extractors.words import words_in
 from bench.report import print_table
 
@@ -44,6 +44,7 @@ class Score:
     headings: list[float] = field(default_factory=list)
     code: list[float] = field(default_factory=list)
     empty: int = 0
+    cpu_ms: float = 0
 
     def add(self, text: str, truth: Truth) -> None:
         words, letters = words_in(text), _letters(text)
@@ -56,22 +57,19 @@ class Score:
 
     def cells(self) -> list[str]:
         shares = (f"{sum(it) / max(1, len(it)):.1%}" for it in (self.precision, self.recall, self.headings, self.code))
-        return [*shares, str(self.empty)]
+        return [*shares, str(self.empty), f"{self.cpu_ms / len(self.recall):.2f}"]
 
 
 def compare(extractors: Extractors, every: int) -> None:
     for title, manual in MANUALS.items():
-        runs, pages = {name: (Timed(extract), Score()) for name, extract in extractors.items()}, 0
-        for file in sorted(manual.root.rglob("*.html"))[::every]:
-            html = file.read_text()
-            if (truth := _truth(html, manual)).words:
-                pages += 1
-                for extract, score in runs.values():
-                    score.add(extract(html), truth)
-        heading = [f"{title}, {pages:,} pages", "precision", "recall", "headings", "code", "empty", "CPU ms a page"]
-        print_table(
-            [heading, *([name, *score.cells(), extract.ms_a_page()] for name, (extract, score) in runs.items())]
-        )
+        htmls = map(Path.read_text, sorted(manual.root.rglob("*.html"))[::every])
+        pages = [(html, truth) for html in htmls if (truth := _truth(html, manual)).words]
+        scores = {name: Score() for name in extractors}
+        for name, text, truth, cpu_ms in run(extractors, pages):
+            scores[name].add(text, truth)
+            scores[name].cpu_ms += cpu_ms
+        heading = [f"{title}, {len(pages):,} pages", "precision", "recall", "headings", "code", "empty"]
+        print_table([[*heading, "CPU ms a page"], *([name, *score.cells()] for name, score in scores.items())])
         print()
 
 

@@ -8,7 +8,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.extractors.extractor import Extractors, Timed
+from bench.extractors.extractor import Extractors, run
 from bench.report import print_table
 
 
@@ -17,6 +17,7 @@ class Score:
     wanted: int = 0
     wanted_found: int = 0
     unwanted_found: int = 0
+    cpu_ms: float = 0
 
     def add(self, text: str, wanted: list[str], unwanted: list[str]) -> None:
         text = _collapsed(text)
@@ -34,13 +35,14 @@ def compare(extractors: Extractors, checkout: Path, every: int) -> None:
 
     tests = checkout / "tests"
     pages = list(json.loads((tests / "evaldata.json").read_bytes()).values())[::every]
-    runs = {name: (Timed(extract), Score()) for name, extract in extractors.items()}
-    for page in pages:
-        file = next(filter(Path.is_file, (tests / folder / page["file"] for folder in ("cache", "eval"))))
-        html = decode_file(file.read_bytes())
-        for extract, score in runs.values():
-            score.add(extract(html), page["with"], page["without"])
-    rows = ([name, *score.cells(), extract.ms_a_page()] for name, (extract, score) in runs.items())
+    folders = tests / "cache", tests / "eval"
+    files = (next(filter(Path.is_file, (it / page["file"] for it in folders))) for page in pages)
+    htmls = (decode_file(file.read_bytes()) for file in files)
+    scores = {name: Score() for name in extractors}
+    for name, text, page, cpu_ms in run(extractors, zip(htmls, pages, strict=True)):
+        scores[name].add(text, page["with"], page["without"])
+        scores[name].cpu_ms += cpu_ms
+    rows = ([name, *score.cells(), f"{score.cpu_ms / len(pages):.2f}"] for name, score in scores.items())
     print_table([[f"trafilatura's {len(pages):,} pages", "precision", "recall", "F1", "CPU ms a page"], *rows])
 
 

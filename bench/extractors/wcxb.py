@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from bench.extractors.extractor import Extractors, Timed
+from bench.extractors.extractor import Extractors, run
 from bench.extractors.words import words_in
 from bench.report import print_table
 
@@ -21,32 +21,33 @@ from bench.report import print_table
 class Score:
     pages: list[tuple[float, float, float, float]] = field(default_factory=list)
 
-    def add(self, found: Counter[str], truth: Counter[str], cpu_seconds: float) -> None:
+    def add(self, found: Counter[str], truth: Counter[str], cpu_ms: float) -> None:
         if shared := (found & truth).total():
             precision, recall = shared / found.total(), shared / truth.total()
-            self.pages.append((precision, recall, 2 * precision * recall / (precision + recall), cpu_seconds))
+            self.pages.append((precision, recall, 2 * precision * recall / (precision + recall), cpu_ms))
         else:
             is_right = not found and not truth
-            self.pages.append((is_right, is_right, is_right, cpu_seconds))
+            self.pages.append((is_right, is_right, is_right, cpu_ms))
 
     def cells(self) -> list[str]:
-        *shares, cpu_seconds = map(fmean, zip(*self.pages, strict=True))
-        return [str(len(self.pages)), *(f"{it:.3f}" for it in shares), f"{cpu_seconds * 1e3:.2f}"]
+        *shares, cpu_ms = map(fmean, zip(*self.pages, strict=True))
+        return [str(len(self.pages)), *(f"{it:.3f}" for it in shares), f"{cpu_ms:.2f}"]
 
 
 def compare(extractors: Extractors, checkout: Path, split: str, every: int) -> None:
-    timed = {name: Timed(extract) for name, extract in extractors.items()}
     scores: dict[tuple[str, str], Score] = defaultdict(Score)
-    for file in sorted((checkout / split / "ground-truth").glob("*.json"))[::every]:
-        record = json.loads(file.read_bytes())
-        truth = words_in(record["ground_truth"].get("main_content") or "")
-        html = gzip.decompress((checkout / split / "html" / f"{file.stem}.html.gz").read_bytes())
-        for name, extract in timed.items():
-            found = words_in(extract(html.decode(errors="replace")))
-            for page_type in "all", _page_type(record):
-                scores[page_type, name].add(found, truth, extract.cpu_seconds[-1])
+    files = sorted((checkout / split / "ground-truth").glob("*.json"))[::every]
+    for name, text, record, cpu_ms in run(extractors, map(_page, files)):
+        found, truth = words_in(text), words_in(record["ground_truth"].get("main_content") or "")
+        for page_type in "all", _page_type(record):
+            scores[page_type, name].add(found, truth, cpu_ms)
     rows = ([f"{page_type}: {name}", *score.cells()] for (page_type, name), score in sorted(scores.items()))
     print_table([[f"WCXB {split}", "pages", "precision", "recall", "F1", "CPU ms a page"], *rows])
+
+
+def _page(truth: Path) -> tuple[str, dict[str, Any]]:
+    html = gzip.decompress((truth.parent.parent / "html" / f"{truth.stem}.html.gz").read_bytes())
+    return html.decode(errors="replace"), json.loads(truth.read_bytes())
 
 
 def _page_type(record: dict[str, Any]) -> str:

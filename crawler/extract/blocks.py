@@ -1,7 +1,7 @@
 """A page as a list of blocks of text, and the elements that hold them.
 
 The tree is read from its serialization, where every element is closed and every `<` and `>` of a text or an attribute
-is escaped. That takes a third of the time of visiting its nodes from Python.
+is escaped. That is quicker than visiting its nodes from Python, at several microseconds each.
 """
 
 import re
@@ -69,6 +69,8 @@ def read_blocks(tree: HTMLTree) -> tuple[list[Block], list[Element]]:
             pass
         elif tag == "a":
             is_link = not pre_depth and 'href="' in attributes
+            if is_link and link_texts and link_texts[-1] is texts[-1]:
+                text = f" {text}"  # a style sheet sets adjoining links apart
         elif tag == "/a":
             is_link = False
         elif tag == "br" or tag == "hr":
@@ -80,7 +82,7 @@ def read_blocks(tree: HTMLTree) -> tuple[list[Block], list[Element]]:
             if texts:
                 if words := _preformatted(texts) if tag == "/pre" else _collapsed(texts):
                     size = len(words.encode())
-                    link_size = min(size, len(_collapsed(link_texts).encode())) if link_texts else 0
+                    link_size = size if link_texts == texts else _size(link_texts)
                     parent, own = unclosed[-2:]
                     tag_of_block = parent.tag if parent.tag in HEADINGS else own.tag
                     blocks.append(Block(words, size, link_size, tag_of_block, parent))
@@ -124,7 +126,11 @@ def _serialize(tree: HTMLTree) -> str:
             element.replace_with(pre)
         else:
             element.remove()
-    return body.outer_html.replace("</a><a ", "</a> <a ")  # a style sheet sets such links apart
+    return body.outer_html
+
+
+def _size(texts: list[str]) -> int:
+    return len(_collapsed(texts).encode()) if texts else 0
 
 
 def _collapsed(texts: list[str]) -> str:

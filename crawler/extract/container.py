@@ -4,10 +4,10 @@ from crawler.extract.blocks import HEADINGS, Element
 from crawler.extract.labels import ARTICLE_BODY, MAIN
 from crawler.extract.selection import Measure, Selection
 
-_LEAST_MAIN_SHARE = 0.3
+_LEAST_MAIN_SHARE = 0.3  # of the weight, as are the next two
 _LEAST_ARTICLE_BODY_SHARE = 0.5
 _LEAST_CHILD_SHARE = 0.8
-_LEAST_SIZE_SHARE = 0.5
+_LEAST_SIZE_SHARE = 0.5  # or an introduction would win over the list of links that it introduces
 _LEAST_SIBLING_WEIGHT = 50
 _PARTS_OF_A_TEXT = frozenset({"p", "pre", "ul", "ol", "dl", "table", "blockquote"})
 _SUBHEADINGS = HEADINGS - {"h1"}
@@ -57,6 +57,8 @@ def _narrowed(page: Selection, container: Element, weight: Measure) -> Element:
             break
         if any(page.blocks[it].tag in _SUBHEADINGS for it in page.kept(container.start, child.start)):
             break
+        if weight(container) - sum(map(weight, container.children)) > _LEAST_SIBLING_WEIGHT:  # text of its own
+            break
         siblings = (it for it in container.children if it is not child and weight(it) > _LEAST_SIBLING_WEIGHT)
         if any(_continues(it, child) for it in siblings):
             break
@@ -66,10 +68,10 @@ def _narrowed(page: Selection, container: Element, weight: Measure) -> Element:
 
 def _continues(sibling: Element, child: Element) -> bool:
     """A paragraph beside it, or another of its kind, such as the next post of a thread."""
-    return sibling.tag in _PARTS_OF_A_TEXT or (sibling.tag, class_of(sibling)) == (child.tag, class_of(child))
+    return sibling.tag in _PARTS_OF_A_TEXT or (sibling.tag, _class_of(sibling)) == (child.tag, _class_of(child))
 
 
-def class_of(element: Element) -> str:
+def _class_of(element: Element) -> str:
     return element.attributes.partition('class="')[2].partition('"')[0]
 
 
@@ -79,8 +81,7 @@ def _introduction(page: Selection, before: list[int], container: Element) -> set
     def at_least(size: int, indexes: list[int]) -> set[int]:
         return {it for it in indexes if page.blocks[it].size - page.blocks[it].link_size >= size}
 
-    introduction = at_least(_LEAST_LEAD, before[-_BLOCKS_TO_A_LEAD:])
     titles = [it for it in page.kept(0, container.end) if page.blocks[it].tag == "h1"]
-    if titles and titles[-1] < container.start:
-        introduction |= {titles[-1]} | at_least(_LEAST_LEAD_AFTER_TITLE, page.kept(titles[-1], container.start))
-    return introduction
+    if not titles:
+        return at_least(_LEAST_LEAD, before[-_BLOCKS_TO_A_LEAD:])
+    return {titles[-1]} | at_least(_LEAST_LEAD_AFTER_TITLE, page.kept(titles[-1], container.start))

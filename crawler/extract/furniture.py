@@ -4,9 +4,18 @@ Labels mislead, so each rule spares what turns out to hold the page's text.
 """
 
 from collections import defaultdict
+from itertools import filterfalse
 
 from crawler.extract.blocks import HEADINGS, Element
-from crawler.extract.labels import ARTICLE_BODY, COMMENTS, FURNITURE, LIKELY_FURNITURE, MAIN, NAVIGATION, NEVER_CONTENT
+from crawler.extract.labels import (
+    ARTICLE_BODY,
+    COMMENTS,
+    FURNITURE,
+    LIKELY_FURNITURE,
+    MAIN,
+    NAVIGATION,
+    SELDOM_WRAPPERS,
+)
 from crawler.extract.selection import Measure, Selection
 
 _SIGNS_OF_CONTENT = MAIN | {"<h1>"}
@@ -25,39 +34,29 @@ def drop_navigation(page: Selection) -> None:
 
 def drop_furniture(page: Selection) -> None:
     """But not a wrapper of the content, such as <div class="sidebar-layout"> or a <nav> that was never closed."""
-    weight = page.weight()
-    furniture = set(page.labelled(FURNITURE))
-    has_sign = _holders(page, _SIGNS_OF_CONTENT | {ARTICLE_BODY})
-    own: dict[Element, float] = {}  # the weight that is in no furniture further down
-    most: dict[Element, float] = {}  # the greatest of those in the element
-    for element in page.elements:
-        rest, greatest = weight(element), 0.0
-        for child in element.children:
-            rest -= weight(child) - (0 if child in furniture else own[child])
-            greatest = max(greatest, most[child])
-        own[element], most[element] = rest, max(rest, greatest)
+    weight, main, furniture = page.weight(), page.main(), page.labelled(FURNITURE)
+    has_sign = page.holds_any(_SIGNS_OF_CONTENT | {ARTICLE_BODY})
+    total = weight(page.body)
+    outside = total - sum(map(weight, _outermost(furniture)))
+    greatest = _greatest_pieces(furniture, weight)
 
-    total, outside = weight(page.body), own[page.body]
-    main = page.main()
-    for element in reversed(page.labelled(FURNITURE)):  # the outer ones first
+    def is_wrapper(element: Element) -> bool:
         if main and element.holds(main):
-            is_wrapper = True
-        elif element in has_sign:
-            is_wrapper = most[element] > _WRAPPER_SHARE * total
-        elif main.holds(element) if main else page.labels[element].isdisjoint(NEVER_CONTENT):
-            is_wrapper = most[element] > max(_UNMARKED_WRAPPER_SHARE * total, _UNMARKED_WRAPPER_RATIO * outside)
-        else:
-            is_wrapper = False
-        if is_wrapper:
-            outside += own[element]
-        else:
-            page.drop(element)
+            return True
+        if has_sign(element):
+            return greatest[element] > _WRAPPER_SHARE * total
+        if main.holds(element) if main else page.labels[element].isdisjoint(SELDOM_WRAPPERS):
+            return greatest[element] > max(_UNMARKED_WRAPPER_SHARE * total, _UNMARKED_WRAPPER_RATIO * outside)
+        return False
+
+    for element in filterfalse(is_wrapper, furniture):
+        page.drop(element)
 
 
 def drop_comments(page: Selection) -> None:
     """If they follow an article. Otherwise they are the posts of a forum's thread."""
-    weight, has_sign = page.weight(), _holders(page, _SIGNS_OF_CONTENT)
-    comments = [it for it in page.labelled(COMMENTS) if it not in has_sign]
+    weight, has_sign = page.weight(), page.holds_any(_SIGNS_OF_CONTENT)
+    comments = [it for it in page.labelled(COMMENTS) if not has_sign(it)]
     title = next((it for it in page.kept() if page.blocks[it].tag == "h1"), 0)
     starts = [it.start for it in comments if it.start >= title and weight(it) > _LEAST_COMMENT_WEIGHT]
     if not starts or sum(page.weights[it] for it in page.kept(title, min(starts))) > _LEAST_ARTICLE_WEIGHT:
@@ -67,33 +66,36 @@ def drop_comments(page: Selection) -> None:
 
 def drop_likely_furniture(page: Selection) -> None:
     """Unless the elements with a label hold much of the text between them: then this page gives it to content."""
-    weight, spared = page.weight(), _holders(page, _SIGNS_OF_CONTENT | {"<pre>"})
+    weight, is_spared = page.weight(), page.holds_any(_SIGNS_OF_CONTENT | {"<pre>"})
     total = weight(page.body)
     by_label = defaultdict(list)
     for element in page.labelled(LIKELY_FURNITURE):
         is_in_heading = page.blocks[element.start].parent.tag in HEADINGS  # as the button that opens an answer is
-        if element not in spared and not is_in_heading and weight(element):
+        if weight(element) and not is_spared(element) and not is_in_heading:
             for label in page.labels[element] & LIKELY_FURNITURE:
                 by_label[label].append(element)
     for elements in by_label.values():
-        if _joint(weight, elements) <= _MOST_SHARE_OF_A_LABEL * total:
+        if sum(map(weight, _outermost(elements))) <= _MOST_SHARE_OF_A_LABEL * total:
             for element in elements:
                 page.drop(element)
 
 
-def _holders(page: Selection, labels: frozenset[str]) -> set[Element]:
-    """The elements that have one of the labels, and their ancestors."""
-    holders = set(page.labelled(labels))
-    for element in page.elements:
-        if not holders.isdisjoint(element.children):
-            holders.add(element)
-    return holders
-
-
-def _joint(weight: Measure, elements: list[Element]) -> float:
-    """Of elements in the page's order, counting none that is inside another."""
-    total, start = 0.0, elements[-1].end
+def _outermost(elements: list[Element]) -> list[Element]:
+    outermost: list[Element] = []
     for element in reversed(elements):
-        if element.end <= start:
-            total, start = total + weight(element), element.start
-    return total
+        if not (outermost and outermost[-1].holds(element)):
+            outermost.append(element)
+    return outermost
+
+
+def _greatest_pieces(furniture: list[Element], weight: Measure) -> dict[Element, float]:
+    """For each, the most weight that it or any furniture in it has of its own: many widgets add up to no article."""
+    greatest: dict[Element, float] = {}
+    earlier: list[Element] = []
+    for element in furniture:
+        inside = []
+        while earlier and element.holds(earlier[-1]):
+            inside.append(earlier.pop())
+        greatest[element] = max([weight(element) - sum(map(weight, inside)), *(greatest[it] for it in inside)])
+        earlier.append(element)
+    return greatest

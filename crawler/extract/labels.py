@@ -15,10 +15,11 @@ MAIN = _set("<main> [main]")
 ARTICLE_BODY = "[articleBody]"
 COMMENTS = _set("comment comments commentlist disqus")
 NAVIGATION = _set("<nav> [navigation] [search] [banner] [contentinfo] navheader navfooter docnav")
-NEVER_CONTENT = _set("<footer> <dialog> <select> [contentinfo] [dialog] [alertdialog] cookie consent gdpr")
+# These often have more text than a short page has content.
+SELDOM_WRAPPERS = _set("<footer> <dialog> <select> [contentinfo] [dialog] [alertdialog] cookie consent gdpr")
 FURNITURE = (
     NAVIGATION
-    | NEVER_CONTENT
+    | SELDOM_WRAPPERS
     | _set("""
     <aside> <textarea> [complementary] [menu] [hidden]
     nav navi navbar navigation breadcrumb footer sidebar related modal popup respond

@@ -1,5 +1,6 @@
 """The blocks of a page that are still taken for its main text, and how much of them each element holds."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import accumulate, compress
@@ -32,6 +33,16 @@ class Selection:
     def labelled(self, labels: Iterable[str]) -> list[Element]:
         is_unlabelled = frozenset(labels).isdisjoint
         return [element for element, own in self.labels.items() if not is_unlabelled(own)]
+
+    def holds_any(self, labels: Iterable[str]) -> Callable[[Element], bool]:
+        """A test of whether an element has one of the labels, or holds an element that has."""
+        spans = sorted((it.start, it.end) for it in self.labelled(labels))
+
+        def test(element: Element) -> bool:
+            starting_in_it = range(bisect_left(spans, (element.start,)), bisect_left(spans, (element.end,)))
+            return any(spans[it][1] <= element.end for it in starting_in_it)
+
+        return test
 
     def main(self) -> Element | None:
         return max(self.labelled(MAIN), key=self.weight(), default=None)
