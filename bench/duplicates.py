@@ -91,6 +91,7 @@ def accuracy(wcxb: Path | None, seed: int) -> None:
     texts = list(names)
     _print_costs(texts)
     _print_merged_originals(names)
+    _print_precision_and_recall(texts, seed)
     _print_merged_shares("Copies found", EDITS, texts, seed)
     templates = {f"{count} words of their own": _as_template(texts, count) for count in (10, 20, 30, 100)}
     _print_merged_shares("Pages with one template merged", templates, texts, seed)
@@ -125,6 +126,15 @@ def _print_merged_originals(names: dict[str, str]) -> None:
     for (one, name), (other, other_name) in combinations([(int(simhash(it), 16), names[it]) for it in texts], 2):
         if (one ^ other).bit_count() <= SIMHASH_DISTANCE:
             print(" ", other_name, name)
+
+
+def _print_precision_and_recall(texts: list[str], seed: int) -> None:
+    """All texts in one export, each with one edited copy. An original that is left out counts as a mistake."""
+    dice = random.Random(seed)
+    originals, copies = zip(*(dice.choice(list(EDITS.values()))(text, dice) for text in texts), strict=True)
+    left_out = _left_out([*originals, *copies])
+    found = sum(place >= len(texts) for place in left_out)
+    print(f"\nWith a copy of each text: precision {found / len(left_out):.2%}, recall {found / len(texts):.1%}")
 
 
 def _print_merged_shares(title: str, edits: dict[str, Edit], texts: list[str], seed: int) -> None:

@@ -17,10 +17,12 @@ from xxhash import xxh3_64_intdigest, xxh32_digest
 
 from crawler.extract.shingles import SHINGLE_WORDS, shingles, words
 
-LEAST_WORDS = 100  # in a shorter text any word may be the one that matters
-WORDS_FOR_EACH_LOST = 50  # beyond the first LEAST_WORDS
-MOST_LOST_WORDS = 16
-MOST_REPLACED_WORDS = 12  # if each page has more that the other lacks, each has content of its own
+LEAST_WORDS = 50
+MOST_LOST_WORDS = 16  # as of a notice
+UNREPLACEABLE_WORDS = 100  # in a shorter text any word may be the one that matters, such as a product's colour
+WORDS_FOR_EACH_REPLACED = 40  # beyond those
+MOST_REPLACED_WORDS = 12  # if each page has a longer passage that the other lacks, each has content of its own
+WORDS_FOR_EACH_SCATTERED = 60
 WORDS_FOR_EACH_DIFFERENT = 10
 MOST_DIFFERENT_WORDS = 100  # the sketches count larger differences too roughly
 
@@ -72,9 +74,15 @@ def nearly_equals(page: Sketch, kept: Sketch) -> bool:
     surplus = page.length - kept.length
     lost_words, lost_shingles = (different_words + surplus) / 2, (different_shingles + surplus) / 2
     replaced_words = min(lost_words, different_words - lost_words)
-    allowed = min(MOST_LOST_WORDS, (page.length - LEAST_WORDS) // WORDS_FOR_EACH_LOST)
-    is_in_same_order = lost_shingles <= SHINGLE_WORDS * allowed
-    return lost_words <= allowed and replaced_words <= MOST_REPLACED_WORDS and is_in_same_order
+    # A word changed by itself changes all its shingles. In a passage, each word changes one.
+    is_scattered = lost_shingles > (SHINGLE_WORDS - 1) * lost_words
+    scattered = page.length // WORDS_FOR_EACH_SCATTERED if is_scattered else 0
+    most_lost = max(scattered, min(MOST_LOST_WORDS, page.length // WORDS_FOR_EACH_DIFFERENT))
+    most_replaced = min(
+        max(scattered, MOST_REPLACED_WORDS), max(0, page.length - UNREPLACEABLE_WORDS) // WORDS_FOR_EACH_REPLACED
+    )
+    is_in_same_order = lost_shingles <= SHINGLE_WORDS * most_lost
+    return lost_words <= most_lost and replaced_words <= most_replaced and is_in_same_order
 
 
 def _hashes(batches: Iterable[list[bytes]]) -> Sequence[int]:

@@ -83,8 +83,13 @@ def test_a_reprint_is_found_in_a_script_without_spaces():
     assert kept(text, "转载" + text, other) == [0, 2]
 
 
-def test_scattered_changes_are_found():
-    words = prose(1, 800).split()
+def test_a_short_text_is_found_under_a_notice():
+    assert kept(prose(1, 80), prose(1, 80) + NOTICE) == [0]
+
+
+@pytest.mark.parametrize("length", [800, 3000])
+def test_scattered_changes_are_found(length):
+    words = prose(1, length).split()
     assert kept(" ".join(words), " ".join(it if at % 100 else "other" for at, it in enumerate(words))) == [0]
 
 
@@ -93,7 +98,7 @@ def test_a_shortened_copy_is_left_out_but_does_not_replace_the_whole():
     assert kept(whole, short) == [0] and kept(short, whole) == [0, 1]
 
 
-@pytest.mark.parametrize("words", [2, 60, 140])
+@pytest.mark.parametrize("words", [2, 60, 130])
 def test_short_pages_that_differ_in_a_word_stay(words):
     assert kept(*(f"{prose(1, words)} {name}" for name in ("red", "green", "blue"))) == [0, 1, 2]
 
