@@ -1,6 +1,6 @@
 """A page as a list of blocks of text, and the elements that hold them.
 
-The tree is read from its serialization, where every element is closed and every `<` and `>` of a text or an attribute
+The tree is read from its serialization, where every element is closed and every `<` and `>` of a text or a value
 is escaped. That is quicker than visiting its nodes from Python, at several microseconds each.
 """
 
@@ -62,21 +62,26 @@ def read_blocks(tree: HTMLTree) -> tuple[list[Block], list[Element]]:
     texts: list[str] = []
     link_texts: list[str] = []
     is_link, pre_depth = False, 0
-    for piece in _COMMENT.sub("", _serialize(tree)).split("<")[1:]:
-        markup, _, text = piece.partition(">")
+    for piece in _COMMENT.sub("", _serialize(tree)).split(">")[:-1]:
+        text, _, markup = piece.partition("<")  # at the first: the name of a tag or an attribute may have more
+        if text and (texts or pre_depth or not text.isspace()):
+            texts.append(text)
+            if is_link:
+                link_texts.append(text)
         tag, _, attributes = markup.partition(" ")
         if tag in _INLINE_TAGS:
-            pass
-        elif tag == "a":
+            continue
+        if tag == "a":
             is_link = not pre_depth and 'href="' in attributes
             if is_link and link_texts and link_texts[-1] is texts[-1]:
-                text = f" {text}"  # a style sheet sets adjoining links apart
+                texts.append(" ")  # a style sheet sets adjoining links apart
+                link_texts.append(" ")
         elif tag == "/a":
             is_link = False
         elif tag == "br" or tag == "hr":
             texts.append("\n" if pre_depth else _LINE_BREAK)
         elif pre_depth and (pre_depth := pre_depth + (tag == "pre") - (tag == "/pre")):
-            if texts and not texts[-1].endswith("\n") and not text.startswith("\n"):
+            if texts and not texts[-1].endswith("\n"):
                 texts.append("\n")  # highlighters give each line an element
         else:
             if texts:
@@ -94,10 +99,6 @@ def read_blocks(tree: HTMLTree) -> tuple[list[Block], list[Element]]:
                 element.end = len(blocks)
                 unclosed[-1].children.append(element)
                 elements.append(element)
-        if text and (texts or pre_depth or not text.isspace()):
-            texts.append(text)
-            if is_link:
-                link_texts.append(text)
     return blocks, elements
 
 

@@ -1,17 +1,17 @@
 """Rules that drop what has no label but shows by its shape that it is not the text: teasers, link lists, repeats."""
 
 from crawler.extract.blocks import CELLS, HEADINGS, Element
-from crawler.extract.selection import Selection
+from crawler.extract.selection import MOSTLY_LINKS, Selection
 
 _LEAST_TEASERS = 3
 _LONGEST_TEASER = 520  # bytes
 _SHORTEST_HEADLINE = 18
+_LINK_SHARE_OF_A_HEADLINE = 0.9
 _TEASERS_SHARE_OF_A_LIST = 0.8
-_LEAST_WEIGHT_BESIDE_TEASERS = 1700
+_LEAST_WEIGHT_BESIDE_TEASERS = 1700  # an article of some 300 words
 _MOST_SHARE_OF_TEASERS = 0.5
 _MOST_SHARE_OF_ORPHANS = 0.1
 _LINK_SHARE_OF_A_LISTING = 0.25
-_LINK_SHARE_OF_A_LIST = 0.7
 _MOST_WEIGHT_OF_A_LIST = 100
 _SHORTEST_REPEAT = 35
 _TABULAR = frozenset({"table", "tbody", "tr", "dl"})
@@ -21,7 +21,9 @@ _JUDGED_WITH_THEIR_PARENT = HEADINGS | CELLS | {"tr", "li", "dt"}
 def drop_teasers(page: Selection) -> None:
     """Runs of short items, each with a linked headline, beside a longer text. Without one, the page is a listing."""
     size, weight = page.size(), page.weight()
-    headlines = page.measure([it.link_size >= max(_SHORTEST_HEADLINE, 0.9 * it.size) for it in page.blocks])
+    headlines = page.measure(
+        [it.link_size >= max(_SHORTEST_HEADLINE, _LINK_SHARE_OF_A_HEADLINE * it.size) for it in page.blocks]
+    )
 
     def is_list_of_teasers(element: Element) -> bool:
         teasers = [
@@ -39,13 +41,13 @@ def drop_teasers(page: Selection) -> None:
 
 def drop_link_lists(page: Selection) -> None:
     """Unless links are much of what is left: then they are what the page is for."""
-    size, weight, link_size = page.size(), page.weight(), page.measure([it.link_size for it in page.blocks])
+    size, weight, link_size = page.size(), page.weight(), page.link_size()
     unvisited = [page.body] if link_size(page.body) < _LINK_SHARE_OF_A_LISTING * size(page.body) else []
     while unvisited:
         parent = unvisited.pop()
         for element in filter(link_size, parent.children):
             if (
-                link_size(element) > _LINK_SHARE_OF_A_LIST * size(element)
+                link_size(element) > MOSTLY_LINKS * size(element)
                 and weight(element) < _MOST_WEIGHT_OF_A_LIST
                 and element.tag not in _JUDGED_WITH_THEIR_PARENT
                 and parent.tag not in _JUDGED_WITH_THEIR_PARENT
@@ -67,7 +69,7 @@ def drop_repeats(page: Selection) -> None:
 
 
 def drop_orphan_headings(page: Selection) -> None:
-    """Those whose whole section has been dropped, as "More stories" when its links are gone. Many are a listing."""
+    """Those whose section was dropped, as "More stories" when its links are gone. But many make a listing."""
     orphans, following = [], "h1"  # the end of the page ends any section
     for index in reversed(page.kept()):
         block = page.blocks[index]

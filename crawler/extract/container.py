@@ -1,19 +1,19 @@
 """Finds the element that holds a page's main text, and drops what is around it but for the title and the lead."""
 
 from crawler.extract.blocks import HEADINGS, Element
-from crawler.extract.labels import ARTICLE_BODY, MAIN
-from crawler.extract.selection import Measure, Selection
+from crawler.extract.labels import ARTICLE_BODY
+from crawler.extract.selection import MOSTLY_LINKS, Measure, Selection
 
 _LEAST_MAIN_SHARE = 0.3  # of the weight, as are the next two
 _LEAST_ARTICLE_BODY_SHARE = 0.5
 _LEAST_CHILD_SHARE = 0.8
 _LEAST_SIZE_SHARE = 0.5  # or an introduction would win over the list of links that it introduces
-_LEAST_SIBLING_WEIGHT = 50
+_LEAST_PART_WEIGHT = 50  # about a sentence
 _PARTS_OF_A_TEXT = frozenset({"p", "pre", "ul", "ol", "dl", "table", "blockquote"})
 _SUBHEADINGS = HEADINGS - {"h1"}
 _LEAST_LEAD_AFTER_TITLE = 70  # bytes outside links
-_LEAST_LEAD = 115
-_BLOCKS_TO_A_LEAD = 3
+_LEAST_LEAD = 115  # on a page without a title
+_BLOCKS_TO_A_LEAD = 3  # back from the container
 
 
 def keep_main(page: Selection) -> None:
@@ -32,43 +32,44 @@ def keep_container(page: Selection) -> None:
 
 
 def _marked(page: Selection, weight: Measure) -> Element:
-    """What the markup calls the article's body or the main part, if enough of the text is there."""
-    container = page.body
-    for labels, share in (MAIN, _LEAST_MAIN_SHARE), ({ARTICLE_BODY}, _LEAST_ARTICLE_BODY_SHARE):
-        least = share * weight(container)
-        inside = (it for it in page.labelled(labels) if container.holds(it))
-        container = next((it for it in inside if weight(it) > least), container)
+    """What the markup calls the main part or the article's body, if enough of the text is there."""
+    main = page.main()
+    container = main if main and weight(main) > _LEAST_MAIN_SHARE * weight(page.body) else page.body
+    bodies = [it for it in page.labelled({ARTICLE_BODY}) if container.holds(it) and weight(it) > _LEAST_PART_WEIGHT]
+    for body in bodies:
+        if weight(body) > _LEAST_ARTICLE_BODY_SHARE * weight(container):
+            is_one_of_several = any(_is_alike(it, body) and not it.holds(body) for it in bodies)  # as a thread's posts
+            return container if is_one_of_several else body
     return container
 
 
 def _narrowed(page: Selection, container: Element, weight: Measure) -> Element:
     """Goes down into the child that has nearly all of the weight, for as long as no part of the text is left behind."""
-    least = _LEAST_CHILD_SHARE * weight(container)
-    size = page.size()
-    least_size = _LEAST_SIZE_SHARE * size(container)
+    size, link_size = page.size(), page.link_size()
+    least_weight, least_size = _LEAST_CHILD_SHARE * weight(container), _LEAST_SIZE_SHARE * size(container)
     while container.children:
         child = max(container.children, key=weight)
-        if (
-            weight(child) <= least
-            or size(child) < least_size
-            or child.end - child.start == 1
-            or child.tag in _PARTS_OF_A_TEXT
-        ):
-            break
-        if any(page.blocks[it].tag in _SUBHEADINGS for it in page.kept(container.start, child.start)):
-            break
-        if weight(container) - sum(map(weight, container.children)) > _LEAST_SIBLING_WEIGHT:  # text of its own
-            break
-        siblings = (it for it in container.children if it is not child and weight(it) > _LEAST_SIBLING_WEIGHT)
-        if any(_continues(it, child) for it in siblings):
+        has_nearly_all = weight(child) > least_weight and size(child) >= least_size
+        is_a_part = child.end - child.start == 1 or child.tag in _PARTS_OF_A_TEXT
+        may_be_a_menu = link_size(child) > MOSTLY_LINKS * size(child)  # which outweighs a very short page
+        if not has_nearly_all or is_a_part or may_be_a_menu or _has_text_beside(page, container, child, weight):
             break
         container = child
     return container
 
 
-def _continues(sibling: Element, child: Element) -> bool:
-    """A paragraph beside it, or another of its kind, such as the next post of a thread."""
-    return sibling.tag in _PARTS_OF_A_TEXT or (sibling.tag, _class_of(sibling)) == (child.tag, _class_of(child))
+def _has_text_beside(page: Selection, parent: Element, child: Element, weight: Measure) -> bool:
+    """An earlier section, bare text, a paragraph, or another of the child's kind, such as a thread's next post."""
+    siblings = (it for it in parent.children if it is not child and weight(it) > _LEAST_PART_WEIGHT)
+    return (
+        any(page.blocks[it].tag in _SUBHEADINGS for it in page.kept(parent.start, child.start))
+        or weight(parent) - sum(map(weight, parent.children)) > _LEAST_PART_WEIGHT
+        or any(it.tag in _PARTS_OF_A_TEXT or _is_alike(it, child) for it in siblings)
+    )
+
+
+def _is_alike(one: Element, other: Element) -> bool:
+    return one.tag == other.tag and _class_of(one) == _class_of(other)
 
 
 def _class_of(element: Element) -> str:

@@ -16,7 +16,7 @@ from crawler.extract.labels import (
     NAVIGATION,
     SELDOM_WRAPPERS,
 )
-from crawler.extract.selection import Measure, Selection
+from crawler.extract.selection import MOSTLY_LINKS, Measure, Selection
 
 _SIGNS_OF_CONTENT = MAIN | {"<h1>"}
 _WRAPPER_SHARE = 0.2  # of the page's weight, for an element with a sign of content
@@ -45,9 +45,9 @@ def drop_furniture(page: Selection) -> None:
             return True
         if has_sign(element):
             return greatest[element] > _WRAPPER_SHARE * total
-        if main.holds(element) if main else page.labels[element].isdisjoint(SELDOM_WRAPPERS):
-            return greatest[element] > max(_UNMARKED_WRAPPER_SHARE * total, _UNMARKED_WRAPPER_RATIO * outside)
-        return False
+        could_be = main.holds(element) if main else page.labels[element].isdisjoint(SELDOM_WRAPPERS)
+        least = max(_UNMARKED_WRAPPER_SHARE * total, _UNMARKED_WRAPPER_RATIO * outside)
+        return could_be and greatest[element] > least and not _is_menu_of_a_short_page(page, element)
 
     for element in filterfalse(is_wrapper, furniture):
         page.drop(element)
@@ -78,6 +78,13 @@ def drop_likely_furniture(page: Selection) -> None:
         if sum(map(weight, _outermost(elements))) <= _MOST_SHARE_OF_A_LABEL * total:
             for element in elements:
                 page.drop(element)
+
+
+def _is_menu_of_a_short_page(page: Selection, element: Element) -> bool:
+    """Links with a paragraph beside them. With no more than a heading, they are a site map."""
+    beside = page.kept(0, element.start) + page.kept(element.end)
+    is_links = page.link_size()(element) > MOSTLY_LINKS * page.size()(element)
+    return is_links and any(page.blocks[it].tag == "p" for it in beside)
 
 
 def _outermost(elements: list[Element]) -> list[Element]:

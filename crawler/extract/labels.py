@@ -17,14 +17,11 @@ COMMENTS = _set("comment comments commentlist disqus")
 NAVIGATION = _set("<nav> [navigation] [search] [banner] [contentinfo] navheader navfooter docnav")
 # These often have more text than a short page has content.
 SELDOM_WRAPPERS = _set("<footer> <dialog> <select> [contentinfo] [dialog] [alertdialog] cookie consent gdpr")
-FURNITURE = (
-    NAVIGATION
-    | SELDOM_WRAPPERS
-    | _set("""
+_OTHER_FURNITURE = _set("""
     <aside> <textarea> [complementary] [menu] [hidden]
     nav navi navbar navigation breadcrumb footer sidebar related modal popup respond
 """)
-)
+FURNITURE = NAVIGATION | SELDOM_WRAPPERS | _OTHER_FURNITURE
 # These are also given to content: a shop's products may each be in a "caption", a whole article in a "widget".
 LIKELY_FURNITURE = _set("""
     <button> <form> <fieldset> <figcaption> <noscript> [aria-hidden] [display:none]

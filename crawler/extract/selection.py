@@ -11,6 +11,7 @@ from crawler.extract.labels import MAIN, labels_of
 
 Measure = Callable[[Element], float]
 
+MOSTLY_LINKS = 0.7  # the share of links in the text of a menu
 _SHORT_LINE = 30  # bytes: a menu's entry, a date or a button's label has fewer
 _WEIGHT_OF_ANY_TEXT = 0.1  # so that a page of links or of short lines is not weightless
 
@@ -52,6 +53,9 @@ class Selection:
 
     def size(self) -> Measure:
         return self.measure([block.size for block in self.blocks])
+
+    def link_size(self) -> Measure:
+        return self.measure([block.link_size for block in self.blocks])
 
     def measure(self, values: Iterable[float]) -> Measure:
         """Given a value for each block, their sum in an element in constant time, over the blocks that are kept now."""

@@ -46,6 +46,7 @@ FURNITURE = {
     "sidebar longer than main": f"<main><p>kept</main><div class=sidebar>{paragraphs('junk')}</div>",
     "landmarks": f"<nav>junk</nav><div role=banner>junk</div>{STORY}<select><option>junk</select>",
     "compound names": f"{STORY}<div id=pagefooter>junk</div><div class='x mainNav'>junk</div>",
+    "menu longer than the page": f"<nav>{links('junk', 50)}</nav><p>kept",
     "many widgets": f"<p>kept</p><div class=sidebar>{posts('class=sidebar-box', 'junk', 4)}</div>",
     "hidden": f"{STORY}<p hidden>junk<p style='display: none'>junk<p>kept<span hidden>junk</span>",
     "not read": f"{STORY}<p>kept<script>junk</script><svg><text>junk</svg><i class=sr-only>junk</i><!-- <p>junk -->",
@@ -78,7 +79,9 @@ CONTENT = {
     "question in a button": f"{STORY}<h3><button>kept</button></h3><p>kept",
     "code in a widget": f"{STORY}<div class=widget><pre class=comment>kept</pre></div>",
     "thread of comments": f"{paragraphs('junk', 2)}<main><h1>kept</h1>{posts('class=comment', 'kept')}</main>",
-    "thread with one long post": f"<div class=post>{LONG_STORY}</div>{posts('class=post', 'kept', 1)}",
+    "thread with one long post": f"<div class=post>{LONG_STORY}</div>{posts('class=post', 'kept too', 1)}",
+    "thread of post bodies": f"<div class=post-body>{LONG_STORY}</div>{posts('class=post-body', 'kept too')}",
+    "short page beside links": f"<div>{links('kept', 50)}</div><p>kept",
     "products in captions": "<h1>kept</h1>" + posts("class=caption", "kept", 9),
     "listing": STORY + teasers("kept", 20),
     "listing of headings": "<p>kept</p>" + "<h3>kept</h3><aside>junk</aside>" * 9,
@@ -121,6 +124,7 @@ def test_a_repeated_paragraph_is_kept_once_and_a_short_one_each_time():
         ("<p> un<b>broken</b>\n&nbsp;word<br><br> line", "unbroken word\nline"),
         ("<a href=a>one</a><a href=b>two</a>", "one two"),
         ("<pre><a href=a>one</a><a href=b>.two</a>", "one.two"),
+        ("<p a<b=1>one<c<d>two</p>three", "one\n\ntwo\n\nthree"),
         ("<p title='<a> b'>&lt;i&gt; &amp;lt; <?pi>c", "<i> &lt; c"),
         ("<ul><li>a<li>b</ul><table><tr><th>c<td>d<tr><td>e</table>", "a\nb\n\nc\td\ne"),
         ("<pre>  if a:\n\n\t<span class=comment>b</span>  &lt;<br>c\n</pre>d", "  if a:\n\n\tb  <\nc\n\nd"),
@@ -139,7 +143,7 @@ def test_nesting_deeper_than_the_recursion_limit():
 
 
 TAGS = "div p a pre nav main h1 h2 li table td form footer aside b br button xmp math".split()  # noqa: SIM905
-ATTRIBUTES = ["", "href=/", "class=sidebar", "class=comment", "class=post-body", "hidden=until-found", "id='>'"]
+ATTRIBUTES = ["", "href=/", "class=sidebar", "class=comment", "class=post-body", "hidden=until-found", "id='>' a<b"]
 MARKUP = [*(f"<{tag} {it}>" for tag in TAGS for it in ATTRIBUTES), *(f"</{tag}>" for tag in TAGS)]
 
 
