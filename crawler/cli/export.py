@@ -112,9 +112,7 @@ def export(
     first_second = None if since is None else math.floor(read_since(since))
 
     with closing(Reader.open(path)) as reader:  # and closed before the forks
-        crawl, until = reader.directory, reader.pages.positions()
-        if only_changes:  # or a power cut could give the shards' last numbers to other changes
-            reader.pages.sync()
+        crawl, until = reader.directory, reader.pages.lasting_positions() if only_changes else reader.pages.positions()
         if destination.target and crawl.has_part(destination.target):
             raise BadUsage(f"{output} would overwrite a part of the crawl; name a file outside {path}.")
         site_names = tuple(sorted({_site_name(site, reader, path) for site in sites}))
@@ -129,6 +127,8 @@ def export(
     with ExitStack() as cleanup:
         if changes is not None:
             file, keeps_hashes = cursor.path_of(changes, crawl, destination.target), as_text or request.records_text
+            if max_file_bytes and numbered_files.is_one_of(destination.name or "", str(file)):
+                raise BadUsage(cursor.NEEDS_ITS_OWN_FILE)
             request.since = cleanup.enter_context(cursor.advancing(file, crawl, selection, until, keeps_hashes))
             request.hashes = delivered.folder_of(file) if keeps_hashes else None
         encoder: Encoder = resolve_name(f"crawler.export.{file_format.encoder}")(request, compression)

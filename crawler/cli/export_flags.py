@@ -29,7 +29,7 @@ def compression_of(destination: Output) -> Compression:
     compression = Compression(destination.name or "")
     if destination.is_file and not compression.is_compressed:
         linked = Compression(str(destination.target))
-        return linked if linked.is_compressed else compression
+        return linked if linked.is_compressed or not compression.format_name else compression
     return compression
 
 
@@ -58,9 +58,7 @@ def field_names(lists: tuple[str, ...], as_text: bool, only_links: bool, only_ch
     names = list(dict.fromkeys(word.lower().replace("-", "_") for word in _words("--fields", lists, "url,text")))
     for name in names:
         if name not in known:
-            likely = get_close_matches(name[:80], known, 1)
-            cure = f"did you mean {likely[0]}?" if likely else f"choose from {', '.join(known)}."
-            raise BadUsage(f"--fields cannot hold {name[:80]!r}; {cure}")
+            raise BadUsage(f"--fields cannot hold {name[:80]!r}; {_hint(name[:80], known)}")
     names = names or list(fields.LINK if only_links else fields.WITH_TEXT if as_text else fields.WITH_BODY)
     if only_changes:  # without these, a deletion could not be applied
         names = [it for it in ("change", "url") if it not in names] + names + ["reason"] * ("reason" not in names)
@@ -87,6 +85,15 @@ def file_size(text: str | None, destination: Output) -> int | None:
         return _file_size(text.strip())
     except ValueError:
         raise BadUsage(f"--shard-size cannot be {text[:80]!r}; give a size of 1kB or more, such as 500MB.") from None
+
+
+def _hint(name: str, known: tuple[str, ...]) -> str:
+    if known == fields.LINK:
+        return f"with --links, choose from {', '.join(known)}."
+    if name in fields.LINK + fields.CHANGE:
+        return f"only the records of {'--links' if name in fields.LINK else '--changes'} have it."
+    likely = get_close_matches(name, known, 1)
+    return f"did you mean {likely[0]}?" if likely else f"choose from {', '.join(known)}."
 
 
 def _words(flag: str, lists: tuple[str, ...], example: str) -> list[str]:

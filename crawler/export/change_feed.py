@@ -8,7 +8,7 @@ from typing import Literal
 from crawler.export import cursor
 from crawler.export.page import Page, page_from
 from crawler.export.selection import Selection
-from storage.shards.changes import Deletion, Span
+from storage.shards.changes import Deletion
 from storage.shards.damage import Damage
 from storage.shards.store import PageStore
 
@@ -27,16 +27,14 @@ class _NotAllRead(Exception):
 
 @contextmanager
 def changes_since(cursor_name: str, store: PageStore, selection: Selection) -> Iterator[Iterator[Change]]:
-    path, until, is_all_read = cursor.path_of(cursor_name, store.directory), store.positions(), False
-    store.sync()  # or a power cut could give the shards' last numbers to other changes
+    path, until, is_all_read = cursor.path_of(cursor_name, store.directory), store.lasting_positions(), False
 
     def read(since: list[int] | None) -> Iterator[Change]:
         nonlocal is_all_read
         damage = Damage()
         for index in selection.shards:
             start = since[index] if since else None
-            span = Span(store.shard(index), start, until[index], selection.exclusion, selection.unique)
-            for it in span.changes(selection.site_keys, damage):
+            for it in selection.changes(store.shard(index), start, until[index], damage):
                 if isinstance(it, Deletion):
                     yield Change(kind="deleted", url=it.url, reason=it.reason)
                 else:

@@ -19,7 +19,8 @@ from storage.db.keys import SHARDS
 from storage.directory import CrawlDirectory
 from storage.files import sync
 
-_MAX_BYTES = 2**16
+NEEDS_ITS_OWN_FILE = "A cursor takes a file of its own to keep its position in; name one, such as index.cursor."
+_MAX_BYTES = 2**24  # the names of more sites than a command line holds
 _ANEW = "or name a new file and build the index anew"
 
 
@@ -27,7 +28,7 @@ def path_of(name: str, crawl: CrawlDirectory, output: Path | None = None) -> Pat
     path = Path(os.path.realpath(os.path.expanduser(name)))
     is_special = name in ("", "-") or (path.exists() and not path.is_file())
     if is_special or output in (path, draft_of(path), delivered.folder_of(path)) or crawl.has_part(path):
-        raise BadUsage("A cursor takes a file of its own to keep its position in; name one, such as index.cursor.")
+        raise BadUsage(NEEDS_ITS_OWN_FILE)
     return path
 
 
@@ -50,6 +51,7 @@ def advancing(
             was_cut_short = draft.exists()
             file = cleanup.enter_context(draft.open("ab", buffering=0))
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            cleanup.callback(fcntl.flock, file, fcntl.LOCK_UN)  # a program may have forked, and so share the file
             if not (draft.exists() and os.path.samestat(draft.stat(), os.fstat(file.fileno()))):
                 raise BlockingIOError  # the other has just made it the cursor
             file.truncate(0)

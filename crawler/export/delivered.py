@@ -7,6 +7,7 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -80,9 +81,12 @@ def _open(folder: Path) -> Environment:
 def _hash(record: dict[str, Any], body: bytes) -> bytes:
     ignored = _OF_THE_FETCH | _OF_THE_TEXT if "text" in record else _OF_THE_FETCH
     compared = {name: value for name, value in record.items() if name not in ignored}
-    if ages := ages_in(body):  # which grow by themselves
-        age = re.compile(rf"(?<![\w.,])(?:{'|'.join(map(re.escape, sorted(ages, reverse=True)))})(?!\w)")
-        compared["text"] = age.sub("", record.get("text", ""))
-        links = ((it["url"], age.sub("", it["text"]), it["nofollow"], *it["rel"]) for it in record.get("links", ()))
+    ages = sorted(ages_in(body), reverse=True)  # which grow by themselves
+    age = re.compile(rf"(?<![\w.,])(?:{'|'.join(map(re.escape, ages))})(?!\w)")
+    without_ages = partial(age.sub, "") if ages else str
+    if "text" in record:
+        compared["text"] = without_ages(record["text"])
+    if "links" in record:
+        links = ((it["url"], without_ages(it["text"]), it["nofollow"], *it["rel"]) for it in record["links"])
         compared["links"] = list(dict.fromkeys(links))
     return digest_of(json_line(compared))

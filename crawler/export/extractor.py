@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Collection
+from datetime import datetime, timedelta
 from importlib.util import find_spec
 from typing import Any, Protocol
 
@@ -23,6 +24,7 @@ _OF_THE_TEXT: dict[str, Callable[[str], object]] = {
     "text_digest": fingerprints.text_digest,
     "simhash": fingerprints.simhash,
 }
+_MOST_POSTDATED = timedelta(days=2)  # as by a time without its zone, or the date of tomorrow's edition
 _NULLABLE = ("title", "description", "published_at", "language", "canonical")
 _of_this_thread = threading.local()
 
@@ -36,6 +38,8 @@ class Source(Protocol):
     def content_type(self) -> str | None: ...
     @property
     def headers(self) -> list[tuple[str, str]]: ...
+    @property
+    def fetched_at(self) -> datetime: ...
     @property
     def directives(self) -> list[str]: ...
     @property
@@ -57,6 +61,8 @@ class Extractor:
         values = headers.by_name(page.headers)
         found["language"] = found["language"] or html.language_in(values.get("content-language", []))
         found["canonical"] = found["canonical"] or _canonical_among(values.get("link", []), page.url)
+        if found["published_at"] and found["published_at"] > page.fetched_at + _MOST_POSTDATED:
+            found["published_at"] = None
         if "nofollow" in page.directives:
             for link in found["links"]:
                 link["nofollow"] = True

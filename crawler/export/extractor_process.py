@@ -27,13 +27,14 @@ class ExtractorProcess:
 
     def __init__(self) -> None:
         self._channel: Channel | None = None
+        self._process: subprocess.Popen[bytes] | None = None
         self._owner = os.getpid()
 
     def call(self, function: str, *arguments: object, cpu_seconds: float, **keywords: object) -> Any:
-        """What the function "module:name" returns, or None if that was too much for the process."""
+        """What the function "module:name" returns, or None if it raised or was too much for the process."""
         result = None
         try:
-            channel = self._channel if self._channel and self._owner == os.getpid() else self._start()
+            channel = self._running() or self._start()
             channel.send((function, arguments, keywords, cpu_seconds))
             channel.drain()
             result = None if isinstance(reply := channel.wait(), Exception) else reply
@@ -47,13 +48,18 @@ class ExtractorProcess:
             self._end()
         self._channel = None
 
+    def _running(self) -> Channel | None:
+        """No page is to blame if something killed the process while it was idle."""
+        is_ours = self._process and self._owner == os.getpid() and self._process.poll() is None
+        return self._channel if is_ours else None
+
     def _start(self) -> Channel:
         self.close()
         ours, theirs = socket.socketpair()
         with theirs:
             command, null = child.command(f"{__name__}:main", theirs.fileno()), subprocess.DEVNULL
             process = subprocess.Popen(command, stdin=null, stdout=null, stderr=null, pass_fds=[theirs.fileno()])
-        self._channel, self._owner = Channel(ours), os.getpid()
+        self._channel, self._process, self._owner = Channel(ours), process, os.getpid()
         self._end = weakref.finalize(self, _end, process, self._channel, self._owner)
         if self._channel.wait() != _READY:
             raise CommandError(f"The text extractor does not start; run `{sys.executable} -m {__name__}` to see why.")

@@ -1,5 +1,6 @@
 """Runs an export on all cores, a share of the shards in each process."""
 
+import errno
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -119,6 +120,8 @@ def _temporary_folder() -> Iterator[Path]:
         with TemporaryDirectory(prefix="sitewalk-dedupe-", dir=parent) as folder:
             yield Path(folder)
     except OSError as error:
+        if error.errno in (errno.EAGAIN, errno.ENOMEM, errno.EMFILE):  # a process could not be started
+            raise
         raise CommandError(
             f"--dedupe cannot keep its files in {parent} ({error.strerror}); set TMPDIR to a folder with free space."
         ) from None

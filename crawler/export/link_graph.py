@@ -20,9 +20,9 @@ class LinkGraph:
         self._end_of = lru_cache(_REMEMBERED_TARGETS)(self._end_of_redirects)
 
     def records(self, url: str, links: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-        for link in links:
-            implied = ["nofollow"] if link["nofollow"] and "nofollow" not in link["rel"] else []
-            yield {"from": url, "to": self._end_of(link["url"]), "text": link["text"], "rel": link["rel"] + implied}
+        """Each once, though two spellings may lead to the same page."""
+        resolved = ((self._end_of(it["url"]), it["text"], _relations(it)) for it in links)
+        return ({"from": url, "to": to, "text": text, "rel": rel} for to, text, rel in dict.fromkeys(resolved))
 
     def _end_of_redirects(self, start: str) -> str:
         """A loop has no end, so a link into one stays as it is."""
@@ -39,3 +39,8 @@ class LinkGraph:
         with suppress(ValueError):  # a damaged record is reported where it is exported
             return self._store.page_record(origin_of(url).site, url)
         return None
+
+
+def _relations(link: dict[str, Any]) -> tuple[str, ...]:
+    is_implied = link["nofollow"] and "nofollow" not in link["rel"]
+    return (*link["rel"], "nofollow") if is_implied else tuple(link["rel"])

@@ -1,6 +1,7 @@
 """`export --shard-size`: one export as a series of files, each whole in its format."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from itertools import count, takewhile
@@ -37,6 +38,11 @@ def numbered(name: str, number: int) -> str:
     while (parts := os.path.splitext(stem))[1][1:].lower() in FORMATS:
         stem = parts[0]
     return f"{stem}-{number:05}{name.removeprefix(stem)}"
+
+
+def is_one_of(name: str, file: str) -> bool:
+    numbers = re.findall(r"-([0-9]{5,9})", os.path.basename(file))
+    return any(os.path.realpath(numbered(name, int(it))) == os.path.realpath(file) for it in numbers)
 
 
 def _remove_further(name: str, written: int) -> None:

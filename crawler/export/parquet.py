@@ -1,11 +1,11 @@
-"""Records as the rows of a Parquet file. They come from the child processes as JSON Lines, which Arrow reads."""
+"""Records as the rows of a Parquet file. They come from the child processes as JSON Lines."""
 
 from collections.abc import Iterable, Iterator
-from io import BytesIO, RawIOBase
+from io import RawIOBase
 from typing import Any
 
+import orjson
 import pyarrow
-import pyarrow.json
 import pyarrow.parquet
 
 from crawler.export.jsonl import JsonLines
@@ -32,23 +32,19 @@ class Parquet(JsonLines):
     def file(self, blocks: Iterable[bytes], filename: str | None) -> Iterator[bytes]:
         schema = pyarrow.schema({name: _TYPES.get(name, _STRING) for name in self.export.fields})
         group_bytes = min(ROW_GROUP_BYTES, (self.export.max_file_bytes or 2**62) // _LEAST_ROW_GROUPS_PER_FILE)
-        sink, lines = _Sink(), BytesIO()
+        as_in_json = pyarrow.schema(it.with_type(_STRING) if it.type == _TIME else it for it in schema)
+        sink, group, json_bytes = _Sink(), [], 0
         with pyarrow.parquet.ParquetWriter(sink, schema, compression="zstd", write_statistics=_WITH_STATISTICS) as file:
             for block in blocks:
-                lines.write(block)
-                if lines.tell() >= group_bytes:
-                    file.write_table(_table(lines.getvalue(), schema))
-                    lines = BytesIO()
+                # Arrow's own reader of JSON refuses a line of over 1 MB.
+                group.append(pyarrow.Table.from_pylist(list(map(orjson.loads, block.splitlines())), as_in_json))
+                if (json_bytes := json_bytes + len(block)) >= group_bytes:
+                    file.write_table(pyarrow.concat_tables(group).cast(schema))
+                    group, json_bytes = [], 0
                     yield sink.take()
-            if lines.tell():
-                file.write_table(_table(lines.getvalue(), schema))
+            if group:
+                file.write_table(pyarrow.concat_tables(group).cast(schema))
         yield sink.take()
-
-
-def _table(lines: bytes, schema: pyarrow.Schema) -> pyarrow.Table:
-    # One block, since a line may not span two.
-    whole = pyarrow.json.ReadOptions(use_threads=False, block_size=len(lines) + 1)
-    return pyarrow.json.read_json(pyarrow.BufferReader(lines), whole, pyarrow.json.ParseOptions(schema))
 
 
 class _Sink(RawIOBase):

@@ -1,10 +1,15 @@
 """Which pages an export holds."""
 
+from collections.abc import Iterator
+
 from msgspec import Struct
 
 from crawler.web.directives import OPT_OUTS
 from storage.db.keys import SHARDS, hash_of, shard_of
 from storage.pages.records import Page
+from storage.shards.changes import Deletion, Span, Upsert
+from storage.shards.damage import Damage
+from storage.shards.shard import Shard
 
 
 class Selection(Struct, frozen=True):
@@ -22,9 +27,9 @@ class Selection(Struct, frozen=True):
     def shards(self) -> list[int]:
         return sorted(set(map(shard_of, self.site)) or range(SHARDS))
 
-    @property
-    def site_keys(self) -> set[bytes]:
-        return set(map(hash_of, self.site))
+    def changes(self, shard: Shard, since: int | None, until: int, damage: Damage) -> Iterator[Upsert | Deletion]:
+        """But for `language`."""
+        return Span(shard, since, until, self.exclusion, self.unique).changes(set(map(hash_of, self.site)), damage)
 
     def admits(self, page: Page) -> bool:
         """But for `site` and `unique`, which the store applies, and for the filters that need the text."""
@@ -43,12 +48,7 @@ class Selection(Struct, frozen=True):
 
 
 def rank_among_duplicates(page: Page, canonical: str | None) -> int:
-    """The lowest is kept. The order of the faults is that of their weight."""
-    faults = (
-        Selection().exclusion(*page.standing) is not None,
-        page.truncated,
-        canonical not in (None, page.url),
-        canonical is None,
-        "?" in page.url,
-    )
+    """The lowest is kept. Each fault is a bit that outweighs the later ones, and the URL's length comes last."""
+    is_only_in_all = page.soft_404 or "noindex" in page.all_directives
+    faults = is_only_in_all, page.truncated, canonical not in (None, page.url), canonical is None, "?" in page.url
     return sum(fault << (31 - place) for place, fault in enumerate(faults)) + len(page.url)

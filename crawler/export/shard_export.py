@@ -15,7 +15,7 @@ from crawler.web.urls import origin_of
 from storage.db.keys import page_key
 from storage.pages import records
 from storage.pages.records import StoredPage
-from storage.shards.changes import Deletion, Span
+from storage.shards.changes import Deletion
 from storage.shards.damage import Damage
 from storage.shards.store import PageStore
 
@@ -53,7 +53,8 @@ class ShardExport(Struct):
         wanted = {"text", "canonical"} | ({"detected_language"} if selection.language else set())
         for stored, page, found in self._selected(wanted):
             rank = rank_among_duplicates(stored.page, found["canonical"])
-            yield duplicates.entry(page_key(page.site, page.url), rank, found["text"], near=selection.dedupe == "near")
+            text = found["text"] if stored.page.is_good else ""  # a redirect or an error tells of its own URL
+            yield duplicates.entry(page_key(page.site, page.url), rank, text, near=selection.dedupe == "near")
 
     def _page_records(self) -> Iterator[Record]:
         for _, page, found in self._selected(self.export.extracted_fields):
@@ -105,9 +106,8 @@ class ShardExport(Struct):
     def _changes_with_bodies(self) -> Iterator[tuple[Record, bytes]]:
         export, selection = self.export, self.export.selection
         since, until = export.since[self.index] if export.since else None, export.until[self.index]
-        span = Span(self.store.shard(self.index), since, until, selection.exclusion, selection.unique)
         page_fields, wanted = tuple(it for it in export.fields if it not in fields.CHANGE), export.extracted_fields
-        for it in span.changes(selection.site_keys, self.damage):
+        for it in selection.changes(self.store.shard(self.index), since, until, self.damage):
             if isinstance(it, Deletion):
                 yield self._deletion(it), b""
             elif not self._has_other_language(found := self._extract(page := page_from(it.stored), wanted)):

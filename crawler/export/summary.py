@@ -13,10 +13,10 @@ def summary(export: Export, tally: Tally, files: list[str]) -> Iterator[str]:
     counts, selection = tally.counts, export.selection
     if counts[COSTLY_HTML]:
         pages, example = counted(counts[COSTLY_HTML], "page"), tally.examples[COSTLY_HTML][:200]
-        yield f"Took all the text, not just the main part, of {pages} too costly to parse, such as {example}"
+        yield f"Took all the text, not just the main part, of {pages} too costly or odd to parse, such as {example}"
     if counts[COSTLY_PDF]:
         pdfs, example = counted(counts[COSTLY_PDF], "PDF"), tally.examples[COSTLY_PDF][:200]
-        yield f"Took no text from {pdfs} too costly to read, such as {example}"
+        yield f"Took no text from {pdfs} too costly or odd to read, such as {example}"
     if counts[NO_PDF_READER]:
         pdfs = counted(counts[NO_PDF_READER], "PDF")
         yield extras.missing(f"Warning: took no text from {pdfs}, as that", "pypdfium2", "pdf")

@@ -75,6 +75,12 @@ class PageStore:
     def positions(self) -> list[int]:
         return [shard.sequence() for shard in self.all_shards()]
 
+    def lasting_positions(self) -> list[int]:
+        """For a cursor. Without the sync, a power cut could give the shards' last numbers to other changes."""
+        positions = self.positions()
+        self.sync()
+        return positions
+
     def sync(self) -> None:
         for shard in self.all_shards():
             shard.environment.sync()

@@ -47,6 +47,7 @@ def test_one_page_for_each_text_of_a_language_and_the_canonical_one_if_it_may_be
         answer("c", canonical(ROOT + "c") + second, ("X-Robots-Tag", "noai")),
         answer("d?page=1", second),
         answer("french", FRENCH),
+        *(answer(f"moved{it}", "Moved", ("Location", f"/{it}"), status=301) for it in (1, 2)),
     )
     stock(crawl, answer("the-original", canonical("the-original") + first, root=OTHER), root=OTHER)
     stock(crawl, answer("d/or/a/longer/name", second, root=OTHER), root=OTHER)
@@ -60,10 +61,11 @@ def test_one_page_for_each_text_of_a_language_and_the_canonical_one_if_it_may_be
         "Left out 1 page not detected as de.",
         "Left out 3 duplicates.",
     ]
-    export(crawl, "--dedupe", "text", "--site", ROOT, "-o", warc := tmp_path / "pages.warc")
+    export(crawl, "--dedupe", "text", "--all", "--site", ROOT, "-o", warc := tmp_path / "pages.warc")
     with warc.open("rb") as file:
         urls = [it.rec_headers["WARC-Target-URI"] for it in ArchiveIterator(file) if it.rec_type == "response"]
-    assert sorted(urls) == [ROOT + it for it in ("a", "b", "c", "french")] and not os.listdir(temporary)
+    assert sorted(urls) == [ROOT + it for it in ("a", "b", "c", "french", "moved1", "moved2")]
+    assert not os.listdir(temporary)
 
     temporary.rmdir()
     with pytest.raises(CommandError, match="set TMPDIR"):
@@ -78,12 +80,13 @@ def test_a_link_leads_to_where_stored_redirects_end(tmp_path):
     stock(
         crawl := tmp_path / "crawl",
         answer("", "".join(f"<a href={path} rel=ugc>{text}</a>" for text, path in links.items())),
-        answer("shy", "<meta name=robots content=nofollow><a href=/>home</a>"),
+        answer("shy", "<meta name=robots content=nofollow><a href=/>home</a><a href=/?utm_id=1>home</a>"),
         answer("hidden", "<meta name=robots content=noindex><a href=/>home</a>"),
         *(moved("old", OTHER + "on"), moved("loop", "/back"), moved("back", "/loop")),
     )
     stock(crawl, moved("on", "/end", OTHER), root=OTHER)
-    assert {it["text"]: (it["from"], it["to"], it["rel"]) for it in rows(export(crawl, "--links"))} == {
+    assert len(graph := rows(export(crawl, "--links"))) == 5
+    assert {it["text"]: (it["from"], it["to"], it["rel"]) for it in graph} == {
         "far": (ROOT, OTHER + "end", ["ugc"]),
         "loop": (ROOT, ROOT + "loop", ["ugc"]),
         "tracked": (ROOT, OTHER + "end", ["ugc"]),

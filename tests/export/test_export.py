@@ -86,6 +86,8 @@ def test_python_has_the_same_filters(crawl):
         ("--fields url -o x.warc", 2, "leave out --fields"),
         ("--fields url,titel", 2, "did you mean title"),
         ("--links --fields site", 2, "choose from from, to"),
+        ("--fields change,url", 2, "records of --changes"),
+        ("--changes x-00001.jsonl --shard-size 1MB -o x.jsonl", 2, "a file of its own"),
         ("--fields ,", 2, "empty list"),
         ("--language de,xx", 2, "'xx'"),
         ("--shard-size 1MB", 2, "name them with -o"),
@@ -147,6 +149,9 @@ def test_a_symlink_and_a_mode_are_kept(crawl, tmp_path):
     export(crawl, "-o", link)
     assert link.is_symlink() and target.stat().st_mode & 0o777 == 0o600
     assert gzip.decompress(target.read_bytes()) == export(crawl).stdout_bytes
+    (link := tmp_path / "archive").symlink_to("pages.warc")
+    export(crawl, "-o", link)
+    assert link.read_bytes().startswith(b"WARC/")
 
 
 def test_streams_are_written_in_place(crawl, tmp_path):

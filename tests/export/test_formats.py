@@ -54,7 +54,7 @@ def test_parquet_holds_changes_and_keeps_its_columns_when_there_are_none(tmp_pat
         export(stock(tmp_path / "crawl", *revisions), "--changes", tmp_path / "cursor", "-o", tmp_path / "x.parquet")
         return query("SELECT change, url, status, reason FROM read_parquet(?)", tmp_path / "x.parquet")
 
-    assert changes(answer("", "Hello")) == [("new", ROOT, 200, None)]
+    assert changes(answer("", "A page of 2 MB. " * 2**17)) == [("new", ROOT, 200, None)]
     assert changes(Removal(ROOT, "blocked")) == [("deleted", ROOT, None, "blocked")] and changes() == []
 
 

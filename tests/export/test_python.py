@@ -16,6 +16,7 @@ from crawler.json_lines import json_line
 from storage.pages import bodies
 from storage.pages.records import Removal
 from tests.fixtures import GERMAN, ROOT, answer, export, stock
+from tests.running import until
 
 
 def test_a_thread_extracts_what_the_export_does_and_leaves_no_process(tmp_path, monkeypatch):
@@ -27,6 +28,10 @@ def test_a_thread_extracts_what_the_export_does_and_leaves_no_process(tmp_path, 
     with open_crawl(crawl) as opened, ThreadPoolExecutor(1) as thread:
         with pytest.raises(CrawlError, match=r"sitewalk\[pdf\]"):
             thread.submit(opened.get(ROOT + "paper").extract).result()
+        thread.submit(opened.get(ROOT).extract).result()
+        (idle,) = set(psutil.Process().children()) - set(children)
+        idle.kill()
+        until(lambda: idle.status() == psutil.STATUS_ZOMBIE)
         contents = thread.submit(opened.get(ROOT).extract).result()
     assert json.loads(json_line(asdict(contents))) == {name: row[name] for name in ("charset", *fields.TEXT)}
     assert contents.title == "Fähre" and set(psutil.Process().children()) <= set(children)
@@ -54,9 +59,12 @@ def test_the_cursor_stays_unless_all_was_read_without_an_error(tmp_path):
     with open_crawl(crawl) as opened:
         with opened.changes(cursor) as changes:
             next(changes)
+            (lock,) = (it.fd for it in psutil.Process().open_files() if it.path.endswith("cursor.next"))
+            inherited = os.dup(lock)  # as by a fork
         with pytest.raises(OSError, match="indexer"), opened.changes(cursor) as changes:
             assert len(list(changes)) == 1
             raise OSError("the indexer is down")
+        os.close(inherited)
     stock(crawl, replace(answer("spoilt", "right"), body=bodies.compress(b"wrong")))
     with open_crawl(crawl) as opened, opened.changes(cursor) as changes, pytest.raises(CrawlError, match="damaged"):
         list(changes)

@@ -31,6 +31,7 @@ ANSWERS = [
     answer("pdf", b"%PDF-\xff", ("Link", '</a>; rel="next", </b>; rel="canonical"'), kind="application/pdf"),
     answer("paper", pdf_of(PROSE, "On crawlers"), kind="application/pdf"),
     answer("rel", "<a href=/x rel='UGC,me'>X</a> <a href=/x rel='me external'>X</a> <a href=/x rel=nofollow>X</a>"),
+    answer("postdated", f"<meta property=article:published_time content=2026-04-01>{PROSE}"),
     answer("moved", "", ("Location", "/article"), status=301),
     answer("gone", "<title>Lost</title><p>Not here", status=404),
     *(answer(path, f"<title>T</title><a href=/x>{PROSE}</a><script>no</script>{it}") for path, it in COSTLY.items()),
@@ -64,6 +65,7 @@ EXPECTED = {
     "pdf": {"text": "", "charset": None, "canonical": ROOT + "b"},
     "paper": {"title": "On crawlers", "text": PROSE, "text_digest": text_digest(PROSE), "simhash": simhash(PROSE)},
     "rel": {"links": [link("x", "X", rel="ugc me external"), link("x", "X", nofollow=True, rel="nofollow")]},
+    "postdated": {"published_at": None},
     "moved": {"text": "", "redirect_to": ROOT + "article"},
     "gone": {"title": "Lost", "text": "Not here", "status": 404},
 }

@@ -101,6 +101,10 @@ def test_an_age_that_stands_by_itself_is_no_change(text, is_change):
     assert (hash_of(old) != hash_of(new)) == is_change
 
 
+def test_an_age_in_the_body_does_not_change_a_record_without_text():
+    assert _hash({"title": "Teapot"}, b"<b>5 minutes ago</b>") == _hash({"title": "Teapot"}, b"")
+
+
 def hash_of(put):
     content = bodies.verified(put.body, put.page.digest)
     record = from_tree(content.decode(), "utf-8", put.page.url, fields.TEXT)
