@@ -1,3 +1,4 @@
+import gc
 from functools import partial
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -33,6 +34,7 @@ def main(wcxb_path: Path | None, split: str, trafilatura_path: Path | None, with
         raise click.ClickException(f"{trafilatura_path} has no tests/evaldata.json.")
     import trafilatura
 
+    gc.freeze()  # or a full collection would charge an extractor for walking the other's modules
     both: Extractors = {"sitewalk": lambda html: main_text(HTMLTree.parse(html)), "trafilatura": trafilatura.extract}
     print(f"trafilatura {version('trafilatura')}, resiliparse {version('resiliparse')}\n")
     if wcxb_path:

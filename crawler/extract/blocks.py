@@ -6,7 +6,7 @@ is escaped. That is quicker than visiting its nodes from Python, at several micr
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from resiliparse.parse.html import HTMLTree
 
@@ -20,8 +20,8 @@ _NOT_READ = """
     :is(span, a):is([hidden], [style*='display:none'], [style*='display: none'])
 """
 _INLINE = """
-    span img b i strong em code abbr acronym bdi bdo big cite data del dfn font ins kbd mark nobr picture q ruby rb s
-    samp small strike sub sup time tt u var math semantics mrow mi mn mo msub msup
+    a br hr span img b i strong em code abbr acronym bdi bdo big cite data del dfn font ins kbd mark nobr picture q ruby
+    rb s samp small strike sub sup time tt u var math semantics mrow mi mn mo msub msup
     area base basefont bgsound col embed frame input keygen link meta param source track wbr
 """
 _INLINE_TAGS = frozenset(slash + tag for tag in _INLINE.split() for slash in ("", "/"))
@@ -36,8 +36,8 @@ class Element:
     tag: str
     attributes: str  # as serialized
     start: int
-    end: int = 0
-    children: list["Element"] = field(default_factory=list)
+    end: int
+    children: list["Element"]
 
     def holds(self, other: "Element") -> bool:
         return self.start <= other.start and other.end <= self.end
@@ -58,7 +58,7 @@ def read_blocks(tree: HTMLTree) -> tuple[list[Block], list[Element]]:
     """The elements are those that hold text, each after its children, so <body> is the last. It alters the tree."""
     blocks: list[Block] = []
     elements: list[Element] = []
-    unclosed = [Element("", "", 0)] * 2
+    unclosed = [Element("", "", 0, 0, [])] * 2
     texts: list[str] = []
     link_texts: list[str] = []
     is_link, pre_depth = False, 0
@@ -70,16 +70,15 @@ def read_blocks(tree: HTMLTree) -> tuple[list[Block], list[Element]]:
                 link_texts.append(text)
         tag, _, attributes = markup.partition(" ")
         if tag in _INLINE_TAGS:
-            continue
-        if tag == "a":
-            is_link = not pre_depth and 'href="' in attributes
-            if is_link and link_texts and link_texts[-1] is texts[-1]:
-                texts.append(" ")  # a style sheet sets adjoining links apart
-                link_texts.append(" ")
-        elif tag == "/a":
-            is_link = False
-        elif tag == "br" or tag == "hr":
-            texts.append("\n" if pre_depth else _LINE_BREAK)
+            if tag == "a":
+                is_link = not pre_depth and 'href="' in attributes
+                if is_link and link_texts and link_texts[-1] is texts[-1]:
+                    texts.append(" ")  # a style sheet sets adjoining links apart
+                    link_texts.append(" ")
+            elif tag == "/a":
+                is_link = False
+            elif tag == "br" or tag == "hr":
+                texts.append("\n" if pre_depth else _LINE_BREAK)
         elif pre_depth and (pre_depth := pre_depth + (tag == "pre") - (tag == "/pre")):
             if texts and not texts[-1].endswith("\n"):
                 texts.append("\n")  # highlighters give each line an element
@@ -88,13 +87,13 @@ def read_blocks(tree: HTMLTree) -> tuple[list[Block], list[Element]]:
                 if words := _preformatted(texts) if tag == "/pre" else _collapsed(texts):
                     size = len(words.encode())
                     link_size = size if link_texts == texts else _size(link_texts)
-                    parent, own = unclosed[-2:]
-                    tag_of_block = parent.tag if parent.tag in HEADINGS else own.tag
+                    parent = unclosed[-2]
+                    tag_of_block = parent.tag if parent.tag in HEADINGS else unclosed[-1].tag
                     blocks.append(Block(words, size, link_size, tag_of_block, parent))
                 texts, link_texts = [], []
             if tag[0] != "/":
-                unclosed.append(Element(tag, attributes, len(blocks)))
-                pre_depth = int(tag == "pre")
+                unclosed.append(Element(tag, attributes, len(blocks), 0, []))
+                pre_depth = 1 if tag == "pre" else 0
             elif (element := unclosed.pop()).start < len(blocks):
                 element.end = len(blocks)
                 unclosed[-1].children.append(element)

@@ -78,6 +78,6 @@ def drop_orphan_headings(page: Selection) -> None:
             orphans.append(index)
         else:
             following = block.tag
-    if sum(page.blocks[it].size for it in orphans) < _MOST_SHARE_OF_ORPHANS * page.size()(page.body):
+    if orphans and sum(page.blocks[it].size for it in orphans) < _MOST_SHARE_OF_ORPHANS * page.size()(page.body):
         for index in orphans:
             page.is_kept[index] = False

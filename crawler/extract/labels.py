@@ -14,7 +14,7 @@ def _set(words: str) -> frozenset[str]:
 MAIN = _set("<main> [main]")
 ARTICLE_BODY = "[articleBody]"
 COMMENTS = _set("comment comments commentlist disqus")
-NAVIGATION = _set("<nav> [navigation] [search] [banner] [contentinfo] navheader navfooter docnav")
+NAVIGATION = _set("<nav> <footer> [navigation] [search] [banner] [contentinfo] navheader navfooter docnav")
 # These often have more text than a short page has content.
 SELDOM_WRAPPERS = _set("<footer> <dialog> <select> [contentinfo] [dialog] [alertdialog] cookie consent gdpr")
 _OTHER_FURNITURE = _set("""
@@ -69,7 +69,7 @@ def labels_of(tag: str, attributes: str) -> frozenset[str]:
     return _KNOWN & labels
 
 
-@lru_cache(4096)
+@lru_cache(16384)
 def _labels_in(name: str) -> frozenset[str]:
     lower = name.lower()
     labels = _KNOWN.intersection([*map(str.lower, _WORD.findall(name)), *_IN_COMPOUNDS.findall(lower)])

@@ -9,7 +9,7 @@ from crawler.extract.blocks import join_blocks, read_blocks
 from crawler.extract.clutter import drop_link_lists, drop_orphan_headings, drop_repeats, drop_teasers
 from crawler.extract.container import keep_container, keep_main
 from crawler.extract.furniture import drop_comments, drop_furniture, drop_likely_furniture, drop_navigation
-from crawler.extract.landmarks import without_landmarks
+from crawler.extract.landmarks import put_back, remove_landmarks
 from crawler.extract.selection import Selection
 
 _RULES = (
@@ -30,11 +30,14 @@ _SHORT_TEXT = 200  # characters: with fewer, the content may be in a <nav>, as a
 
 def main_text(tree: HTMLTree) -> str:
     """It is empty only if the page has no text. It alters the tree."""
-    is_manual = tree.head and tree.head.query_selector(_GENERATOR_OF_MANUALS)
-    rules = _RULES_FOR_MANUALS if is_manual else _RULES
-    with without_landmarks(tree):
-        text = _text(tree, rules)
-    return text if len(text) >= _SHORT_TEXT else _text(tree, rules)
+    if tree.head and tree.head.query_selector(_GENERATOR_OF_MANUALS):
+        return _text(tree, _RULES_FOR_MANUALS)
+    removed = remove_landmarks(tree)
+    text = _text(tree, _RULES)
+    if removed and len(text) < _SHORT_TEXT:
+        put_back(removed)
+        return _text(tree, _RULES)
+    return text
 
 
 def _text(tree: HTMLTree, rules: Iterable[Callable[[Selection], None]]) -> str:

@@ -22,6 +22,7 @@ class Selection:
         cached_labels_of = cache(labels_of)
         self.labels = {it: labels for it in elements if (labels := cached_labels_of(it.tag, it.attributes))}
         self.is_kept = bytearray([True]) * len(blocks)
+        self._sizes, self._link_sizes = [it.size for it in blocks], [it.link_size for it in blocks]
         # A block's weight is how much running text it has.
         self.weights = [max(0, it.size - it.link_size - _SHORT_LINE) + _WEIGHT_OF_ANY_TEXT * it.size for it in blocks]
 
@@ -46,16 +47,17 @@ class Selection:
         return test
 
     def main(self) -> Element | None:
-        return max(self.labelled(MAIN), key=self.weight(), default=None)
+        marked = self.labelled(MAIN)
+        return max(marked, key=self.weight()) if marked else None
 
     def weight(self) -> Measure:
         return self.measure(self.weights)
 
     def size(self) -> Measure:
-        return self.measure([block.size for block in self.blocks])
+        return self.measure(self._sizes)
 
     def link_size(self) -> Measure:
-        return self.measure([block.link_size for block in self.blocks])
+        return self.measure(self._link_sizes)
 
     def measure(self, values: Iterable[float]) -> Measure:
         """Given a value for each block, their sum in an element in constant time, over the blocks that are kept now."""

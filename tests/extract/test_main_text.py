@@ -97,6 +97,7 @@ CONTENT = {
     "lead without a title": f"<p>{prose('kept', 3)}</p><div class=post-body>{paragraphs('kept')}</div>",
     "repeated code": STORY + "<pre>kept = a_line_of_code(that_is_long, enough)</pre>" * 2,
     "a manual's boxes and links": f"{MANUAL}{STORY}<div class=sidebar>kept</div>{links('kept')}",
+    "a manual's footnote": f"{MANUAL}{STORY}<aside class=footnote>kept</aside>",
     "Japanese": f"<div>junk</div><h1>kept</h1><p>kept{'市議会は火曜日に橋の建て替えを決めた。' * 2}</p>"
     f"<div class=post-body><p>kept{'工事は来年の春に始まる。' * 9}<p>kept</div>{links('junk')}",
 }
