@@ -55,7 +55,7 @@ EXPECTED = {
         "published_at": "2024-03-01T09:00:00Z",
         "canonical": ROOT + "docs/one",
         "links": [link("", "Home"), link("docs/two", "the next", nofollow=True, rel="ugc nofollow")],
-        "text": f"Head\n\n{PROSE}\n\nif a:\n    b()\n\n  See the next",
+        "text": f"Head\n\n{PROSE}\n\nif a:\n    b()\n\nSee the next",
     },
     "marked": {"title": None, "text": f"Head\n\n{PROSE}", "language": None, "canonical": None},
     "menu": {"title": None, "links": [link("x", "Only", nofollow=True)], "text": "Only"},
