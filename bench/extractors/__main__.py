@@ -8,7 +8,7 @@ import click
 from resiliparse.extract.html2text import extract_plain_text
 from resiliparse.parse.html import HTMLTree
 
-from bench.extractors import manuals, snippets, wcxb
+from bench.extractors import articles, manuals, snippets, wcxb
 from bench.extractors.extractor import Extractors
 from crawler.extract.main_text import main_text
 
@@ -19,11 +19,19 @@ _CHECKOUT = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option("--wcxb", "wcxb_path", type=_CHECKOUT, help="A clone of Murrough-Foley/web-content-extraction-benchmark.")
 @click.option("--split", default="dev", type=click.Choice(["dev", "test"]), help="Of WCXB. Tune on dev only.")
 @click.option("--trafilatura", "trafilatura_path", type=_CHECKOUT, help="A clone of adbar/trafilatura.")
+@click.option("--articles", "articles_path", type=_CHECKOUT, help="A clone of Zyte's article-extraction-benchmark.")
 @click.option("--manuals", "with_manuals", is_flag=True, help="Debian's manuals. The default, without another set.")
 @click.option("--every", default=1, type=click.IntRange(1), help="Take only each nth page.")
-def main(wcxb_path: Path | None, split: str, trafilatura_path: Path | None, with_manuals: bool, every: int) -> None:
+def main(
+    wcxb_path: Path | None,
+    split: str,
+    trafilatura_path: Path | None,
+    articles_path: Path | None,
+    with_manuals: bool,
+    every: int,
+) -> None:
     """Compares the main text that sitewalk finds in a page with trafilatura's."""
-    with_manuals = with_manuals or not (wcxb_path or trafilatura_path)
+    with_manuals = with_manuals or not (wcxb_path or trafilatura_path or articles_path)
     if not find_spec("trafilatura"):
         raise click.ClickException("This needs `pip install trafilatura`.")
     if with_manuals and not all(manual.root.is_dir() for manual in manuals.MANUALS.values()):
@@ -32,6 +40,8 @@ def main(wcxb_path: Path | None, split: str, trafilatura_path: Path | None, with
         raise click.ClickException(f"{wcxb_path} has no {split}/ground-truth.")
     if trafilatura_path and not (trafilatura_path / "tests" / "evaldata.json").is_file():
         raise click.ClickException(f"{trafilatura_path} has no tests/evaldata.json.")
+    if articles_path and not (articles_path / "ground-truth.json").is_file():
+        raise click.ClickException(f"{articles_path} has no ground-truth.json.")
     import trafilatura
 
     gc.freeze()  # or a full collection would charge an extractor for walking the other's modules
@@ -40,9 +50,12 @@ def main(wcxb_path: Path | None, split: str, trafilatura_path: Path | None, with
     if wcxb_path:
         wcxb.compare(both, wcxb_path, split, every)
         print()
+    as_their_scripts = {"trafilatura, no comments": partial(trafilatura.extract, include_comments=False)}
     if trafilatura_path:
-        as_its_own_script = {"trafilatura, no comments": partial(trafilatura.extract, include_comments=False)}
-        snippets.compare(both | as_its_own_script, trafilatura_path, every)
+        snippets.compare(both | as_their_scripts, trafilatura_path, every)
+        print()
+    if articles_path:
+        articles.compare(both | as_their_scripts, articles_path, every)
         print()
     if with_manuals:
         others: Extractors = {

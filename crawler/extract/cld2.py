@@ -14,9 +14,8 @@ CODE_OF_NAME: dict[str, str] = {
     for name, code in pycld2.LANGUAGES
     if name in pycld2.DETECTED_LANGUAGES and not name.startswith("X_")  # those are scripts and jokes
 }
-# CLD2 refuses control characters, surrogates and noncharacters.
-_NONCHARACTERS = "".join(chr(plane << 16 | last) for plane in range(17) for last in (0xFFFE, 0xFFFF))
-_REFUSED = re.compile(rf"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef{_NONCHARACTERS}]")
+# CLD2 refuses control characters, surrogates and noncharacters. Naming the others makes the search quick.
+_REFUSED = re.compile(r"[^ -~\xa0-\ud7ff\ue000-\ufdcf\ufdf0-\ufffd\U00010000-\U0001fffd\U00020000-\U0002fffd]")
 
 
 def detect(text: str) -> str | None:
