@@ -38,6 +38,7 @@ def pytest_terminal_summary(terminalreporter):
 
 def pytest_collection_finish():
     gc.freeze()  # or each full collection would walk every module and test
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture

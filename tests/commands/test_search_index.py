@@ -41,10 +41,7 @@ def test_the_index_follows_the_crawl_through_a_kill(tmp_path, capsys):
         answer("twin", "<title>\x1b[2JApples</title>red \x9b apples"),
         answer("pears", "green pears AND C++"),
         answer("unlisted", "secret apples", ("Content-Signal", "search=no")),
-        *(
-            answer(name, f"<title>{name}</title>blue plums on a tree")
-            for name in ("lonely", "popular", "promoted")
-        ),
+        *(answer(name, f"<title>{name}</title>blue plums on a tree") for name in ("lonely", "popular", "promoted")),
         answer("moved", "", ("Location", "/popular"), status=301),
         answer("links", "<a href=/moved>damsons</a> <a href=/promoted rel=sponsored>damsons</a>"),
     )

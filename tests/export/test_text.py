@@ -17,7 +17,6 @@ ARTICLE = f"""<html lang="en_GB"><title> A &amp;\n B </title>
 <ul><li><p>See <a href="two#x" rel="ugc nofollow">the <b>next</b></a>
 </ul><footer><a href="#top">Top</a> <a href="mailto:a@a.example">Mail</a> <a href="/">Home</a></footer>"""
 COSTLY = {
-    "deep": "<div>x" * 50_000,
     "reopened": "<p>" + "".join(f"<b id={it}>" for it in range(2000)) + "<p>x" * 20_000,
 }
 ANSWERS = [

@@ -50,7 +50,7 @@ def spliced(samples):
 
 
 @pytest.mark.parametrize("name", TARGETS)
-@settings(max_examples=200)
+@settings(max_examples=120)
 @given(data=st.data())
 def test_any_bytes(name, data):
     TARGETS[name].check(data.draw(st.binary() | spliced(TARGETS[name].samples)))

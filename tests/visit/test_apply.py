@@ -28,11 +28,13 @@ def visit_with_a_fault(store, target, calls):
 
     def trace(frame, event, _):
         nonlocal left
+        if driver.coming != target:
+            return
         caller = frame
         while caller and caller.f_code not in (apply._apply_page.__code__, apply._apply_sitemap.__code__):
             caller = caller.f_back
         is_ours = "crawler/" in frame.f_code.co_filename or "frontier/" in frame.f_code.co_filename
-        counts = caller and is_ours and driver.coming == target and not frame.f_code.co_name.startswith("<")
+        counts = caller and is_ours and not frame.f_code.co_name.startswith("<")
         if counts and (left := left - 1) == 0:
             raise RuntimeError("planted")
 
