@@ -62,7 +62,7 @@ def parse_seed(text: str) -> TypedSeed | None:
     # A browser reads 3.14 as an address, and any word as a host. In a list they are a number and a word.
     if is_address(origin.host) and ":" not in origin.host and origin.host not in authority:
         return None
-    if not ("." in origin.host or ":" in authority or origin.host == "localhost"):
+    if not ("." in origin.host or ":" in authority.rstrip(":") or origin.host == "localhost"):
         return None
     if origin.port == 80:
         return parse_seed(f"http://{text}")

@@ -1,7 +1,7 @@
 from ipaddress import ip_address, ip_network
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from crawler.rules.block_index import Blocks, block_of
@@ -63,6 +63,7 @@ def test_a_slip_blocks_nothing(name):
 @given(
     st.lists(st.sampled_from([*"a.:/*[]?#%1é ", "http://", "www.", "a.example", "::1", "192.0.2.1", "80"])).map("".join)
 )
+@example("1http://")  # a word with an empty port
 def test_a_block_can_be_lifted_under_the_name_that_is_listed(name):
     if parse_subject(name):
         (block,) = blocks(name)
