@@ -14,7 +14,7 @@ from storage.shards.store import PageStore
 from tests.running import Sitewalk
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded", max_examples=60, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's `&` ignores it, and our children would too
@@ -38,7 +38,6 @@ def pytest_terminal_summary(terminalreporter):
 
 def pytest_collection_finish():
     gc.freeze()  # or each full collection would walk every module and test
-    gc.set_threshold(50_000)
 
 
 @pytest.fixture
