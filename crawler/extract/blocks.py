@@ -21,7 +21,8 @@ _NOT_READ = """
 """
 _INLINE = """
     a br hr span img b i strong em code abbr acronym bdi bdo big cite data del dfn font ins kbd mark nobr picture q ruby
-    rb s samp small strike sub sup time tt u var math semantics mrow mi mn mo msub msup
+    rb s samp small strike sub sup time tt u var relative-time
+    math semantics mrow mi mn mo msub msup msubsup mfrac msqrt mtext mstyle
     area base basefont bgsound col embed frame input keygen link meta param source track wbr
 """
 _INLINE_TAGS = frozenset(slash + tag for tag in _INLINE.split() for slash in ("", "/"))
@@ -69,7 +70,7 @@ def read_blocks(tree: HTMLTree) -> tuple[list[Block], list[Element]]:
             if is_link:
                 link_texts.append(text)
         tag, _, attributes = markup.partition(" ")
-        if tag in _INLINE_TAGS:
+        if tag in _INLINE_TAGS or "st1:" in tag:  # Word marks names and dates so
             if tag == "a":
                 is_link = not pre_depth and 'href="' in attributes
                 if is_link and link_texts and link_texts[-1] is texts[-1]:

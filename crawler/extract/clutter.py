@@ -14,6 +14,7 @@ _MOST_SHARE_OF_ORPHANS = 0.1
 _LINK_SHARE_OF_A_LISTING = 0.25
 _MOST_WEIGHT_OF_A_LIST = 100
 _SHORTEST_REPEAT = 35
+_MAY_REPEAT = CELLS | {"pre", "li", "dd"}
 _TABULAR = frozenset({"table", "tbody", "tr", "dl"})
 _JUDGED_WITH_THEIR_PARENT = HEADINGS | CELLS | {"tr", "li", "dt"}
 
@@ -59,11 +60,11 @@ def drop_link_lists(page: Selection) -> None:
 
 
 def drop_repeats(page: Selection) -> None:
-    """Pages have one copy for phones and one for wide screens. Code and cells repeat with good reason."""
+    """Pages have one copy for phones and one for wide screens. Code, cells and list items repeat with reason."""
     seen = set()
     for index in page.kept():
         block = page.blocks[index]
-        if block.size >= _SHORTEST_REPEAT and block.tag != "pre" and block.tag not in CELLS:
+        if block.size >= _SHORTEST_REPEAT and block.tag not in _MAY_REPEAT:
             page.is_kept[index] = block.text not in seen
             seen.add(block.text)
 

@@ -10,7 +10,7 @@ _LEAST_CHILD_SHARE = 0.8
 _LEAST_SIZE_SHARE = 0.5  # or an introduction would win over the list of links that it introduces
 _LEAST_PART_WEIGHT = 50  # about a sentence
 _PARTS_OF_A_TEXT = frozenset({"p", "pre", "ul", "ol", "dl", "table", "blockquote"})
-_SUBHEADINGS = HEADINGS - {"h1"}
+_BEGIN_A_TEXT = HEADINGS - {"h1"} | {"td", "dd"}
 _LEAST_LEAD_AFTER_TITLE = 70  # bytes outside links
 _LEAST_LEAD = 115  # on a page without a title
 _BLOCKS_TO_A_LEAD = 3  # back from the container
@@ -59,10 +59,10 @@ def _narrowed(page: Selection, container: Element, weight: Measure) -> Element:
 
 
 def _has_text_beside(page: Selection, parent: Element, child: Element, weight: Measure) -> bool:
-    """An earlier section, bare text, a paragraph, or another of the child's kind, such as a thread's next post."""
+    """An earlier section or table, bare text, a paragraph, or another of the child's kind, as a thread's next post."""
     siblings = (it for it in parent.children if it is not child and weight(it) > _LEAST_PART_WEIGHT)
     return (
-        any(page.blocks[it].tag in _SUBHEADINGS for it in page.kept(parent.start, child.start))
+        any(page.blocks[it].tag in _BEGIN_A_TEXT for it in page.kept(parent.start, child.start))
         or weight(parent) - sum(map(weight, parent.children)) > _LEAST_PART_WEIGHT
         or any(it.tag in _PARTS_OF_A_TEXT or _is_alike(it, child) for it in siblings)
     )

@@ -9,7 +9,9 @@ from itertools import filterfalse
 from crawler.extract.blocks import HEADINGS, Element
 from crawler.extract.labels import (
     ARTICLE_BODY,
+    BUTTONS,
     COMMENTS,
+    COOKIES,
     FURNITURE,
     LIKELY_FURNITURE,
     MAIN,
@@ -36,7 +38,7 @@ def drop_furniture(page: Selection) -> None:
     """But not a wrapper of the content, such as <div class="sidebar-layout"> or a <nav> that was never closed."""
     weight, main, furniture = page.weight(), page.main(), page.labelled(FURNITURE)
     has_sign = page.holds_any(_SIGNS_OF_CONTENT | {ARTICLE_BODY})
-    total = weight(page.body)
+    has_button, total = page.holds_any(BUTTONS), weight(page.body)
     outside = total - sum(map(weight, _outermost(furniture)))
     greatest = _greatest_pieces(furniture, weight)
 
@@ -45,6 +47,9 @@ def drop_furniture(page: Selection) -> None:
             return True
         if has_sign(element):
             return greatest[element] > _WRAPPER_SHARE * total
+        is_about_cookies = page.labels[element] & FURNITURE <= COOKIES and not has_button(element)  # as a policy is
+        if is_about_cookies and (main.holds(element) if main else weight(element) > _UNMARKED_WRAPPER_SHARE * total):
+            return True
         could_be = main.holds(element) if main else page.labels[element].isdisjoint(SELDOM_WRAPPERS)
         least = max(_UNMARKED_WRAPPER_SHARE * total, _UNMARKED_WRAPPER_RATIO * outside)
         return could_be and greatest[element] > least and not _is_menu_of_a_short_page(page, element)
@@ -59,7 +64,11 @@ def drop_comments(page: Selection) -> None:
     comments = [it for it in page.labelled(COMMENTS) if not has_sign(it)]
     title = next((it for it in page.kept() if page.blocks[it].tag == "h1"), 0)
     starts = [it.start for it in comments if it.start >= title and weight(it) > _LEAST_COMMENT_WEIGHT]
-    if not starts or sum(page.weights[it] for it in page.kept(title, min(starts))) > _LEAST_ARTICLE_WEIGHT:
+    if starts:
+        are_posts = sum(page.weights[it] for it in page.kept(title, min(starts))) <= _LEAST_ARTICLE_WEIGHT
+    else:
+        are_posts = sum(map(weight, _outermost(comments))) > _UNMARKED_WRAPPER_SHARE * weight(page.body)
+    if not are_posts:
         for comment in comments:
             page.drop(comment)
 
@@ -70,8 +79,9 @@ def drop_likely_furniture(page: Selection) -> None:
     total = weight(page.body)
     by_label = defaultdict(list)
     for element in page.labelled(LIKELY_FURNITURE):
-        is_in_heading = page.blocks[element.start].parent.tag in HEADINGS  # as the button that opens an answer is
-        if weight(element) and not is_spared(element) and not is_in_heading:
+        first = page.blocks[element.start]
+        opens_an_answer = first.parent.tag in HEADINGS or (element.tag == "button" and first.text[-1] in "?\uff1f")
+        if weight(element) and not is_spared(element) and not opens_an_answer:
             for label in page.labels[element] & LIKELY_FURNITURE:
                 by_label[label].append(element)
     for elements in by_label.values():

@@ -15,16 +15,18 @@ MAIN = _set("<main> [main]")
 ARTICLE_BODY = "[articleBody]"
 COMMENTS = _set("comment comments commentlist disqus")
 NAVIGATION = _set("<nav> <footer> [navigation] [search] [banner] [contentinfo] navheader navfooter docnav")
+COOKIES = _set("cookie consent gdpr")
+BUTTONS = _set("<button> btn button")
 # These often have more text than a short page has content.
-SELDOM_WRAPPERS = _set("<footer> <dialog> <select> [contentinfo] [dialog] [alertdialog] cookie consent gdpr")
+SELDOM_WRAPPERS = _set("<footer> <dialog> <select> [contentinfo] [dialog] [alertdialog]") | COOKIES
 _OTHER_FURNITURE = _set("""
-    <aside> <textarea> [complementary] [menu] [hidden]
+    <aside> <textarea> [complementary] [menu]
     nav navi navbar navigation breadcrumb footer sidebar related modal popup respond
 """)
 FURNITURE = NAVIGATION | SELDOM_WRAPPERS | _OTHER_FURNITURE
 # These are also given to content: a shop's products may each be in a "caption", a whole article in a "widget".
 LIKELY_FURNITURE = _set("""
-    <button> <form> <fieldset> <figcaption> <noscript> [aria-hidden] [display:none]
+    <button> <form> <fieldset> <figcaption> <noscript> [hidden] [aria-hidden] [display:none]
     menu submenu dropdown toolbar masthead foot search login filters facets actions btn button tooltip notice
     share sharing social newsletter subscribe signup form recommended popular recent widget ads advertisement sponsor
     author byline bio meta metadata tags categories caption credit copyright disclaimer disclosure
@@ -37,7 +39,9 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _IN_COMPOUNDS = re.compile("footer|sidebar|breadcrumb|newsletter|navigation|related|cookie")
 _ARTICLE_BODY = re.compile("(?:article|entry|post|story|blog)[-_]*(?:body|content|text)")
 # A state ("has-sidebar"), a post's subject ("tag-cookies"), a page builder's box for anything, or a utility class.
-_NOT_A_NAME = re.compile(r"(?:^|[-_])(?:has|no|not|with|without|and|is)[-_]|^(?:category|tag)-|^elementor-widget|[\[:]")
+_NOT_A_NAME = re.compile(
+    r"(?:^|[-_])(?:has|no|not|with|without|and|is)[-_]|(?:^|_)(?:category|tag|cat)-|^elementor-widget|[\[:]"
+)
 _ID_IS_FROM_A_TITLE = HEADINGS | {"section", "dt"}
 _HIDDEN = _set("[hidden] [aria-hidden] [display:none]")
 _LONGEST_NAME = 80
@@ -47,8 +51,9 @@ def labels_of(tag: str, attributes: str) -> frozenset[str]:
     labels = {f"<{tag}>"}
     if tag in ("body", "main", "pre"):  # their classes tell of the layout, or of a programming language
         return _KNOWN & labels
+    id_is_from_a_title = tag in _ID_IS_FROM_A_TITLE or 'class="section' in attributes
     for attribute, value in _ATTRIBUTE.findall(attributes):
-        if attribute == "class" or (attribute == "id" and tag not in _ID_IS_FROM_A_TITLE):
+        if attribute == "class" or (attribute == "id" and not id_is_from_a_title):
             for name in value.split():
                 if len(name) <= _LONGEST_NAME:
                     labels |= _labels_in(name)

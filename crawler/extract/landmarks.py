@@ -5,7 +5,7 @@ from resiliparse.parse.html import ElementNode, HTMLTree
 from crawler.extract.tree import select
 
 _LANDMARKS = "nav, aside, footer, select, [role=navigation], [role=dialog]"
-_SIGNS_OF_CONTENT = "main, [role=main], h1, article"
+_SIGNS_OF_CONTENT = "main, [role=main], h1, article, p + p + p + p"
 
 Removed = list[tuple[ElementNode, ElementNode]]  # each with its placeholder
 

@@ -29,7 +29,7 @@ _SHORT_TEXT = 200  # characters: with fewer, the content may be in a <nav>, as a
 
 
 def main_text(tree: HTMLTree) -> str:
-    """It is empty only if the page has no text. It alters the tree."""
+    """It is empty only if the page shows no text. It alters the tree."""
     if tree.head and tree.head.query_selector(_GENERATOR_OF_MANUALS):
         return _text(tree, _RULES_FOR_MANUALS)
     removed = remove_landmarks(tree)

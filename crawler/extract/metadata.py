@@ -36,6 +36,7 @@ _LIST = re.compile(r"(Collection|SearchResults|Profile)Page$", re.IGNORECASE)
 _PRODUCT = re.compile(r"Product$", re.IGNORECASE)
 _JSON_START = re.compile(r"\{|(?<!CDATA)\[\s*+\{")  # some wrap it in CDATA or a comment
 _JSON = json.JSONDecoder(strict=False)  # line ends in strings are common
+_TAG = re.compile(r"</?[a-zA-Z][^<>]*+>")  # shops copy their HTML into it
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1b\x7f\ud800-\udfff]")
 
 # Words in classes and ids.
@@ -83,7 +84,7 @@ def _descriptions(tree: HTMLTree) -> Iterator[str]:
     for kind in (_POST, _PRODUCT, _PAGE):
         texts = {text for item in items if _is(item, kind) and isinstance(text := item.get("description"), str)}
         if len(texts) == 1:  # several are those of a list's entries
-            yield markup.unescape(texts.pop())
+            yield markup.unescape(_TAG.sub(" ", texts.pop()))
 
 
 def _tidy(text: str) -> str:

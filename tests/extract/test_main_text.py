@@ -41,7 +41,7 @@ MANUAL = "<meta name=generator content='DocBook XSL Stylesheets'>"
 FURNITURE = {
     "cookie banner": f"<div class=cookie-banner><p>{prose('junk', 4)}</p><button>junk</button></div>"
     f"<main><article><h1>kept</h1><p>{prose('kept')}</p></article><aside>junk</aside><footer>junk</footer></main>",
-    "banner longer than the page": f"<div id=cookieConsent>{paragraphs('junk')}</div><h1>kept</h1><p>kept",
+    "banner longer than the page": f"<div id=cookieConsent>{paragraphs('junk')}<button>OK</button></div><p>kept",
     "footer longer than the page": f"<h1>kept</h1><p>kept</p><footer>{paragraphs('junk')}</footer>",
     "sidebar longer than main": f"<main><p>kept</main><div class=sidebar>{paragraphs('junk')}</div>",
     "landmarks": f"<nav>junk</nav><div role=banner>junk</div>{STORY}<select><option>junk</select>",
@@ -64,6 +64,16 @@ FURNITURE = {
     "outside a manual's main": f"{MANUAL}<p>junk<div role=main>{STORY}</div>",
 }
 CONTENT = {
+    "cookie policy": f"<h1>kept</h1><div class=cookie-policy>{paragraphs('kept')}</div>",
+    "cookie recipe": f"<main>{STORY}<div id=oat-cookies>kept</div><div class=recipe_cat-footer>kept</div></main>",
+    "streamed in a hidden element": f"<main><p>Loading</main><div hidden id=S:0>{paragraphs('kept')}</div>",
+    "table before a note": f"<h1>kept</h1><div><table>{'<tr><td>kept<td>1' * 9}</table></div><div class=note>"
+    f"{paragraphs('kept')}</div>",
+    "short posts": "<h1>kept</h1>" + "".join(f"<div class=comment>Post {it} is kept.</div>" for it in range(30)),
+    "nav never closed, after a blurb": f"<p>{prose('kept', 4)}</p><nav>{paragraphs('kept', 20)}",
+    "id of a section": f"{STORY}<div class=section id=user-accounts>kept</div>",
+    "repeated list item": f"{STORY}<ul>{'<li>The translations are kept up to date again.' * 3}</ul>",
+    "question in a bare button": f"{STORY}<button>Is it kept?</button><p>kept",
     "state in a class": f"{STORY}<div class='has-sidebar no-comments tag-cookies'>kept</div>",
     "part of a word": f"{STORY}<div class='canavan commentary'>kept</div>",
     "id from a heading": f"{STORY}<section id=cookies><h2 id=navigation>kept</h2><p>kept</section>",

@@ -79,6 +79,7 @@ UNDATED = {
     "a huge number": script('{"datePublished":' + "1" * 5000 + "}"),
 }
 DESCRIBED = [
+    (script(item("Product", description="<p>Holds <b>two</b> cups, 1 < 2</p>")), "Holds two cups, 1 < 2"),
     (meta("og:description", "second") + meta("Description", " One\n two&nbsp;&amp; "), "One two &"),
     (meta("description", " ") + '<meta property="og:description" content="Graph">', "Graph"),
     (meta("twitter:description", "Card") + script(item("Article", description="later")), "Card"),
