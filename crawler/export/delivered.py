@@ -24,7 +24,7 @@ from storage.pages.bodies import digest_of
 
 _TABLE = "hashes"  # site, URL: the hash of its record
 _POSITIONS = b"positions"  # of the cursor that the hashes belong to. An export that is under way has removed them.
-_OF_THE_FETCH = {"change", "fetched_at", "checked_at", "headers", "digest", "address"}
+_OF_THE_FETCH = {"change", "fetched_at", "checked_at", "headers", "digest", "duplicate_of", "address"}
 _OF_THE_TEXT = {"text_digest", "simhash", "detected_language"}
 _RECORDS_PER_COMMIT = 5000
 

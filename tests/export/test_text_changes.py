@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from msgspec.structs import replace
 
 from crawler.errors import CommandError
 from crawler.export import fields
@@ -56,6 +57,11 @@ def test_a_page_that_leaves_the_language_is_deleted_even_if_few_fields_are_asked
         {"change": "deleted", "url": ROOT + "a", "reason": "language"},
         new | {"change": "changed", "url": ROOT + "c"},
     ]
+
+
+def test_a_clock_that_makes_two_bodies_equal_for_a_second_is_no_change(told):
+    twin = version(noise=1)
+    assert told(replace(twin, page=replace(twin.page, url=ROOT + "twin")), version(noise=1)) == ["new"]
 
 
 def test_a_page_that_was_deleted_comes_back_with_the_same_text(told):
