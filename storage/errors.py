@@ -20,3 +20,11 @@ class LeaseLost(StorageError):
 
 class BadAddress(StorageError):
     """The coordinator's URL is not one."""
+
+
+def missing_extra(feature: str, library: str, extra: str) -> str:
+    """What to tell a user who lacks an optional library."""
+    return (
+        f"{feature} needs {library}, from the extra sitewalk[{extra}]; in sitewalk's checkout, run "
+        f"`pip install '.[{extra}]'` or `pipx install --force '.[{extra}]'`."
+    )

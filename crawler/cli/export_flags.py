@@ -6,19 +6,17 @@ from difflib import get_close_matches
 from importlib.util import find_spec
 
 from crawler.errors import BadUsage, CommandError
-from crawler.export import extras, fields
+from crawler.export import fields
 from crawler.export.compression import Compression
 from crawler.export.formats import ALIASES, FORMATS, NOT_WRITTEN, Format
 from crawler.export.output import Output
 from crawler.settings import values
+from storage.errors import missing_extra
 
 _CONFLICTS = {
     ("--changes", "--since"): "The cursor of --changes already says since when; leave out --since.",
     ("--changes", "--dedupe"): "--dedupe compares all pages, and --changes reads only some; use --unique with it.",
-    (
-        "--changes",
-        "--links",
-    ): "--links cannot tell of a deletion; with --changes, take the links from --text.",
+    ("--changes", "--links"): "--links cannot tell of a deletion; with --changes, take the links from --text.",
     ("--links", "--text"): "--links writes links in place of pages; leave out --text, or --links.",
 }
 _file_size = values.size("1000TB", least=1000)
@@ -41,7 +39,7 @@ def format_of(kind: str | None, compression: Compression) -> Format:
     if chosen.is_compressed and compression.is_compressed:
         raise BadUsage(f"This format is compressed by itself; end the name in .{kind or named}.")
     if chosen.needs and not find_spec(chosen.needs[0]):
-        raise CommandError(extras.missing("This format", *chosen.needs))
+        raise CommandError(missing_extra("This format", *chosen.needs))
     return chosen
 
 

@@ -5,7 +5,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from crawler.export import cursor
 from crawler.export.page import Page, page_from
 from crawler.export.selection import Selection
 from storage.shards.changes import Deletion
@@ -27,6 +26,8 @@ class _NotAllRead(Exception):
 
 @contextmanager
 def changes_since(cursor_name: str, store: PageStore, selection: Selection) -> Iterator[Iterator[Change]]:
+    from crawler.export import cursor  # spares `get`, `sites` and `why` its import
+
     path, until, is_all_read = cursor.path_of(cursor_name, store.directory), store.lasting_positions(), False
 
     def read(since: list[int] | None) -> Iterator[Change]:

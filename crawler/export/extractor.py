@@ -7,13 +7,13 @@ from importlib.util import find_spec
 from typing import Any, Protocol
 
 from crawler.errors import CommandError
-from crawler.export import extras, fields
+from crawler.export import fields
 from crawler.export.contents import COSTLY_HTML, COSTLY_PDF, NO_PDF_READER, Contents
 from crawler.export.extractor_process import ExtractorProcess
 from crawler.extract import fingerprints, html, language
 from crawler.web import charsets, headers, link_header, media
 from crawler.web.urls import Base
-from storage.errors import StorageError
+from storage.errors import StorageError, missing_extra
 
 BASE_CPU_SECONDS = 1
 CHARS_PER_CPU_SECOND = 1_000_000
@@ -111,7 +111,7 @@ def contents_of(page: Source) -> Contents:
 
 def _require_pdf_reader(problem: str, url: str) -> None:
     if problem == NO_PDF_READER:
-        raise CommandError(extras.missing("The text of a PDF", "pypdfium2", "pdf"))
+        raise CommandError(missing_extra("The text of a PDF", "pypdfium2", "pdf"))
 
 
 def _canonical_among(link_headers: list[str], url: str) -> str | None:

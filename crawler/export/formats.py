@@ -31,9 +31,9 @@ FORMATS = {
         "wet:Wet", is_binary=True, fields=("url", "fetched_at", "truncated", "text"), refuses=_refused_by_warc("WET")
     ),
 }
-# Other extensions that choose a format. Corpora give JSON Lines the ending .json too.
-ALIASES = {"json": "jsonl", "ndjson": "jsonl", "parq": "parquet", "pq": "parquet"}
-# These promise a format that export does not write. Any other name gets JSON Lines.
+# Other extensions that choose a format.
+ALIASES = {"parq": "parquet", "pq": "parquet"}
+# These promise a format that export does not write. Any other name gets JSON Lines, and so does .json, as in corpora.
 NOT_WRITTEN = {
     *("csv", "tsv", "psv", "tab", "xls", "xlsx", "ods", "arrow", "arrows", "feather", "ipc", "avro", "orc", "lance"),
     *("db", "sqlite", "sqlite3", "duckdb", "sql", "lmdb", "h5", "hdf5", "npy", "npz", "pkl", "pickle"),

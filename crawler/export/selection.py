@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from crawler.web.directives import OPT_OUTS
-from storage.db.keys import SHARDS, hash_of, shard_of
+from storage.db.keys import hash_of, shards_for
 from storage.pages.records import Page
 from storage.shards.changes import Deletion, Span, Upsert
 from storage.shards.damage import Damage
@@ -25,7 +25,7 @@ class Selection(Struct, frozen=True):
 
     @property
     def shards(self) -> list[int]:
-        return sorted(set(map(shard_of, self.site)) or range(SHARDS))
+        return shards_for(self.site)
 
     def changes(self, shard: Shard, since: int | None, until: int, damage: Damage) -> Iterator[Upsert | Deletion]:
         """But for `language`."""

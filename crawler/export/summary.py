@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from crawler.export import extras
 from crawler.export.contents import COSTLY_HTML, COSTLY_PDF, NO_PDF_READER
 from crawler.export.request import Export, Tally
 from crawler.export.shard_export import OTHER_LANGUAGE
 from crawler.text import counted
+from storage.errors import missing_extra
 
 
 def summary(export: Export, tally: Tally, files: list[str]) -> Iterator[str]:
@@ -19,7 +19,7 @@ def summary(export: Export, tally: Tally, files: list[str]) -> Iterator[str]:
         yield f"Took no text from {pdfs} too costly or odd to read, such as {example}"
     if counts[NO_PDF_READER]:
         pdfs = counted(counts[NO_PDF_READER], "PDF")
-        yield extras.missing(f"Warning: took no text from {pdfs}, as that", "pypdfium2", "pdf")
+        yield missing_extra(f"Warning: took no text from {pdfs}, as that", "pypdfium2", "pdf")
     if selection.purpose and not export.only_changes:
         yield f"Left out {counted(counts['refused'], 'page')} whose owners refuse use for {selection.purpose}."
     if selection.language and not export.only_changes:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from http.client import responses
 from io import BytesIO
 from uuid import uuid4
@@ -54,25 +55,27 @@ class Warc(Encoder):
 
     def records(self, shard: ShardExport) -> Iterator[object]:
         for page in shard.pages():
-            fields = {
-                "WARC-Type": "response",
-                "WARC-Date": timestamp(page.fetched_at.timestamp()),
-                "WARC-IP-Address": page.address,
-                "WARC-Truncated": "unspecified" if page.truncated else "",  # the store does not keep the reason
-            }
+            fields = self.fields("response", page.fetched_at, page.truncated, {"WARC-IP-Address": page.address})
             status = f"{page.status} {responses.get(page.status, 'Unknown')}"
             yield self.writer.create_warc_record(
                 page.url,
                 "response",
                 BytesIO(page.body),
                 len(page.body),
-                warc_headers_dict=self.with_info_id(fields),
+                warc_headers_dict=fields,
                 http_headers=StatusAndHeaders(status, _headers(page), "HTTP/1.1"),
             )
 
-    def with_info_id(self, fields: dict[str, str]) -> dict[str, str]:
-        """And without the empty ones."""
-        return {name: value for name, value in (fields | {"WARC-Warcinfo-ID": self._info_id}).items() if value}
+    def fields(self, kind: str, fetched_at: datetime, truncated: bool, more: dict[str, str]) -> dict[str, str]:
+        """Of a page's record, without the empty ones."""
+        fields = {
+            "WARC-Type": kind,
+            "WARC-Date": timestamp(fetched_at.timestamp()),
+            **more,
+            "WARC-Truncated": "unspecified" if truncated else "",  # the store does not keep the reason
+            "WARC-Warcinfo-ID": self._info_id,
+        }
+        return {name: value for name, value in fields.items() if value}
 
     def _serialized(self, record: object) -> bytes:
         self.writer.out = buffer = BytesIO()

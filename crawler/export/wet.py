@@ -5,7 +5,8 @@ from io import BytesIO
 
 from crawler.export.shard_export import ShardExport
 from crawler.export.warc import Warc
-from crawler.text import timestamp
+
+_PLAIN_TEXT = {"WARC-Identified-Payload-Type": "text/plain"}  # or readers skip a text that looks like code
 
 
 class Wet(Warc):
@@ -14,17 +15,11 @@ class Wet(Warc):
     def records(self, shard: ShardExport) -> Iterator[object]:
         for page in shard.records():
             text = page["text"].encode()
-            fields = {
-                "WARC-Type": "conversion",
-                "WARC-Date": timestamp(page["fetched_at"].timestamp()),
-                "WARC-Identified-Payload-Type": "text/plain",  # or readers skip a text that looks like code
-                "WARC-Truncated": "unspecified" if page["truncated"] else "",
-            }
             yield self.writer.create_warc_record(
                 page["url"],
                 "conversion",
                 BytesIO(text),
                 len(text),
                 warc_content_type="text/plain",
-                warc_headers_dict=self.with_info_id(fields),
+                warc_headers_dict=self.fields("conversion", page["fetched_at"], page["truncated"], _PLAIN_TEXT),
             )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import pypdfium2
 
-from crawler.extract.links import MAX_LABEL_CHARS
+from crawler.extract.links import label
 
 _LINE_END = re.compile(r"\r\n?")
 # PDFium puts U+FFFE or U+0002 for a hyphen that ends a line, and control characters for glyphs it cannot name.
@@ -37,7 +37,7 @@ def _title(pdf: pypdfium2.PdfDocument) -> str | None:
         title = pdf.get_metadata_value("Title")
     except UnicodeDecodeError:  # half a surrogate pair
         return None
-    return " ".join(_NOT_TEXT.sub("", title).split())[:MAX_LABEL_CHARS] or None
+    return label(_NOT_TEXT.sub("", title)) or None
 
 
 def _text_of_page(pdf: pypdfium2.PdfDocument, number: int) -> str:

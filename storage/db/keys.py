@@ -1,5 +1,6 @@
 """Keys begin with the site's hash, so that one site's records lie together and a commit touches few disk pages."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from hashlib import blake2b
 
@@ -22,9 +23,9 @@ def page_key(site: str, url: str) -> bytes:
     return hash_of(site) + hash_of(url)
 
 
-def shards_for(site: str | None) -> range | list[int]:
+def shards_for(sites: Iterable[str]) -> list[int]:
     """With no site, all of them."""
-    return [shard_of(site)] if site else range(SHARDS)
+    return sorted(set(map(shard_of, sites)) or range(SHARDS))
 
 
 def number(value: int) -> bytes:

@@ -1,6 +1,7 @@
 """The page store: a fixed number of shards, so that a page is found from its site and URL alone."""
 
 from collections.abc import Callable, Collection, Iterator
+from contextlib import nullcontext
 
 from storage.counters import Counters
 from storage.db.compaction import size_of
@@ -38,10 +39,10 @@ class PageStore:
 
     def scan(self, site: str | None, wanted: Callable[[Page], bool], *, unique: bool = False) -> Iterator[StoredPage]:
         """Raises DamagedBody, after the last page that is whole."""
-        damage = Damage()
-        for index in shards_for(site):
-            files = [self.directory.shard(index)] if self.is_worth_reading_ahead(index, [site] if site else []) else []
-            with reading_ahead(files, room_for_each(1)):
+        damage, sites = Damage(), [site] if site else []
+        for index in shards_for(sites):
+            is_worth_it = self.is_worth_reading_ahead(index, sites)
+            with reading_ahead([self.directory.shard(index)], room_for_each(1)) if is_worth_it else nullcontext():
                 yield from self.shard(index).scan(site, wanted, damage, unique)
         damage.report()
 

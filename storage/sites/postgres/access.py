@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from storage.directory import CrawlDirectory
-from storage.errors import BadAddress, StorageError
+from storage.errors import BadAddress, StorageError, missing_extra
 from storage.sites.postgres.membership import read_membership
 
 if TYPE_CHECKING:
@@ -17,10 +17,7 @@ def address_of(url: str) -> Address:
     try:
         from storage.sites.postgres.address import parse_address
     except ImportError:
-        raise StorageError(
-            "A shared crawl needs psycopg, from the extra sitewalk[postgres]; in sitewalk's checkout, run "
-            "`pip install '.[postgres]'` or `pipx install --force '.[postgres]'`."
-        ) from None
+        raise StorageError(missing_extra("A shared crawl", "psycopg", "postgres")) from None
     try:
         return parse_address(url)
     except ValueError as expected:
