@@ -106,6 +106,7 @@ class Request(Struct, eq=False):
     for_origin: str = ""  # whose prerequisite it is
     sitemap: Reader | None = None  # which takes a 2xx body as it arrives
     conditions: list[str] = []  # header lines
+    site_headers: list[str] = []  # lines that the user has set for this site. They are secret.
     cookies: list[bytes] = []  # as lines of a Netscape cookie file
     http1_only: bool = False
     issuers: list[bytes] = []  # certificates that may complete the server's chain, in DER

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from crawler.settings import values
+from crawler.settings import network_values, values
 from crawler.version import VERSION
 
 MAX_WORKERS = 512
@@ -49,6 +49,8 @@ class Settings:
     agent: str = _setting(
         values.agent, "NAME", "The name in User-Agent, and the one obeyed in robots.txt and meta tags.", "sitewalk"
     )
+    sign_key: str | None = _setting(values.file, "FILE", "Sign each request with this key; see `sitewalk keygen`.")
+    sign_agent: str | None = _setting(network_values.sign_agent, "URL", "Where you publish the key's public half.")
     scope: str = _setting(
         values.one_of("web", "domain", "site", "prefix"),
         "web|domain|site|prefix",
@@ -57,6 +59,10 @@ class Settings:
     )
     include: list[str] = _regexes("Fetch only seeds and URLs in which one of these is found.")
     exclude: list[str] = _regexes("Fetch no URL in which this is found, unless it is a seed.")
+    blocklist: list[str] = _setting(
+        values.file, "FILE", "Domains to keep away from: one a line, or a hosts file.", repeatable=True, verbatim=True
+    )
+    plugin: str | None = _setting(values.file, "FILE", "Python code that scores links, or chooses the pages to keep.")
     max_depth: int | None = _setting(values.count(10**9, least=0), "N", "Links followed from an entry URL.")
     types: list[str] = _setting(
         values.media_type,
@@ -99,6 +105,9 @@ class Settings:
         values.count(MAX_SITES_AT_ONCE), "N", "Sites visited at once under one registered domain.", "2"
     )
     timeout: float = _setting(values.duration("0.01", "1d"), "SECONDS", "For one whole request.", "60")
+    max_bandwidth: int | None = _setting(values.size("1TB"), "SIZE", "Bytes a second, for the whole crawl.")
+    proxy: str | None = _setting(network_values.proxy, "URL", "Connect only through this HTTP or SOCKS5 proxy.")
+    source_address: str | None = _setting(network_values.source_address, "ADDRESS", "Connect from this address.")
     dns_upstream: list[str] = _setting(
         values.endpoint, "ADDRESS[:PORT]", "A DNS server to ask in place of the system's.", repeatable=True
     )
@@ -110,6 +119,7 @@ class Settings:
     min_free_disk: int = _setting(
         values.size("1000TB", least=0), "SIZE", "Stop, or under --forever wait, before the disk has less.", "1GB"
     )
+    max_disk: int | None = _setting(values.size("1000TB"), "SIZE", "Likewise, before the crawl directory is larger.")
     keep_log: float = _setting(
         values.duration("0", "3650d"), "DURATION", "How long requests stay in the log; 0 keeps none.", "30d"
     )

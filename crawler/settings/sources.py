@@ -72,7 +72,7 @@ def _given(name: str, texts: list[str]) -> list[str]:
 def _to_remember(name: str, texts: list[str]) -> list[str]:
     given = _given(name, texts)
     # A relative path would mean another file from another directory.
-    return [SPECS[name].read(text) for text in given] if name == "ca_file" else given
+    return [SPECS[name].read(text) for text in given] if SPECS[name].metavar == "FILE" else given
 
 
 def _variable_of(name: str) -> str:

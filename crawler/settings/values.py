@@ -125,6 +125,13 @@ def network(text: str) -> str:
         raise ValueError("a network, such as 10.0.0.0/8") from None
 
 
+def file(text: str) -> str:
+    path = os.path.abspath(os.path.expanduser(text))
+    if path.isprintable() and os.path.isfile(path) and os.access(path, os.R_OK):
+        return path
+    raise ValueError("the name of a readable file")
+
+
 def certificates(text: str) -> str:
     path = os.path.abspath(os.path.expanduser(text))
     if path.isprintable() and os.path.isfile(path):

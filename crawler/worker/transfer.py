@@ -95,7 +95,7 @@ class Transfer:
         self.request, self._limit = request, request.max_bytes
         self.curl.setopt(pycurl.URL, request.url)
         self._jar.fill(request.cookies)
-        sent = (_SITEMAP_HEADERS if request.sitemap else _PAGE_HEADERS) + request.conditions
+        sent = (_SITEMAP_HEADERS if request.sitemap else _PAGE_HEADERS) + request.conditions + request.site_headers
         if sent != self._sent_headers:
             self._sent_headers = sent
             self.curl.setopt(pycurl.HTTPHEADER, sent)
