@@ -4,7 +4,7 @@ import fcntl
 import os
 import shutil
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -17,7 +17,7 @@ OLDEST_FORMAT = 2  # that a release has written
 _FORMAT_WORDS = "sitewalk crawl directory, format "
 _F_OFD_GETLK, _F_OFD_SETLK = 36, 37  # Linux's numbers; a Python built against old headers lacks the names
 _RANGE = struct.Struct("hhqqi4x")  # struct flock. A crawl locks the first two bytes, and a compaction the first.
-_HARMLESS = {"settings.toml", "lost+found"}
+_HARMLESS = {"settings.toml", "settings.toml.new", "lost+found"}
 MADE_WITH_A_CRAWL = {"lock", "sites", "pages", "FORMAT"}
 _MADE_BEFORE_FORMAT = MADE_WITH_A_CRAWL - {"FORMAT"} | {"FORMAT.new"}
 
@@ -147,11 +147,11 @@ class CrawlDirectory:
         return False
 
     def used_bytes(self) -> int:
-        total = 0
-        for file in self.path.rglob("*"):
-            with suppress(OSError):
-                total += file.stat().st_blocks * 512
-        return total
+        return _bytes_on_disk(self.path.rglob("*"))
+
+    def stored_bytes(self) -> int:
+        """The part of them that is LMDB's."""
+        return _bytes_on_disk(environment / DATA_FILE for environment in self.environments)
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(self.path).free
@@ -162,3 +162,11 @@ class CrawlDirectory:
             return os.open(self._lock, os.O_RDWR | os.O_CREAT, 0o666)
         except OSError as error:
             raise StorageError(f"Cannot write to {self.path} ({error.strerror}); name another with --dir.") from error
+
+
+def _bytes_on_disk(files: Iterable[Path]) -> int:
+    total = 0
+    for file in files:
+        with suppress(OSError):
+            total += file.stat().st_blocks * 512
+    return total

@@ -28,6 +28,7 @@ class Live(Struct):
     history: list[float] = []  # of the pages per second
     disk_growth: float = 0  # in bytes a second
     min_free_disk: int = 0
+    max_disk: int | None = None
     dns_queries: int = 0
     dns_hits: int = 0
     dns_is_down: bool = False

@@ -8,6 +8,7 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,26 +20,26 @@ from crawler.cli import seeds
 from crawler.cli.help import Option
 from crawler.cli.options import command, coordinator_option, directory_option
 from crawler.cli.progress import Progress
-from crawler.errors import BadUsage, CommandError
-from crawler.process import open_files
+from crawler.cli.settings_check import require_open_files, require_usable
+from crawler.errors import BadUsage
 from crawler.process.heap import map_large_blocks_apart
-from crawler.rules.scope import REACH
+from crawler.settings import file as settings_file
 from crawler.settings.model import GROUPS, SPECS, Settings, Spec, flag_of
 from crawler.settings.sources import choose
 from crawler.status.advice import WAITS
+from crawler.supervisor import systemd
 from crawler.supervisor.loop import Connect, supervise
 from crawler.supervisor.open_directory import open_for_crawling
-from crawler.supervisor.queue_client import LocalClient
+from crawler.supervisor.queue_client import LocalClient, queue_settings_of
 from crawler.supervisor.run import ROOM_CHECK_SECONDS, Run
+from crawler.supervisor.settings_watcher import SettingsWatcher
 from crawler.terminal import say
 from storage.directory import CrawlDirectory
-from storage.files import replace_file
 from storage.runs import begin_run
 from storage.sites.intake import Seeding
 from storage.sites.postgres.access import address_of
 from storage.sites.postgres.membership import read_membership
 from storage.sites.queue import SiteQueue
-from storage.sites.queue_settings import QueueSettings
 from storage.sites.records import NewSeed
 
 if TYPE_CHECKING:  # it needs the extra
@@ -87,7 +88,8 @@ def crawl(
 ) -> int:
     """Add the seeds, each a URL or a host, and crawl. With none, continue.
 
-    Flags are remembered in the directory's settings.toml. Ctrl-C stops the crawl with everything saved.
+    Flags are remembered in the directory's settings.toml. `sitewalk set` changes them while the crawl runs, or for
+    one site. Ctrl-C stops the crawl with everything saved.
     """
     directory = CrawlDirectory(path)
     spelled = {
@@ -98,7 +100,7 @@ def crawl(
     is_new = not directory.holds_crawl()
     chosen = choose(spelled, os.environ, directory.settings)
     settings = chosen.settings
-    _require_open_files(settings)
+    require_open_files(settings)
     named, listed = seeds.from_arguments(typed), seeds.from_files(files)
     if is_new and not (typed or files or coordinator):
         raise BadUsage(f"There is no crawl in {path} to continue; give a seed, or a list with --seeds.")
@@ -118,17 +120,20 @@ def crawl(
             if settings.forever:
                 _wait_for_room_to_start(directory)
             begin_run(directory, opened.pages.positions())
-            if chosen.new_file:
-                replace_file(directory.settings, chosen.new_file)
+            settings_file.change(directory.settings, chosen.to_remember)
+            check = partial(_check_change, run)
+            run.settings_watcher = SettingsWatcher(directory.settings, chosen.remembered, os.environ, check, run.tell)
             connect = _prepare(run, joining, named, listed)
             run.begin()
         except KeyboardInterrupt:
             say(seeds.UNFINISHED if typed or files else "Stopped before the crawl began.")
             return 0
         progress.introduce(chosen.spelled)
+        systemd.notify("READY=1")
         with progress.shown() as show:
-            run.watchers.append(show)
+            run.watchers += [show, lambda _: systemd.notify("WATCHDOG=1")]
             supervise(run, connect)
+        systemd.notify("STOPPING=1")
         progress.sum_up()
     if run.error:
         raise run.error
@@ -137,10 +142,14 @@ def crawl(
 
 
 def _wait_for_room_to_start(directory: CrawlDirectory) -> None:
-    if not disk_space.is_worth_starting(directory.free_bytes(), 0):
+    if not disk_space.is_worth_starting(directory.free_bytes()):
         say(WAITS["disk"])
-    while not disk_space.is_worth_starting(directory.free_bytes(), 0):
+    while not disk_space.is_worth_starting(directory.free_bytes()):
         time.sleep(ROOM_CHECK_SECONDS)
+
+
+def _check_change(run: Run, settings: Settings) -> None:
+    require_usable(settings, run.member.overview.settings if run.member else None)
 
 
 def _reach_coordinator(
@@ -170,16 +179,7 @@ def _reach_coordinator(
 
 def _prepare(run: Run, joining: Joining | None, named: list[NewSeed], listed: Iterator[NewSeed]) -> Connect:
     """Brings the settings and the seeds into the site queue."""
-    settings = run.settings
-    reach = REACH[settings.scope]
-    for_queue = QueueSettings(
-        reach,
-        settings.pages_per_visit,
-        settings.max_subdomains,
-        settings.recrawl,
-        settings.pages_per_link,
-        settings.revisit,
-    )
+    settings, for_queue = run.settings, queue_settings_of(run.settings)
     queue: SiteQueue = joining.queue if joining else run.opened.queue
     if joining:
         joining.join(run.opened, settings, for_queue)
@@ -192,14 +192,4 @@ def _prepare(run: Run, joining: Joining | None, named: list[NewSeed], listed: It
     from crawler.cluster.client import SharedClient
 
     run.member = member = joining.finish()
-    return lambda: closing(SharedClient(member, settings, run.opened.pages))
-
-
-def _require_open_files(settings: Settings) -> None:
-    # Beside its requests in flight, a visit may keep a connection to another origin, or race two address families.
-    needed = max(settings.sites_per_worker * (settings.connections + 2), settings.workers) + open_files.SPARE_FILES
-    if needed > (limit := open_files.raise_open_files_limit()):
-        raise CommandError(
-            f"A process would need {needed:,} open files and may have {limit:,}; "
-            "raise `ulimit -Hn`, or lower --sites-per-worker and --workers."
-        )
+    return lambda: closing(SharedClient(member, run.settings, run.opened.pages))

@@ -20,6 +20,7 @@ COMMANDS = {
         "add": Listed("add", "Add sites, to a running crawl too."),
     },
     "Steer": {
+        "set": Listed("set", "Change settings, for one site too, and while the crawl runs."),
         "pause": Listed("steer", "Send no request until `resume`."),
         "resume": Listed("steer", "Let a paused crawl go on."),
         "stop": Listed("steer", "End the running crawl, with everything saved."),

@@ -7,13 +7,13 @@ from contextlib import contextmanager
 
 from crawler import text
 from crawler.process import clock
+from crawler.settings.file import Spelled
 from crawler.settings.model import SPECS, flag_of
-from crawler.settings.sources import Spelled
 from crawler.status.advice import waiting_words
 from crawler.status.machines import with_machines
 from crawler.status.snapshot import Status, measure, status_of
 from crawler.supervisor.run import Run
-from crawler.supervisor.summary import Shortfall, SomeSites
+from crawler.supervisor.summary import NAMED_IN_SUMMARY, Shortfall, SomeSites
 from crawler.terminal import command_for, is_styled, say
 from storage.live import Live
 
@@ -35,29 +35,31 @@ _RECOVERIES = {
 
 class Progress:
     def __init__(self, run: Run) -> None:
-        self._run, self._directory, self._settings = run, run.opened.directory, run.settings
+        self._run, self._directory = run, run.opened.directory
         self._lines_said = 0
         self._waited_for: str | None = None
 
     def introduce(self, spelled: Spelled) -> None:
         flags = [
-            flag_of(name if getattr(self._settings, name) else f"no_{name}")
+            flag_of(name if getattr(self._run.settings, name) else f"no_{name}")
             if SPECS[name].is_switch
-            else f"{flag_of(name)} {shlex.quote(value)}"
+            else f"{flag_of(name)} {shlex.quote(SPECS[name].shown(value))}"
             for name, values in spelled.items()
             for value in (values if SPECS[name].repeatable else values[-1:])
             if name != "scope"
         ]
         status = self.status(None)
-        say(f"Scope: {self._settings.scope}, that is {_SCOPES[self._settings.scope]}.")
+        say(f"Scope: {self._run.settings.scope}, that is {_SCOPES[self._run.settings.scope]}.")
         say(f"Settings: {' '.join(flags) or 'the defaults'}")
+        if sites := list(self._run.settings.sites):
+            say(f"With settings of their own: {text.some_of(sites, len(sites), NAMED_IN_SUMMARY)}.")
         if member := self._run.member:
             overview = member.overview
             name = next(machine.name for machine in overview.machines if machine.id == overview.me)
             others = text.counted(len(overview.running_others), "other")
             say(f"This is the machine {name} of the crawl shared at {overview.coordinator}, with {others} running.")
         self._say_totals(status)
-        if not self._settings.contact:
+        if not self._run.settings.contact:
             say("Warning: site owners cannot reach you; give a URL or an email address with --contact.")
 
     @contextmanager
@@ -97,11 +99,14 @@ class Progress:
         self._say_when_next()
 
     def _shortfall_words(self, shortfall: Shortfall, sites: SomeSites) -> str:
-        settings, path = self._settings, self._directory.path
+        settings, path = self._run.settings, self._directory.path
         match shortfall:
             case "pages_per_visit":
                 budget = text.counted(settings.pages_per_visit, "page")
                 return f"Used up their {budget}: {sites}; raise --pages-per-visit to go on with them now."
+            case "own pages_per_visit":
+                example = command_for(f"set --site {shlex.quote(sites.first[0])} pages_per_visit=N", path)
+                return f"Used up their own pages_per_visit: {sites}; raise it to go on, with {example}."
             case "pages_per_link":
                 budget = f"{text.counted(settings.pages_per_link or 0, 'page')} for each linking domain"
                 return f"Used up their {budget}: {sites}; raise --pages-per-link to go on with them now."

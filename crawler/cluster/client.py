@@ -86,6 +86,10 @@ class SharedClient:
     def blocks(self) -> list[Block]:
         return self._heartbeat.blocks
 
+    def change_settings(self, settings: Settings) -> None:
+        """They fit the shared ones, which are those of the site queue."""
+        self._settings = settings
+
     def release(self, returned: Returned, drained: list[int], now: float) -> None:
         """A visited site goes back only after the sites that it found have arrived, or our death could lose them."""
         self._member.untold_paces += returned.paces

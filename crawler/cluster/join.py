@@ -68,7 +68,7 @@ class Joining:
 
     def _agree(self, settings: Settings, shared: Shared | None) -> Shared:
         if shared is None or settings.share_settings:
-            return shared_part(settings)
+            shared = shared_part(settings)
         if sentence := conflict(settings, shared):
             raise BadUsage(sentence)
         return shared

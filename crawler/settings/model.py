@@ -1,7 +1,7 @@
 """Every setting of `crawl`, with its default. The flags, variables and settings.toml all follow from this table."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from msgspec import Struct
@@ -21,13 +21,14 @@ class Spec(Struct, frozen=True):
     remembered: bool = True
     repeatable: bool = False
     verbatim: bool = False  # commas and spaces are part of a value
+    shown: Callable[[str], str] = str  # a value, valid or not, without its secret
 
     @property
     def is_switch(self) -> bool:
         return self.read is values.switch
 
 
-def _setting(read: Callable[[str], Any], metavar: str, help: str, default: str | None = None, **traits: bool) -> Any:
+def _setting(read: Callable[[str], Any], metavar: str, help: str, default: str | None = None, **traits: Any) -> Any:
     spec = Spec(read, metavar, help, default, **traits)
     if spec.repeatable:
         defaults = [read(text) for text in default.split(",")] if default else []
@@ -106,7 +107,12 @@ class Settings:
     )
     timeout: float = _setting(values.duration("0.01", "1d"), "SECONDS", "For one whole request.", "60")
     max_bandwidth: int | None = _setting(values.size("1TB"), "SIZE", "Bytes a second, for the whole crawl.")
-    proxy: str | None = _setting(network_values.proxy, "URL", "Connect only through this HTTP or SOCKS5 proxy.")
+    proxy: str | None = _setting(
+        network_values.proxy,
+        "URL",
+        "Connect only through this HTTP or SOCKS5 proxy.",
+        shown=network_values.without_password,
+    )
     source_address: str | None = _setting(network_values.source_address, "ADDRESS", "Connect from this address.")
     dns_upstream: list[str] = _setting(
         values.endpoint, "ADDRESS[:PORT]", "A DNS server to ask in place of the system's.", repeatable=True
@@ -132,6 +138,22 @@ class Settings:
     recrawl: bool = _switch("Make every visited or failed site due now.")
     share_settings: bool = _switch("Make this machine's scope, limits and politeness those of the shared crawl.")
 
+    # These have no flag. Two settings are equal if a visit to one site would see no difference.
+    header: list[str] = field(default_factory=list, repr=False)  # which only a site has
+    sites: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False, compare=False)  # each one's own values
+    of_crawl: "Settings | None" = field(default=None, repr=False, compare=False)  # if these are a site's
+
+    def for_site(self, site: str) -> "Settings":
+        crawl = self.of_crawl or self
+        return replace(crawl, **own, of_crawl=crawl) if (own := crawl.sites.get(site)) else crawl
+
+    def of_sites(self, name: str) -> dict[str, Any]:
+        """One setting's values, by the sites that have their own."""
+        return {site: own[name] for site, own in self.sites.items() if name in own}
+
+    def highest(self, name: str) -> Any:
+        return max([getattr(self, name), *self.of_sites(name).values()])
+
     @property
     def user_agent(self) -> str:
         return f"{self.agent}/{VERSION}" + (f" (+{self.contact})" if self.contact else "")
@@ -141,7 +163,13 @@ class Settings:
         return self.workers * self.sites_per_worker
 
 
-SPECS: dict[str, Spec] = {setting.name: setting.metadata["spec"] for setting in fields(Settings)}
+SPECS: dict[str, Spec] = {setting.name: setting.metadata["spec"] for setting in fields(Settings) if setting.metadata}
+ALL_SPECS = SPECS | {
+    "header": Spec(values.header, "'NAME: VALUE'", "", repeatable=True, verbatim=True, shown=values.header_name)
+}
+SITE_SETTINGS = (
+    "delay", "connections", "pages_per_visit", "revisit", "include", "exclude", "max_depth", "types", "header"
+)  # fmt: skip
 GROUPS = {  # The headings of --help, each by the first setting under it
     "contact": "Who is crawling",
     "scope": "What is fetched",

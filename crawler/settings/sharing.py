@@ -50,13 +50,18 @@ def shared_part(settings: Settings) -> Shared:
 
 def conflict(settings: Settings, shared: Shared) -> str | None:
     """A sentence, if the machine may not crawl with these settings."""
+    if settings.sites:
+        return (
+            "A shared crawl cannot have settings for one site, since any machine may visit it; "
+            "keep [site] tables out of settings.toml, and crawl such a site in a directory of its own."
+        )
     unfit = [name for name, fits in _FITS.items() if name in shared and not fits(getattr(settings, name), shared[name])]
     if not unfit:
         return None
     own, theirs = (" ".join(_as_flags(name, it[name]) for name in unfit) for it in (shared_part(settings), shared))
     return (
         f"This machine's {own} would widen, quicken or change the shared crawl; "
-        f"give {theirs} as it has, or add --share-settings to change them for all machines."
+        f"give {theirs} as it has, or start `crawl` with --share-settings to change them for all machines."
     )
 
 

@@ -9,7 +9,8 @@ from contextlib import suppress
 from urllib.parse import quote
 
 from crawler.web import media
-from crawler.web.urls import normalize
+from crawler.web.seeds import parse_seed
+from crawler.web.urls import normalize, origin_of
 from dnscache.endpoints import parse_endpoint
 
 _SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -24,6 +25,13 @@ _EMAIL = re.compile(r"(?:mailto:)?[^@/:]+@[^@/:]+")
 _PRINTABLE = bytes(range(32, 127))
 _MAX_CONTACT_CHARS = 200
 _MAX_AGENT_CHARS = 40
+_MAX_HEADER_CHARS = 8000
+_HEADER = re.compile(r"([A-Za-z0-9!#$%&'*+.^_`|~-]+)[ \t]*:[ \t]*([!-~][ -~]*)")  # RFC 9110 section 5
+# These say who is asking, or what form the answer takes.
+_OWN_HEADERS = re.compile(
+    r"host|user-agent|accept-encoding|range|if-.*|content-length|transfer-encoding|te|connection|keep-alive|upgrade"
+    r"|expect|proxy-.*|signature(?:-input|-agent)?"
+)
 
 
 def count(most: int, least: int = 1) -> Callable[[str], int]:
@@ -78,6 +86,29 @@ def agent(text: str) -> str:
     if re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", text) and len(text) <= _MAX_AGENT_CHARS:
         return text
     raise ValueError(f"one word of up to {_MAX_AGENT_CHARS} letters, digits, - and _, with no version")
+
+
+def site(text: str) -> str:
+    """A URL of the site's root names it too."""
+    typed = text.strip()
+    seed = parse_seed(typed) or (parse_seed(f"http://{typed}") if typed.isalnum() and not typed.isdecimal() else None)
+    if seed and "*" not in typed and seed.url == (origin := origin_of(seed.url)).text + "/":
+        return origin.site
+    raise ValueError("one site, such as example.org or example.org:8080, with no path or wildcard")
+
+
+def header(text: str) -> str:
+    if not (parts := _HEADER.fullmatch(text)) or len(text) > _MAX_HEADER_CHARS:
+        raise ValueError(f"'Name: value' in quotes, on one line of at most {_MAX_HEADER_CHARS:,} ASCII characters")
+    if _OWN_HEADERS.fullmatch(parts[1].lower()):
+        raise ValueError("another header, since sitewalk decides this one itself")
+    return f"{parts[1]}: {parts[2]}"
+
+
+def header_name(text: str) -> str:
+    """With stars for its value. A text that is no header may be all secret."""
+    name, colon, _ = text.partition(":")
+    return f"{name}: ***" if colon and re.fullmatch(r"[\w-]+", name) else "***"
 
 
 def regex(text: str) -> str:

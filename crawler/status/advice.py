@@ -5,7 +5,7 @@ from storage.live import Live
 WAITS = {
     "dns": "DNS gives no answers, so sites are kept waiting; check the network, or see --dns-upstream.",
     "network": "This machine seems to be offline, so sites are kept waiting; check its network.",
-    "disk": "The disk is nearly full, so the crawl waits for room; free some space, or see --min-free-disk.",
+    "disk": "The crawl waits for room on the disk; free some space, or see --min-free-disk and --max-disk.",
     "coordinator": "The crawl waits for the coordinator, and will go on by itself.",
     "resume": "The crawl is paused; `sitewalk resume` lets it go on.",
 }

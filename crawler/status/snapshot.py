@@ -27,8 +27,9 @@ def status_of(
     if not running:
         sites = with_none_visiting(sites)
         live = Live(dns_queries=live.dns_queries, dns_hits=live.dns_hits)
-    free = directory.free_bytes() if pages else 0
-    days_left = max(0, free - live.min_free_disk) / live.disk_growth / 86_400 if live.disk_growth else None
+    free, used = (directory.free_bytes(), directory.used_bytes()) if pages else (0, 0)
+    room = min(free - live.min_free_disk, live.max_disk - used if live.max_disk else free)
+    days_left = max(0, room) / live.disk_growth / 86_400 if live.disk_growth else None
     return {
         "running": running,
         "paused": directory.paused.exists(),
@@ -44,7 +45,7 @@ def status_of(
         "skipped": largest_first(counters.skipped),
         "dns": {"queries": live.dns_queries, "hits": live.dns_hits, "outage": live.dns_is_down},
         "disk": {
-            "used_bytes": directory.used_bytes() if pages else 0,
+            "used_bytes": used,
             "free_bytes": free,
             "days_left": days_left and round(days_left, 4),
         },

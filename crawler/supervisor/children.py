@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from crawler.process.channel import Channel
 from crawler.process.forkserver import Forkserver
+from crawler.settings.model import Settings
 from crawler.visit.turn import TurnReport
 from crawler.worker.messages import Boot, Conditions, Hello, ToSupervisor, WorkerStats
 from storage.errors import StorageError
@@ -64,6 +65,12 @@ class Children:
                 channel.send(self._boot)
                 self.living.append(CrawlChild(role, channel, now))
                 self._poller.register(channel, select.EPOLLIN)
+
+    def change_settings(self, settings: Settings) -> None:
+        self._boot.settings = settings
+        for child in self.living:
+            if child.role == "worker":
+                child.channel.send(settings)
 
     def wait(self, seconds: float) -> None:
         self._poller.poll(seconds)

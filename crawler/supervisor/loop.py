@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, closing, suppress
 
 from crawler import disk_space
-from crawler.disk_space import disk_is_low
 from crawler.process import clock
 from crawler.process.pool import cores
 from crawler.rules.address_guard import Guard
@@ -46,12 +45,12 @@ def supervise(run: Run, connect: Connect) -> None:
         pages_before = run.meter.total.pages
         try:
             with ExitStack() as cleanup:
-                Supervisor(run, cleanup.enter_context(connect()), cleanup).work()
+                (queue := cleanup.enter_context(connect())).change_settings(run.settings)  # as while the disk was full
+                Supervisor(run, queue, cleanup).work()
         except StorageError as error:
             run.error = run.error or error
         if isinstance(run.error, LeaseLost):
-            log.warning("%s", run.error)
-            run.say(str(run.error))
+            run.tell(str(run.error))
             run.error = None
             if run.must_stop(clock.now()):
                 break
@@ -63,7 +62,7 @@ def supervise(run: Run, connect: Connect) -> None:
 
 class Supervisor:
     def __init__(self, run: Run, queue: QueueClient, cleanup: ExitStack) -> None:
-        self._run, self._settings, self._meter = run, run.settings, run.meter
+        self._run, self._meter = run, run.meter
         self._opened = opened = run.opened
         # The socket is ours, so that a new DNS cache finds the port, and the queries, of a dead one.
         dns_socket = cleanup.enter_context(bind_udp(("127.0.0.1", 0)))
@@ -93,9 +92,11 @@ class Supervisor:
             self._hear(self._children.hear(now), now)
             if self._run.must_stop(now):
                 return
-            directory, floor = self._opened.directory, self._settings.min_free_disk
-            if disk_space.is_running_out(self._bytes_per_second, directory.free_bytes(), floor):
-                raise disk_is_low(directory, floor)
+            if self._run.read_settings(now):
+                self._scheduler.change_settings(self._run.settings)
+                self._children.change_settings(self._run.settings)
+            if disk_space.is_running_out(self._bytes_per_second, self._run.disk.room(now)):
+                raise self._run.disk.reached(now)
             self._children.start_missing(now)
             self._renew_lease(now)
             self._obey_user(now)
@@ -112,7 +113,7 @@ class Supervisor:
                 self._scheduler.renew(now)
                 self._opened.clear_dead_readers()
                 self._publish(now)
-            if not self._settings.forever and self._scheduler.is_finished(now):
+            if not self._run.settings.forever and self._scheduler.is_finished(now):
                 return
             self._children.wait(TICK_SECONDS)
 
@@ -209,7 +210,7 @@ class Supervisor:
             worker.channel.send(Assign(assignment, self._scheduler.drained))
 
     def _free_slots(self) -> int:
-        return sum(self._settings.sites_per_worker - len(worker.sites) for worker in self._children.workers)
+        return sum(self._run.settings.sites_per_worker - len(worker.sites) for worker in self._children.workers)
 
     def _publish(self, now: float) -> None:
         rates, stages = self._meter.rates(now), self._scheduler.ready_sites.stages

@@ -5,13 +5,17 @@ from math import inf
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from crawler.process import clock
+from crawler.rules.scope import REACH
+from crawler.settings.model import Settings
 from crawler.supervisor.ready_sites import ReadySite
 from storage.counters import Counters
 from storage.live import Live
 from storage.sites.lmdb.queue import LocalSiteQueue
 from storage.sites.queue import Turn
+from storage.sites.queue_settings import QueueSettings
 from storage.sites.records import Block, Site, SitePace
 
 if TYPE_CHECKING:  # it needs the extra
@@ -70,6 +74,8 @@ class QueueClient(Protocol):
 
     def blocks(self) -> Iterable[Block]: ...
 
+    def change_settings(self, settings: Settings) -> None: ...
+
     def release(self, returned: Returned, drained: list[int], now: float) -> None: ...
 
     def next_due(self, credited_at: float, now: float) -> float | None:
@@ -102,6 +108,9 @@ class LocalClient:
     def poll(self, live: Live, free_slots: int, is_idle: bool, now: float) -> Lease:
         return Lease(blocks_version=self.queue.blocks_version())
 
+    def change_settings(self, settings: Settings) -> None:
+        self.queue.adopt(replace(queue_settings_of(settings), recrawl=False))
+
     def release(self, returned: Returned, drained: list[int], now: float) -> None:
         self.queue.release(returned.visited + returned.unvisited, returned.counters)
 
@@ -110,6 +119,17 @@ class LocalClient:
 
     def leave(self, deadline: float) -> None:
         """The directory's lock is all that it holds."""
+
+
+def queue_settings_of(settings: Settings) -> QueueSettings:
+    return QueueSettings(
+        REACH[settings.scope],
+        settings.pages_per_visit,
+        settings.max_subdomains,
+        settings.recrawl,
+        settings.pages_per_link,
+        settings.revisit,
+    )
 
 
 def ignore(answer: object, now: float) -> None:

@@ -154,6 +154,10 @@ class ReadySites:
         self.caps.full_elsewhere.difference_update(caps)
         self._release_capped(caps)
 
+    def change_settings(self, settings: Settings) -> None:
+        self.caps.settings = settings
+        self._release_capped(list(self._capped))
+
     def parked(self, caps: Iterable[str]) -> None:
         self._parked_caps |= dict.fromkeys(caps)
 

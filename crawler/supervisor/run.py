@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING
 from msgspec import Struct, field
 
 from crawler import disk_space
+from crawler.disk_space import DiskLimits
 from crawler.process import clock
 from crawler.process.forkserver import STOP_SIGNALS
 from crawler.settings.model import Settings
 from crawler.supervisor.meter import Meter, Totals
 from crawler.supervisor.open_directory import OpenDirectory
+from crawler.supervisor.settings_watcher import SettingsWatcher
 from crawler.supervisor.summary import Summary
 from storage import request_log
 from storage.crawl_time import Timeline, write_timeline
@@ -47,6 +49,14 @@ class Run(Struct):
     error: StorageError | None = None
     _timeline: Timeline = field(default_factory=Timeline)
     _restart_seconds: float = 1
+    settings_watcher: SettingsWatcher | None = None
+    _disk: DiskLimits | None = None
+
+    @property
+    def disk(self) -> DiskLimits:
+        settings = self.settings
+        self._disk = self._disk or DiskLimits(self.opened.directory, settings.min_free_disk, settings.max_disk)
+        return self._disk
 
     @property
     def site_counts(self) -> SiteQueue | Overview:
@@ -63,6 +73,17 @@ class Run(Struct):
     def _on_signal(self, number: int, _: object) -> None:
         self.stopped_by = self.stopped_by or signal.Signals(number).name
 
+    def tell(self, words: str) -> None:
+        """On stderr, and in the log."""
+        log.warning("%s", words)
+        self.say(words)
+
+    def read_settings(self, now: float) -> bool:
+        """True if they have changed."""
+        if new := self.settings_watcher and self.settings_watcher.poll(self.settings, now):
+            self.settings, self._disk = new, None
+        return bool(new)
+
     def must_stop(self, now: float) -> bool:
         if self.settings.duration and now >= self.began + self.settings.duration:
             self.stopped_by = self.stopped_by or "--duration"
@@ -73,6 +94,7 @@ class Run(Struct):
     def publish(self, live: Live, rates: Totals) -> None:
         directory = self.opened.directory
         live.running_seconds, live.min_free_disk = rates.at - self.began, self.settings.min_free_disk
+        live.max_disk = self.settings.max_disk
         live.overview = self.member.overview if self.member else None
         self.meter.fill_in(live, rates, directory)
         with suppress(OSError):  # a log that cannot be trimmed stops nothing
@@ -102,9 +124,10 @@ class Run(Struct):
         live.processes = [Process("supervisor", os.getpid())]
         least_free = directory.free_bytes()
         while not self.must_stop(now := clock.now()):
+            restart_at = now if self.read_settings(now) else restart_at
             least_free = min(least_free, free := directory.free_bytes())
-            has_waited = now >= restart_at or disk_space.is_worth_starting(free, least_free)
-            if has_waited and disk_space.is_worth_starting(free, self.settings.min_free_disk):
+            has_waited = now >= restart_at or disk_space.is_worth_starting(free - least_free)
+            if has_waited and disk_space.is_worth_starting(min(free, self.disk.room(now))):
                 return True
             with suppress(DiskFull):
                 self.publish(live, self.meter.rates(now))

@@ -52,7 +52,7 @@ class Scheduler:
         self.check_share = CheckShare(settings.slots, now)
         self.drained = [0] * SHARDS  # how far the found sites of each shard's outbox have reached the queue
         self._settings, self._client, self._pages, self._resolver = settings, client, pages, resolver
-        self._queue, self._free_slots = client.queue, settings.slots
+        self._queue, self._free_slots, self._longest_delay = client.queue, settings.slots, settings.highest("delay")
         self._opens_at, self._credited_at = inf, now
         self._may_have_checks_at, self._claimed_at = now, -inf  # only a claim finds the checks that are due
         self._claim_at = self._room_at = self._parked_caps_at = now
@@ -82,13 +82,18 @@ class Scheduler:
         if is_busy or self._expiry.is_busy or not self.ready_sites.is_empty or self.take_in_found(now):
             return False
         due = self._client.next_due(self._credited_at, now)
-        return due is None or due > now + max(DUE_SOON_SECONDS, self._settings.delay + 1)
+        return due is None or due > now + max(DUE_SOON_SECONDS, self._longest_delay + 1)
 
     def poll(self, live: Live, now: float) -> None:
         self.lease = self._client.poll(live, self._free_slots, self._is_idle, now)
         # A run that is to end starts no more checks once its visits are over, or it might never end.
         if self._settings.forever or self.check_share.has_visits or self._queue.checks_until == inf:
             self._queue.checks_until = now + self._queue.ahead
+
+    def change_settings(self, settings: Settings) -> None:
+        self._settings, self._longest_delay = settings, settings.highest("delay")
+        self.ready_sites.change_settings(settings)
+        self._client.change_settings(settings)
 
     def take_in_found(self, now: float) -> bool:
         """False if every outbox was empty."""
@@ -185,11 +190,12 @@ class Scheduler:
         if site.history.state != "visiting":  # it was only a check
             self._returned.visited.append(replace(site, history=replace(site.history, crashes=0, interrupted_at=0)))
             return
-        history = revisit.after_turn(site.history, report, self._settings.revisit, now)
+        settings = self._settings.for_site(site.name)
+        history = revisit.after_turn(site.history, report, settings.revisit, now)
         if history.state == "failed" or report.ending in ("failing", "wall"):
             history = self._after_failure(site.name, history, now)
         if history.state == "done":
-            self.summary.note_done(site, report, self._settings)
+            self.summary.note_done(site, report, settings)
         self.summary.walled += report.ending == "wall"
         self._returned.visited.append(self._with_history(site, history))
 

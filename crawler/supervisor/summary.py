@@ -13,7 +13,7 @@ NAMED_IN_SUMMARY = 5
 FEW_REQUESTS = 10  # a seed's site that ends so soon has surprised its user
 
 # Why a site that is done was not taken whole. With "junk", its budget ran out when only deferred URLs were left.
-Shortfall = Literal["pages_per_visit", "pages_per_link", "junk", "nofollow", "robots.txt"]
+Shortfall = Literal["pages_per_visit", "own pages_per_visit", "pages_per_link", "junk", "nofollow", "robots.txt"]
 
 
 class SomeSites(Struct):
@@ -58,7 +58,9 @@ def _shortfalls(site: Site, report: TurnReport, settings: Settings) -> list[Shor
     stats = report.stats
     if report.ending == "budget":
         is_by_links = site.budget(settings.pages_per_visit, settings.pages_per_link) < settings.pages_per_visit
-        return ["junk" if report.has_only_junk else "pages_per_link" if is_by_links else "pages_per_visit"]
+        if report.has_only_junk or is_by_links:
+            return ["junk" if report.has_only_junk else "pages_per_link"]
+        return ["own pages_per_visit" if "pages_per_visit" in settings.sites.get(site.name, ()) else "pages_per_visit"]
     if not site.seed or stats.requests > FEW_REQUESTS:
         return []
     left: dict[Shortfall, int] = {"nofollow": stats.nofollow, "robots.txt": stats.forbidden}

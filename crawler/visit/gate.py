@@ -8,7 +8,7 @@ from msgspec import Struct
 from crawler.page.http import ErrorKind, Failure, Prerequisite, Request
 from crawler.rules.rule import Link, Refusal, SiteContext
 from crawler.rules.url_rules import judge
-from crawler.visit import cookies, issuers
+from crawler.visit import cookies, issuers, site_headers
 from crawler.visit.address_pins import Pins
 from crawler.visit.robots import RobotsFiles
 from crawler.visit.tdmrep import TdmrepFiles
@@ -96,6 +96,7 @@ class Gate(Struct):
         request = Request(url, destination, pin.addresses, self.site.settings.max_page_size)
         request.http1_only, request.issuers = now < state.http1_until, state.issuers
         request.cookies = cookies.to_send(url, self.session.visit_state)
+        request.site_headers = site_headers.to_send(destination, self.site)
         if prerequisite:
             request.prerequisite, request.for_origin, request.max_bytes = prerequisite, origin, _MAX_BYTES[prerequisite]
             return request

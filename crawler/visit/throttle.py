@@ -1,9 +1,10 @@
-"""When a site may get its next request. That time only ever moves later."""
+"""When a site may get its next request. That time moves earlier only when the user lowers the delay."""
 
 from collections.abc import Callable
 
 from crawler.page import retries
 from crawler.page.http import Request, Response
+from crawler.settings.model import Settings
 from crawler.visit import rate_limit
 from crawler.web import headers
 from storage.frontier.records import QueueEntry
@@ -30,6 +31,7 @@ class Throttle:
     def __init__(self, state: SiteState, delay: float) -> None:
         self._state, self._delay = state, delay
         self._last_start = 0.0
+        self._paused_until = state.next_request_at  # for any reason but the gap after the last start
 
     @property
     def ready_at(self) -> float:
@@ -65,10 +67,17 @@ class Throttle:
             longest = max(self.gap, MAX_BACKOFF_SECONDS)
             limit.seconds += min(now - self._last_start, longest) if self._last_start else self.gap
         self._last_start = now
-        self.wait(self.gap, now)
+        self._state.next_request_at = max(self._state.next_request_at, self._end_of_gap)
 
     def wait(self, seconds: float, now: float) -> None:
-        self._state.next_request_at = max(self._state.next_request_at, now + min(seconds, MAX_WAIT_SECONDS))
+        self._paused_until = max(self._paused_until, now + min(seconds, MAX_WAIT_SECONDS))
+        self._state.next_request_at = max(self._state.next_request_at, self._paused_until)
+
+    def change_delay(self, delay: float) -> None:
+        """The gap that is under way follows it. A pause that the site has asked for stays."""
+        has_changed, self._delay = delay != self._delay, delay
+        if has_changed and self._last_start:
+            self._state.next_request_at = max(self._paused_until, self._end_of_gap)
 
     def obey_crawl_delay(self, seconds: float) -> bool:
         """The origins of a site share one pace, so the longest that this visit has read counts. True if it grew."""
@@ -111,6 +120,10 @@ class Throttle:
         elif not response.failure:
             self._state.backoff_level //= 2
 
+    @property
+    def _end_of_gap(self) -> float:
+        return self._last_start + min(self.gap, MAX_WAIT_SECONDS)
+
     def _learn_rate_limit(self, response: Response, *, is_retry: bool) -> None:
         state = self._state
         if retries.shows_rate_limit(response):
@@ -136,9 +149,11 @@ class Throttle:
 class Throttles:
     """A visit's own throttle, and that of each other site from which it fetches a robots.txt or a sitemap."""
 
-    def __init__(self, site: str, state: SiteState, delay: float, state_of: Callable[[str], SiteState | None]) -> None:
-        self.own = Throttle(state, delay)
-        self._by_site, self._delay, self._state_of = {site: self.own}, delay, state_of
+    def __init__(
+        self, site: str, state: SiteState, settings: Settings, state_of: Callable[[str], SiteState | None]
+    ) -> None:
+        self.own = Throttle(state, settings.for_site(site).delay)
+        self._by_site, self._settings, self._state_of = {site: self.own}, settings, state_of
         self._shared: set[str] = set()  # sites of which other machines know a pace
 
     def obey_shared(self, paces: list[SitePace], now: float) -> None:
@@ -148,7 +163,7 @@ class Throttles:
 
     def of(self, site: str) -> Throttle:
         if site not in self._by_site:
-            self._by_site[site] = Throttle(self._state_of(site) or SiteState(), self._delay)
+            self._by_site[site] = Throttle(self._state_of(site) or SiteState(), self._settings.for_site(site).delay)
         return self._by_site[site]
 
     def over(self, request: Request) -> set[Throttle]:
@@ -160,7 +175,7 @@ class Throttles:
 
     def to_share(self, now: float) -> list[SitePace]:
         """With other machines, for which the caps already keep --delay."""
-        usual = now + self._delay
+        usual = now + self._settings.delay
         return [it for it in self._paces() if it.site in self._shared or it.crawl_delay or it.ready_at > usual]
 
     def _paces(self) -> list[SitePace]:

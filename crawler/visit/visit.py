@@ -54,13 +54,14 @@ class Visit:
     """Call `advance` after each call of another method, and carry out the events that it returns."""
 
     def __init__(self, assignment: Assignment, session: SiteSession, worker: WorkerContext, now: float) -> None:
-        record, settings, state = assignment.site, worker.settings, session.state
+        record, settings, state = assignment.site, worker.settings.for_site(assignment.site.name), session.state
+        self._settings_given = settings
         if settings.pages_per_link:
             budget = record.budget(settings.pages_per_visit, settings.pages_per_link)
             settings = dataclasses.replace(settings, pages_per_visit=budget)
         self._name, self._session, self._settings, self._began = record.name, session, settings, now
         self._pins = Pins(record, assignment.pins, worker.guard, now)
-        self._throttles = Throttles(record.name, state, settings.delay, worker.state_of)
+        self._throttles = Throttles(record.name, state, worker.settings, worker.state_of)
         self._throttles.obey_shared(assignment.paces, now)
         self._robots = robots = RobotsFiles(session, settings.agent, self._throttles.own, worker.downloaded_issuers)
         site = SiteContext(record, settings, Blocks(assignment.blocks), session, robots.rules_for)
@@ -111,6 +112,12 @@ class Visit:
         """As `leave`, and a request that is still connecting is not sent either."""
         self._is_cancelled = True
         self.leave()
+
+    def settings_changed(self, settings: Settings) -> None:
+        """A turn keeps the settings that it began with. If they no longer hold, the visit goes on in another."""
+        if (own := settings.for_site(self._name)) != self._settings_given:
+            self._throttles.own.change_delay(own.delay)
+            self.cancel()
 
     def resolved(self, answer: Answer, now: float) -> None:
         self._pins.resolved(answer, now)

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
-from crawler import disk_space
-from crawler.disk_space import disk_is_low
+from crawler.disk_space import DiskLimits
 from crawler.process import clock
 from storage.db.keys import SHARDS, shard_of
+from storage.errors import DiskFull
 from storage.frontier.batch import Batch
 from storage.shards.store import PageStore
 
@@ -15,11 +15,11 @@ _UNCHECKED_BYTES = 2**16  # so small a commit fits into what is kept spare
 
 
 class Committer:
-    def __init__(self, pages: PageStore, min_free_disk: int) -> None:
+    def __init__(self, pages: PageStore, limits: DiskLimits) -> None:
         self.drained = [0] * SHARDS
         self.due_at = float("inf")
         self.seconds_spent, self.bytes_written = 0.0, 0
-        self._pages, self._floor = pages, min_free_disk
+        self._pages, self.limits = pages, limits
         self._changed: dict[str, tuple[Batch, int]] = {}  # by site, with the size it was last seen at
         self._bytes = 0
 
@@ -34,7 +34,7 @@ class Committer:
     def commit(self, sites: list[str]) -> None:
         began = clock.now()
         if self._bytes > _UNCHECKED_BYTES:
-            self._require_room()
+            self._require_room(began)
         by_shard: dict[int, list[Batch]] = defaultdict(list)
         for site in self._changed.keys() & sites:
             batch, size = self._changed.pop(site)
@@ -47,9 +47,10 @@ class Committer:
             self.due_at = float("inf")
         self.seconds_spent += clock.now() - began
 
-    def _require_room(self) -> None:
-        directory = self._pages.directory
-        if not disk_space.fits(self._bytes, directory.free_bytes(), self._floor):
+    def _require_room(self, now: float) -> None:
+        try:
+            self.limits.require_room(self._bytes, now)
+        except DiskFull:
             for site, (batch, _) in self._changed.items():  # the pages will come again; a pause would not
                 self._pages.delay_site(site, batch.state.next_request_at)
-            raise disk_is_low(directory, self._floor)
+            raise

@@ -12,10 +12,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from crawler.disk_space import DiskLimits
 from crawler.page.http import Request
 from crawler.process import clock
 from crawler.process.channel import Channel
 from crawler.rules.address_guard import Guard, may_search
+from crawler.settings.model import Settings
 from crawler.visit.events import Commit, Done, Event, Fetch, Log, PutAside, Resolve, SavePaces, Wake
 from crawler.visit.turn import Assignment
 from crawler.visit.visit import Visit, WorkerContext
@@ -58,7 +60,7 @@ class Worker:
     def __init__(self, channel: Channel, boot: Boot) -> None:
         self._channel, self._settings = channel, boot.settings
         self._pages = PageStore(CrawlDirectory(Path(boot.directory)), writable=True)
-        self._committer = Committer(self._pages, boot.settings.min_free_disk)
+        self._committer = Committer(self._pages, self._disk_limits())
         guard = Guard(boot.settings.allow_network, boot.own_addresses, has_route)
         self._context = WorkerContext(boot.settings, guard, self._pages.state)
         self._pending_failures = PendingFailures(channel)
@@ -169,10 +171,21 @@ class Worker:
                     self._pending_failures.judge(message)
                 case Cancel(sites, drops_answers):
                     self._cancel(sites, drops_answers=drops_answers)
+                case Settings():
+                    self._change_settings(message)
                 case Stop():
                     self._stop(STOP_GRACE_SECONDS)
         if not self._channel.is_open:
             self._stop(0)
+
+    def _change_settings(self, settings: Settings) -> None:
+        self._settings = self._context.settings = settings
+        self._committer.limits = self._disk_limits()
+        for site in self._turns:
+            self._visit_of(site).settings_changed(settings)
+
+    def _disk_limits(self) -> DiskLimits:
+        return DiskLimits(self._pages.directory, self._settings.min_free_disk, self._settings.max_disk)
 
     def _begin(self, assignment: Assignment) -> None:
         site = assignment.site.name

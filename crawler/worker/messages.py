@@ -9,7 +9,7 @@ from storage.sites.records import SitePace
 
 
 class Boot(Struct):
-    """The first message to each child."""
+    """The first message to each child. When the settings change, a worker is sent the new `Settings` alone."""
 
     directory: str
     settings: Settings

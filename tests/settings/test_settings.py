@@ -1,6 +1,7 @@
 import pytest
 
 from crawler.errors import BadUsage
+from crawler.settings.file import change
 from crawler.settings.model import Settings
 from crawler.settings.moments import moment
 from crawler.settings.sources import choose
@@ -27,18 +28,17 @@ def test_flags_are_remembered_but_not_variables_or_those_for_one_run(file):
         "exclude": [r"\.php\?a,b"],
         "duration": ["5"],
     }
-    file.write_bytes(choose(flags, {"SITEWALK_WORKERS": "3"}, file).new_file)
+    change(file, choose(flags, {"SITEWALK_WORKERS": "3"}, file).to_remember)
     remembered = Settings(
         scope="site", delay=0.5, allow_network=["10.0.0.0/8"], sitemaps=False, exclude=flags["exclude"]
     )
     assert choose({}, {}, file).settings == remembered
-    assert choose({}, {}, file).new_file is None
 
 
 def test_a_repeatable_flag_replaces_the_list_and_none_clears_it(file):
     file.write_text('allow_network = ["10.0.0.0/8"]\ncontact = "me@example.org"')
     assert choose({"allow_network": ["fd00::/8"]}, {}, file).settings.allow_network == ["fd00::/8"]
-    file.write_bytes(choose({"allow_network": ["none"], "contact": [""]}, {}, file).new_file)
+    change(file, choose({"allow_network": ["none"], "contact": [""]}, {}, file).to_remember)
     assert choose({}, {}, file).settings == Settings()
 
 

@@ -15,6 +15,7 @@ from crawler.supervisor.ready_sites import ReadySites
 from crawler.visit.turn import TurnReport
 from crawler.worker.messages import PendingFailure
 from dnscache.answer import Answer
+from storage.directory import CrawlDirectory
 from storage.frontier.site_state import VisitStats
 from storage.sites.records import ExtraHosts, History, RoundRobin, Site
 
@@ -191,9 +192,16 @@ def test_who_is_to_blame_for_a_failed_connection(routes, witnesses, host, probe_
 
 
 def test_the_disk_runs_out_sooner_the_faster_it_fills():
-    floor, free = 10**9, 10**9 + 10**7
-    assert [disk_space.is_running_out(rate, free, floor) for rate in (10**6, 10**7)] == [False, True]
-    assert not disk_space.is_running_out(10**7, 0, floor=0)
+    assert [disk_space.is_running_out(rate, room=10**7) for rate in (10**6, 10**7)] == [False, True]
+
+
+def test_the_nearer_limit_on_the_disk_counts_and_is_named(tmp_path):
+    directory = CrawlDirectory(tmp_path)
+    (directory.path / "crawl.log").write_bytes(b"x" * 2**20)
+    assert disk_space.DiskLimits(directory, 0, None).room(0) == float("inf")
+    limits = disk_space.DiskLimits(directory, 1, directory.used_bytes() + 5)
+    assert limits.room(0) == 5 and "--max-disk" in str(limits.reached(0))
+    assert "--min-free-disk" in str(disk_space.DiskLimits(directory, 10**15, 1).reached(0))
 
 
 def test_a_run_of_dead_sites_neither_floods_dns_nor_waits_for_a_probe_each():
