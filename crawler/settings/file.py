@@ -20,6 +20,11 @@ Spelled = dict[str, list[str]]  # by setting: its values as they were typed. An 
 _HEADING = "# The remembered settings of this crawl. A flag or a SITEWALK_ variable overrides them.\n"
 _MAX_FILE_BYTES = 2**20
 _SITE_TABLE = '[site."example.org"]'
+_CURES = {  # for what comes along with text that was copied from a page
+    "```": "remove the lines with ```",
+    "\N{NO-BREAK SPACE}": "replace its no-break spaces with plain ones",
+    "\N{RIGHT DOUBLE QUOTATION MARK}": "replace its curly quotes with straight ones",
+}
 
 
 class Remembered(Struct, frozen=True):
@@ -98,11 +103,11 @@ def _is_site_table(key: str) -> bool:
 
 def _text_of(file: Path) -> str:
     try:
-        with file.open("rb") as stream:
-            content = stream.read(_MAX_FILE_BYTES + 1)
-        if len(content) > _MAX_FILE_BYTES:
+        with file.open(encoding="utf-8-sig") as stream:
+            text = stream.read(_MAX_FILE_BYTES + 1)
+        if len(text) > _MAX_FILE_BYTES:
             raise BadUsage(f"{file} is larger than 1 MiB; keep only settings in it.")
-        return content.decode("utf-8-sig")
+        return text
     except (FileNotFoundError, NotADirectoryError):
         return ""
     except OSError as error:
@@ -115,7 +120,8 @@ def _parse(text: str, file: Path) -> Remembered:
     try:
         table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise BadUsage(f'{file} is not valid TOML: {error}; write each line as name = "value".') from None
+        cure = next((cure for mark, cure in _CURES.items() if mark in text), 'write each line as name = "value"')
+        raise BadUsage(f"{file} is not valid TOML: {error}; {cure}.") from None
     sites: dict[str, Spelled] = {}
     for tables in [table.pop(key) for key in list(table) if _is_site_table(key)]:
         if not (isinstance(tables, dict) and all(isinstance(own, dict) for own in tables.values())):

@@ -92,7 +92,7 @@ def test_a_bad_value_names_its_flag(file, name, text):
 
 
 def test_a_file_as_people_save_it(file):
-    file.write_bytes(b'\xef\xbb\xbfPages-Per-Visit = "20"\r\n\r\nallow_network = "10.0.0.0/8"\r\n')
+    file.write_bytes(b'\xef\xbb\xbfPages-Per-Visit = "20"\r\rallow_network = "10.0.0.0/8"\r\n')
     assert choose({}, {}, file).settings == Settings(pages_per_visit=20, allow_network=["10.0.0.0/8"])
 
 
@@ -100,6 +100,9 @@ def test_a_file_as_people_save_it(file):
     ("content", "words"),
     [
         (b"delay = ", "not valid TOML"),
+        (b"```toml\ndelay = 1\n```", "remove the lines"),
+        (b"delay =\xc2\xa01", "no-break spaces"),
+        (b"scope = \xe2\x80\x9csite\xe2\x80\x9d", "curly quotes"),
         (b"dealy = 1", "did you mean delay"),
         (b"delay = true", "delay in .* cannot be"),
         (b"exclude = '" + b"a" * 50_000 + b"'", "shorten"),
