@@ -4,7 +4,8 @@ import fcntl
 import json
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from io import FileIO
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,11 @@ from storage import runs
 from storage.db.keys import SHARDS
 from storage.directory import CrawlDirectory
 from storage.files import sync
+from storage.reader import Reader
 
 NEEDS_ITS_OWN_FILE = "A cursor takes a file of its own to keep its position in; name one, such as index.cursor."
 _MAX_BYTES = 2**24  # the names of more sites than a command line holds
+_MALFORMED = ValueError, TypeError, KeyError, RecursionError
 _ANEW = "or name a new file and build the index anew"
 
 
@@ -47,6 +50,7 @@ def advancing(
     draft = draft_of(path)
     with ExitStack() as cleanup:
         _read(path, crawl, selection, until)  # to refuse before a draft is left
+        _refuse_newer_draft(draft, crawl, until)
         try:
             was_cut_short = draft.exists()
             file = cleanup.enter_context(draft.open("ab", buffering=0))
@@ -54,10 +58,7 @@ def advancing(
             cleanup.callback(fcntl.flock, file, fcntl.LOCK_UN)  # a program may have forked, and so share the file
             if not (draft.exists() and os.path.samestat(draft.stat(), os.fstat(file.fileno()))):
                 raise BlockingIOError  # the other has just made it the cursor
-            file.truncate(0)
-            kept = {"run": runs.last_run(crawl), "of": asdict(selection), "positions": until}
-            file.write(json.dumps(kept).encode() + b"\n")
-            os.fsync(file.fileno())
+            _write(file, crawl, selection, until, until)
             sync(path.parent)
         except BlockingIOError:
             raise CommandError(f"Another export is using {path}; let it finish, or name another cursor.") from None
@@ -66,8 +67,26 @@ def advancing(
         since, folder = _read(path, crawl, selection, until), delivered.folder_of(path)
         with delivered.advancing(folder, since, until, was_cut_short=was_cut_short) if keeps_hashes else nullcontext():
             yield since or ([0] * SHARDS if was_cut_short else None)
+        with closing(Reader.open(crawl.path)) as reader:
+            reached = reader.pages.lasting_positions()
+        if reached != until:
+            _write(file, crawl, selection, until, reached)
         draft.replace(path)
         sync(path.parent)
+
+
+def _write(file: FileIO, crawl: CrawlDirectory, selection: Selection, until: list[int], reached: list[int]) -> None:
+    """An export reads each page as it is by then. So it fits only a backup that has come as far as `reached`."""
+    kept = {"run": runs.last_run(crawl), "of": asdict(selection), "positions": until, "reached": reached}
+    file.truncate(0)
+    file.write(json.dumps(kept).encode() + b"\n")
+    os.fsync(file.fileno())
+
+
+def _refuse_newer_draft(draft: Path, crawl: CrawlDirectory, present: list[int]) -> None:
+    """The export that was cut short may have delivered changes that a restored crawl knows nothing of."""
+    with suppress(OSError, *_MALFORMED), draft.open("rb") as file:
+        _require_passed(draft, json.loads(file.read(_MAX_BYTES)), crawl, present)
 
 
 def _read(path: Path, crawl: CrawlDirectory, selection: Selection, until: list[int]) -> list[int] | None:
@@ -77,23 +96,33 @@ def _read(path: Path, crawl: CrawlDirectory, selection: Selection, until: list[i
         if not content.strip():  # as from touch or mktemp
             return None
         kept = json.loads(content)
-        run, its_selection, since = str(kept["run"]), _selection(kept["of"]), kept["positions"]
-        if len(since) != SHARDS or any(type(position) is not int or position < 0 for position in since):
-            raise ValueError(since)
+        its_selection, since = _selection(kept["of"]), _positions(kept["positions"])
+        _require_passed(path, kept, crawl, until)
     except FileNotFoundError:
         return None
     except OSError as error:
         raise CommandError(
             f"Cannot read the cursor {path} ({error.strerror}); name a file, which need not exist."
         ) from None
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except _MALFORMED:
         raise CommandError(f"{path} is not a cursor; name one that an earlier export wrote, or a new file.") from None
-    if not runs.has_passed(crawl, run, since, until):
-        cause = "belongs to another crawl, or is newer than the copy that this one was restored from"
-        raise CommandError(f"{path} {cause}; check --dir, {_ANEW}.")
     if its_selection != selection:
         raise BadUsage(f"{path} was made with {_flags(its_selection)}; give the same again, {_ANEW}.")
-    return list(since)
+    return since
+
+
+def _require_passed(path: Path, kept: dict[str, Any], crawl: CrawlDirectory, present: list[int]) -> None:
+    positions = _positions(kept["positions"])
+    reached = _positions(kept.get("reached", positions))  # which the cursors of earlier releases lack
+    if not runs.has_passed(crawl, str(kept["run"]), list(map(max, positions, reached)), present):
+        cause = "belongs to another crawl, or is newer than the copy that this one was restored from"
+        raise CommandError(f"{path} {cause}; check --dir, {_ANEW}.")
+
+
+def _positions(kept: Any) -> list[int]:
+    if len(kept) != SHARDS or any(type(position) is not int or position < 0 for position in kept):
+        raise ValueError(kept)
+    return list(kept)
 
 
 def _selection(kept: dict[str, Any]) -> Selection:
