@@ -22,6 +22,10 @@ def begin_run(directory: CrawlDirectory, positions: list[int]) -> None:
         raise disk_full(directory.path) if error.errno == errno.ENOSPC else error from None
 
 
+def read_runs(directory: CrawlDirectory) -> bytes:
+    return directory.runs.read_bytes() if directory.runs.exists() else b""
+
+
 def last_run(directory: CrawlDirectory) -> str:
     return _runs(directory)[-1][0]
 
@@ -35,7 +39,7 @@ def has_passed(directory: CrawlDirectory, run: str, positions: list[int], presen
 
 
 def _runs(directory: CrawlDirectory) -> list[tuple[str, list[int]]]:
-    text = directory.runs.read_text(errors="replace") if directory.runs.exists() else ""
+    text = read_runs(directory).decode(errors="replace")
     lines = [words for words in map(str.split, text.splitlines()) if len(words) == SHARDS + 2]
     runs = [(words[0], list(map(int, words[1:-1]))) for words in lines if all(map(str.isdecimal, words[1:-1]))]
     return [("", [0] * SHARDS), *runs]  # before the first, it held no page
