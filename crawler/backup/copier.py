@@ -1,6 +1,7 @@
 """The child process that takes the snapshot and copies the stores, since LMDB crashes on a badly damaged file."""
 
 import os
+import signal
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
@@ -14,6 +15,8 @@ from storage.backup.snapshot import StoreSnapshot, bring_to_one_instant
 from storage.files import DATA_FILE
 from storage.shards.read_ahead import reading_ahead, room_for_each
 
+CRASHES = signal.SIGBUS, signal.SIGSEGV, signal.SIGABRT
+
 
 class Reading(Struct, frozen=True):
     store: Path  # which is to blame for a crash
@@ -25,6 +28,8 @@ class Taken(Struct, frozen=True):
 
 def copy_stores(destination: Destination, require_room: Callable[[int], None], channel: Channel) -> None:
     """It never waits for its parent, which may be suspended."""
+    for number in CRASHES:  # with a transaction on every store, only the last `Reading` tells which one it was
+        signal.signal(number, signal.SIG_DFL)
     threading.Thread(target=_exit_with_parent, args=(channel,), daemon=True).start()
     source, stores, size = destination.source, [], 0
     lock = source.readers_can_register()

@@ -3,14 +3,13 @@
 import os
 import select
 import shutil
-import signal
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from crawler.backup.copier import Reading, Taken, copy_stores
+from crawler.backup.copier import CRASHES, Reading, Taken, copy_stores
 from crawler.backup.room import Room
 from crawler.errors import BadUsage, CommandError
 from crawler.process import child
@@ -24,7 +23,6 @@ from storage.files import DATA_FILE
 from storage.live import read_live
 
 POLL_SECONDS = 0.2
-_CRASHES = signal.SIGBUS, signal.SIGSEGV, signal.SIGABRT
 
 
 class Backup:
@@ -54,7 +52,7 @@ class Backup:
         except BaseException:
             copier.end(kill=True)
             raise
-        if (status := os.waitstatus_to_exitcode(copier.end(kill=False))) and -status in _CRASHES:
+        if (status := os.waitstatus_to_exitcode(copier.end(kill=False))) and -status in CRASHES:
             raise damaged(last_read)
         if status:
             raise CommandError("The process that copies was killed; see whether memory ran out, and run this again.")
