@@ -13,6 +13,7 @@ import click
 from bench import nginx, postgres, report
 from bench.figures import Figure
 from bench.scenarios import (
+    backup,
     coordinator,
     dns_cache,
     export,
@@ -31,7 +32,7 @@ from bench.scenarios import (
 from bench.software.products import PRODUCTS, missing_packages
 
 USUAL = ("flat-out", "slow-web", "tiny-sites", "dns-cache", "scaling", "many-sites", "export", "start-up")
-ON_REQUEST = ("coordinator", "freshness", "machines", "real-sites", "soak", "watches")
+ON_REQUEST = ("backup", "coordinator", "freshness", "machines", "real-sites", "soak", "watches")
 
 
 def how_to_get_peers(name: str, products: tuple[str, ...]) -> str | None:
@@ -51,7 +52,7 @@ def how_to_get_peers(name: str, products: tuple[str, ...]) -> str | None:
 
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice([*USUAL, *ON_REQUEST]))
-@click.option("--seconds", type=click.IntRange(20), help="The length of slow-web (300), machines (120) or soak (900).")
+@click.option("--seconds", type=click.IntRange(20), help="Of slow-web (300), machines (120), backup (60), soak (900).")
 @click.option("--seed", default=1, show_default=True, help="slow-web, freshness, machines, soak: which web is drawn.")
 @click.option("--only", type=click.Choice(list(slow_web.CRAWLS)), help="slow-web: run this crawl alone.")
 @click.option("--site-pages", type=click.IntRange(10), help="slow-web, scaling: each site's size.")
@@ -68,7 +69,7 @@ def main(
     product: tuple[str, ...],
     output: Path,
 ) -> None:
-    """Run the named benchmarks, or all but coordinator, freshness, machines, real-sites, soak and watches.
+    """Run the named benchmarks, or all but backup, coordinator, freshness, machines, real-sites, soak and watches.
 
     Traffic stays on loopback.
     """
@@ -82,6 +83,7 @@ def main(
         "many-sites": lambda folder: many_sites.run(folder, sites or 600_000),
         "export": export.run,
         "start-up": start_up.run,
+        "backup": lambda folder: backup.run(folder, seconds or 60),
         "coordinator": lambda folder: coordinator.run(folder, sites or 5_000_000),
         "freshness": lambda folder: freshness.run(folder, seed),
         "machines": lambda folder: machines.run(folder, seconds or 120, seed),

@@ -1,14 +1,17 @@
 """A long crawl with a process killed every few seconds: is anything lost, pressed harder, or growing?
 
 A replaced process would hide a leak, so the supervisor and one worker are spared for the first two thirds.
+Backups are begun just before some of the kills. Each is checked, and the first and the last go on to a whole crawl.
 """
 
 import os
 import random
+import shutil
 import signal
 import time
 from bisect import bisect_right
 from collections import defaultdict
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from itertools import pairwise
 from pathlib import Path
@@ -42,6 +45,7 @@ ROWS = (
     "descriptors of the spared two, beside their stores",
     "disk a page, kB",
 )
+BACKUPS = 12  # at most, at even intervals
 SERVER_LAG_SECONDS = 0.1  # it may log a request after the kill that followed it
 
 
@@ -51,6 +55,36 @@ class Sample(NamedTuple):
     elders_memory: float  # of the two that are spared, with what they share
     descriptors: float  # of those two, but for the stores, which a worker opens as it meets them
     disk_per_page: float  # kB
+
+
+class Backups:
+    """Taken and checked one after another, beside the crawl."""
+
+    def __init__(self, folder: Path, interval: float) -> None:
+        self.kept: list[Path] = []  # the first and the latest, each a folder with a crawl in it
+        self._folder, self._interval, self._due_at = folder, interval, time.time() + interval
+        self._thread = ThreadPoolExecutor(1)
+        self._taken: list[Future[bool]] = []
+
+    def begin_if_due(self) -> bool:
+        if time.time() < self._due_at or not all(it.done() for it in self._taken):
+            return False
+        self._due_at += self._interval
+        self._taken.append(self._thread.submit(self._take, self._folder / f"backup{len(self._taken)}"))
+        return True
+
+    def finish(self) -> list[bool]:
+        """Whether each was made and passed `check`."""
+        self._thread.shutdown()
+        return [it.result() for it in self._taken]
+
+    def _take(self, folder: Path) -> bool:
+        if start(self._folder, "backup", str(folder / "crawl")).wait() or start(folder, "check").wait():
+            return False
+        if len(self.kept) == 2:
+            shutil.rmtree(self.kept.pop())
+        self.kept.append(folder)
+        return True
 
 
 def run(folder: Path, seconds: float, seed: int) -> list[Figure]:
@@ -66,10 +100,15 @@ def run(folder: Path, seconds: float, seed: int) -> list[Figure]:
     with WebProcess(plans) as web:
         flags = [*web.crawl_flags, "--delay", str(DELAY), "--sites-per-worker", "4"]
         run_command(folder, "add", web.urls[0])
-        kills, samples = _crawl_and_kill(folder, flags, seconds, chance)
+        backups = Backups(folder, seconds / BACKUPS)
+        kills, samples = _crawl_and_kill(folder, flags, seconds, chance, backups)
+        are_whole = backups.finish()
         run_command(folder, "crawl")
         hits = web.log().hits
-    lost = _count_lost(folder, plans, dict(zip(hosts, web.urls, strict=True)))
+        for restored in backups.kept:
+            run_command(restored, "crawl", "--delay", "0", "--sites-per-worker", "20")
+    urls = dict(zip(hosts, web.urls, strict=True))
+    lost, *lost_after_restoring = (_count_lost(it, plans, urls) for it in (folder, *backups.kept))
     faults = start(folder, "check").wait()
 
     fifth = len(samples) // 5  # the first is left out, as the crawl is still filling its workers
@@ -88,6 +127,10 @@ def run(folder: Path, seconds: float, seed: int) -> list[Figure]:
         *(Figure(f"{name}, late", after, decimals=1) for name, _, after in rows),
         Figure("pages lost or wrong", lost, "at most", 0),
         Figure("exit status of check", faults, "at most", 0),
+        Figure("backups", len(are_whole)),
+        Figure("of those, failed or faulty", are_whole.count(False), "at most", 0),
+        Figure("of those, crawled on to the end", len(backups.kept), "at least", 1),
+        Figure("pages lost or wrong in those", sum(lost_after_restoring), "at most", 0),
         Figure(
             "seconds of work undone by a kill", _most_undone(list(by_page.values()), kills), "at most", 2, decimals=2
         ),
@@ -100,7 +143,7 @@ def run(folder: Path, seconds: float, seed: int) -> list[Figure]:
 
 
 def _crawl_and_kill(
-    folder: Path, flags: list[str], seconds: float, chance: random.Random
+    folder: Path, flags: list[str], seconds: float, chance: random.Random, backups: Backups
 ) -> tuple[list[float], list[Sample]]:
     directory, began = CrawlDirectory(folder / "crawl"), time.time()
     crawl = start(folder, "crawl", *flags, "--forever")
@@ -112,6 +155,8 @@ def _crawl_and_kill(
             time.sleep(chance.uniform(1, 5))
             if crawl.poll() is not None:
                 raise RuntimeError(f"The crawl ended by itself:\n{(folder / 'output.txt').read_text()[-2000:]}")
+            if backups.begin_if_due():
+                time.sleep(chance.uniform(0.1, 0.5))  # so that the kill falls before, on or after its snapshot
             members = family(crawl.pid)
             if time.time() < began + seconds * 2 / 3:
                 elders = elders or [it.pid for it in read_live(directory).processes if it.role == "worker"][:1]
