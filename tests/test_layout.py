@@ -15,7 +15,7 @@ LAYERS = """
     crawler.web crawler.process crawler.terminal crawler.disk_space
     crawler.extract
     crawler.settings crawler.export crawler.status
-    crawler.page crawler.api
+    crawler.page crawler.api crawler.backup
     crawler.rules
     crawler.visit
     crawler.worker crawler.explain

@@ -84,12 +84,12 @@ def _from_the_disk(folder: Path) -> list[Figure]:
     """The store's megabytes a second, with the output thrown away."""
     files = [it / DATA_FILE for it in CrawlDirectory(folder / "crawl").environments]
     megabytes = sum(file.stat().st_size for file in files) / 1e6
-    _drop_from_the_cache(files)
+    drop_from_the_cache(files)
     began = time.monotonic()
     subprocess.run(["cat", *files], stdout=subprocess.DEVNULL, check=True)
     sequential = megabytes / (time.monotonic() - began)
     cached = megabytes / run_command(folder, "export", "-o", os.devnull).seconds
-    _drop_from_the_cache(files)
+    drop_from_the_cache(files)
     cold = megabytes / run_command(folder, "export", "-o", os.devnull).seconds
     return [
         Figure(f"a store of {megabytes:,.0f} MB read by cat from the disk, MB a second", sequential),
@@ -98,7 +98,7 @@ def _from_the_disk(folder: Path) -> list[Figure]:
     ]
 
 
-def _drop_from_the_cache(files: list[Path]) -> None:
+def drop_from_the_cache(files: list[Path]) -> None:
     for path in files:
         with path.open("rb") as file:
             os.fsync(file.fileno())

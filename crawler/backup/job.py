@@ -14,7 +14,7 @@ from crawler.backup.room import Room
 from crawler.errors import BadUsage, CommandError
 from crawler.process import child
 from crawler.settings.model import Settings
-from crawler.settings.sources import choose
+from crawler.settings.sources import choose_some
 from storage.backup.destination import Destination
 from storage.backup.parts import plain_files
 from storage.backup.snapshot import damaged
@@ -32,7 +32,7 @@ class Backup:
         self._copy, self._plain_bytes = CrawlDirectory(path), _size_of(plain_files(source))
         self._settings = Settings()
         with suppress(BadUsage):  # a mistake in the settings is no reason to go without a backup
-            self._settings = choose({}, os.environ, source.settings).settings
+            self._settings = choose_some(("min_free_disk", "max_disk"), {}, os.environ, source.settings)
 
     def run(self) -> None:
         for file in plain_files(self._source):  # now, and not after hours of copying

@@ -38,6 +38,7 @@ COMMANDS = {
         "export": Listed("export", "Stream the pages, or their changes, as JSON Lines or WARC."),
     },
     "Upkeep": {
+        "backup": Listed("backup", "Copy the crawl directory, beside a running crawl too."),
         "check": Listed("check", "Verify every record."),
         "compact": Listed("compact", "Give free space back."),
         "dns": Listed("dns", "Run the DNS cache alone."),

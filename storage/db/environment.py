@@ -82,6 +82,10 @@ class Environment:
         except lmdb.Error as error:
             raise self._explain("copy", error) from error
 
+    def copy_snapshot(self, transaction: Transaction, descriptor: int) -> None:
+        """Raises lmdb.Error, which may be about either file."""
+        self._lmdb.copyfd(descriptor, compact=True, txn=transaction)
+
     def clear_dead_readers(self) -> None:
         """A killed reader would otherwise keep free pages from being used again."""
         self._lmdb.reader_check()
