@@ -40,13 +40,17 @@ class Failure(NamedTuple):
     words: str
 
 
+# The proxy has "failed" whatever the site, "refused" this tunnel, found the site "unreachable", or stayed "silent".
+TunnelState = Literal["open", "failed", "refused", "unreachable", "silent"]
+
+
 class Response(Struct):
     status: int = 0
     headers: Headers = []
     fields: dict[str, list[str]] = {}  # the headers by lower-case name
     data: bytes = b""  # as it arrived
     address: str = ""
-    seconds: float = 0
+    seconds: float = 0  # without the pauses for --max-bandwidth
     is_cut: bool = False  # at the request's limit, or by the server after a status that needs no body
     failure: Failure | None = None  # a part of the response may have come before it
     errno: int = 0  # the system's, behind the failure
@@ -57,6 +61,9 @@ class Response(Struct):
     may_need_http1: bool = False  # it failed where HTTP/2 may have been spoken
     lacks_issuer: bool = False  # it failed since the chain of certificates reached no trusted root
     certificates: list[bytes] = []  # the server's, in PEM, if the request was for them
+    tunnel: TunnelState | None = None  # None without a proxy
+    is_new_tunnel: bool = False  # the proxy opened it for this request
+    may_be_cut_by_proxy: bool = False  # only the end of its tunnel showed the end of the body
 
     def header(self, name: str) -> str | None:
         values = self.fields.get(name)

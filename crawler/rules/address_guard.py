@@ -44,6 +44,8 @@ class Pin(Struct):
             return Failure(ErrorKind.PRIVATE_ADDRESS, f"{self.host} is not at a public address (see --allow-network)")
         if self.error_kind == ErrorKind.NO_SUCH_HOST:
             return Failure(ErrorKind.NO_SUCH_HOST, f"DNS knows no address for {self.host}")
+        if self.error_kind == ErrorKind.CONNECT:
+            return Failure(ErrorKind.CONNECT, f"{self.host} has no address of the same IP version as --source-address")
         return Failure(ErrorKind.DNS, f"DNS gave no answer for {self.host}") if self.error_kind else None
 
 
@@ -64,10 +66,11 @@ class Guard:
         allowed_networks: Iterable[str],
         own_addresses: Iterable[str],
         has_route: Callable[[str], bool] = lambda _: True,
+        source_address: str | None = None,
     ) -> None:
         self._allowed = [ip_network(network) for network in allowed_networks]
         self._own = {ip_address(address) for address in own_addresses}
-        self._has_route = has_route
+        self._has_route, self._source_address = has_route, source_address
 
     def permits(self, address: str) -> bool:
         return self._permits(ip_address(address))
@@ -81,13 +84,16 @@ class Guard:
         if not usable and site.typed_ports and answer.host in site.hosts and can_be_typed(answer.host):
             usable, pin.only_ports = list(answer.addresses), site.typed_ports
         # With no route to any, all are tried: the failure then shows whether this machine is offline.
-        routed = set(filter(self._has_route, usable)) or set(usable)
+        in_family = [it for it in usable if not self._source_address or (":" in it) == (":" in self._source_address)]
+        routed = set(filter(self._has_route, in_family)) or set(in_family)
         pin.addresses, pin.unrouted = _first_of_each_family(routed), _first_of_each_family(set(usable) - routed)
         pin.translations = {address: translations[address] for address in pin.addresses if address in translations}
         if answer.addresses and not usable:
             pin.error_kind = ErrorKind.PRIVATE_ADDRESS
         elif not usable:
             pin.error_kind = ErrorKind.DNS if answer.failed else ErrorKind.NO_SUCH_HOST
+        elif not in_family:
+            pin.error_kind = ErrorKind.DNS if answer.failed else ErrorKind.CONNECT
         return pin
 
     def _permits_as(self, address: str, translation: str | None) -> bool:

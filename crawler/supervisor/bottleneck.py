@@ -17,11 +17,14 @@ class Load(Struct, frozen=True):
     fetching: int  # for answers
     dns_is_down: bool
     is_offline: bool
+    lacks_bandwidth: bool = False  # under --max-bandwidth
 
 
 def limited_by(load: Load) -> str:
     if load.is_offline:
         return "network"
+    if load.lacks_bandwidth:
+        return "bandwidth"
     if load.cpu_share > BUSY_CPU_SHARE:
         return "cpu"
     if load.commit_share > BUSY_DISK_SHARE:

@@ -1,4 +1,4 @@
-"""Failed requests that a worker keeps back until it knows whether the server or this machine is at fault."""
+"""Failed requests that a worker keeps back until it knows whether the server is at fault, or our side."""
 
 import errno
 from itertools import count
@@ -8,10 +8,12 @@ from crawler.process import open_files
 from crawler.process.channel import Channel
 from crawler.visit.events import Log
 from crawler.worker.fetcher import Finished
-from crawler.worker.messages import Blame, PendingFailure
+from crawler.worker.messages import Blame, PendingFailure, TunnelOpened
 from dnscache.system import Hosts
 
 STALL_SECONDS = 2.5  # without a turn of the worker's loop, which takes at least one a second
+_UNANSWERED = ErrorKind.CONNECT, ErrorKind.TIMEOUT
+_BROKEN = ErrorKind.BROKEN_CONNECTION, ErrorKind.TLS, ErrorKind.BAD_RESPONSE  # as by a proxy's death
 _OFFLINE = Failure(ErrorKind.OFFLINE, "this machine could not make the request")
 
 
@@ -29,6 +31,8 @@ class PendingFailures:
             self._stalled_at = now
         self._sifted_at = now
         for it in finished:
+            if it.response.is_new_tunnel:
+                self._channel.send(TunnelOpened(it.request.origin, now - it.response.seconds))
             if it.response.failure and not it.response.status and open_files.lacks_descriptors(it.response.errno):
                 self._channel.send(Log(f"no file descriptor is left for {it.request.url}; see `ulimit -n`"))
                 self._judged.append(_excused(it))
@@ -54,8 +58,9 @@ class PendingFailures:
         self._held[case], origin = finished, request.origin
         # A refusal has come over the network, and a name that needs no DNS may be crawled without one.
         needs_no_probe = response.errno == errno.ECONNREFUSED or origin.is_address or self._hosts.knows(origin.host)
-        host = None if needs_no_probe else origin.host
-        self._channel.send(PendingFailure(case, host, request.addresses, now - response.seconds, now))
+        host = None if needs_no_probe or response.error_kind not in _UNANSWERED else origin.host
+        began_at, words = now - response.seconds, response.failure.words if response.failure else ""
+        self._channel.send(PendingFailure(case, host, request.addresses, began_at, now, response.tunnel, origin, words))
 
 
 def _excused(finished: Finished) -> Finished:
@@ -63,4 +68,7 @@ def _excused(finished: Finished) -> Finished:
 
 
 def may_be_our_fault(response: Response) -> bool:
-    return response.error_kind in (ErrorKind.CONNECT, ErrorKind.TIMEOUT) and (not response.status or response.is_good)
+    if not response.failure:
+        return response.may_be_cut_by_proxy
+    kinds = _UNANSWERED + _BROKEN if response.tunnel else _UNANSWERED
+    return response.failure.kind in kinds and (not response.status or response.is_good)

@@ -1,7 +1,11 @@
 """One curl handle, for one request at a time. libcurl only moves bytes: it follows, resolves and inflates nothing."""
 
+import errno
 import re
+import socket
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import partial
 
 import pycurl
 from msgspec import Struct
@@ -9,9 +13,14 @@ from msgspec import Struct
 from crawler.page.http import ErrorKind, Failure, Request, Response
 from crawler.process import clock
 from crawler.settings.model import Settings
+from crawler.settings.network_values import Proxy
 from crawler.web import headers, media, sniffing
 from crawler.worker import trust
+from crawler.worker.allowance import Allowance
 from crawler.worker.cookies import Jar
+from crawler.worker.request_headers import cookies_to_send, header_lines
+from crawler.worker.signing import Signer
+from crawler.worker.tunnel import Tunnel, bracketed
 from storage.errors import StorageError
 
 MAX_CONNECT_SECONDS = 30
@@ -23,11 +32,7 @@ _WRONG_VERSION = 421, 505  # statuses
 _INTERIM = re.compile(rb"\S++ ++1")  # a status line
 _NO_ISSUER = 2, 20, 21  # OpenSSL's results of verification: it has found no issuer, or none that it trusts
 _ABORT = -1
-_PAGE_HEADERS = ["Accept: text/html,application/xhtml+xml,text/plain;q=0.9,*/*;q=0.5", "Accept-Encoding: gzip, br"]
-_SITEMAP_HEADERS = [
-    "Accept: application/xml,text/xml,application/atom+xml,application/rss+xml,text/plain;q=0.9,*/*;q=0.5",
-    "Accept-Encoding: gzip",
-]
+_IP_BIND_ADDRESS_NO_PORT = 24  # Linux's number: connections to different servers may then share a local port
 _ERROR_KINDS = {
     pycurl.E_COULDNT_RESOLVE_HOST: ErrorKind.DNS,
     pycurl.E_COULDNT_CONNECT: ErrorKind.CONNECT,
@@ -46,20 +51,28 @@ _UNANSWERED = Failure(ErrorKind.BROKEN_CONNECTION, "the server closed the connec
 MaySend = Callable[[Request, str], Failure | None]  # is handed the peer's address
 
 
-class Buffers(Struct):
-    """The bytes that all transfers of a worker hold."""
+class Common(Struct):
+    """What all transfers of a worker share."""
 
-    limit: int
-    held: int = 0
+    allowance: Allowance
+    proxy: Proxy | None
+    source_address: str | None
+    signer: Signer | None
+    max_held_bytes: int
+    held_bytes: int = 0
+    proxy_addresses: list[str] = []
+    just_paused: list["Transfer"] = []  # for lack of allowance
 
 
 class Transfer:
     request: Request
 
-    def __init__(self, settings: Settings, share: pycurl.CurlShare, buffers: Buffers, may_send: MaySend) -> None:
+    def __init__(self, settings: Settings, share: pycurl.CurlShare, common: Common, may_send: MaySend) -> None:
         self.curl = pycurl.Curl()
         self._jar = Jar(self.curl)
-        self._buffers, self._may_send, self._types = buffers, may_send, settings.types
+        self.timeout, self.connect_timeout = settings.timeout, min(settings.timeout, MAX_CONNECT_SECONDS)
+        self._common, self._may_send, self._types = common, may_send, settings.types
+        self._allowance, self._paid = common.allowance, 0
         self._ca_file, self._verifies = settings.ca_file, not settings.insecure
         self._connection_needs: tuple[bool, bool, list[bytes]] = False, False, []
         self._sent_at = self._body_at = 0.0
@@ -77,8 +90,8 @@ class Transfer:
             pycurl.PATH_AS_IS: 1,
             pycurl.HTTP_CONTENT_DECODING: 0,
             pycurl.USERAGENT: settings.user_agent,
-            pycurl.TIMEOUT_MS: round(settings.timeout * 1000),
-            pycurl.CONNECTTIMEOUT_MS: round(min(settings.timeout, MAX_CONNECT_SECONDS) * 1000),
+            pycurl.TIMEOUT_MS: round(self.timeout * 1000),
+            pycurl.CONNECTTIMEOUT_MS: round(self.connect_timeout * 1000),
             pycurl.RESOLVER_START_FUNCTION: self._about_to_resolve,
             pycurl.PREREQFUNCTION: self._about_to_send,
             pycurl.HEADERFUNCTION: self._lines.append,
@@ -88,15 +101,19 @@ class Transfer:
             options[pycurl.CAINFO] = settings.ca_file
         if settings.insecure:
             options |= {pycurl.SSL_VERIFYPEER: 0, pycurl.SSL_VERIFYHOST: 0}
+        if common.source_address:
+            options[pycurl.OPENSOCKETFUNCTION] = partial(_socket_from, common.source_address)
         for option, value in options.items():
             self.curl.setopt(option, value)
+        self._tunnel = Tunnel(self.curl, common.proxy, settings) if common.proxy else None
 
-    def prepare(self, request: Request) -> None:
+    def prepare(self, request: Request, tunnel_to: str = "") -> None:
+        """A proxy takes one address, which is `tunnel_to`."""
         self.request, self._limit = request, request.max_bytes
+        self._paid = self._allowance.pay_ahead() if self._allowance.rate else 0
         self.curl.setopt(pycurl.URL, request.url)
-        self._jar.fill(request.cookies)
-        sent = (_SITEMAP_HEADERS if request.sitemap else _PAGE_HEADERS) + request.conditions + request.site_headers
-        if sent != self._sent_headers:
+        self._jar.fill(cookies_to_send(request))
+        if (sent := header_lines(request, self._common.signer)) != self._sent_headers:
             self._sent_headers = sent
             self.curl.setopt(pycurl.HTTPHEADER, sent)
         needs = request.prerequisite == "certificates", request.http1_only, request.issuers
@@ -104,8 +121,12 @@ class Transfer:
             self._connection_needs = needs
             self._set_connection_options(*needs)
         origin = request.origin
-        if not origin.is_address:  # each time, as another handle of the session may have replaced the pin
-            addresses = ",".join(f"[{address}]" if ":" in address else address for address in request.addresses)
+        if self._tunnel:
+            self._tunnel.prepare(request, tunnel_to, self._common.proxy_addresses)
+            # As libcurl does, it leaves time for another address.
+            self.curl.setopt(pycurl.CONNECTTIMEOUT_MS, round(self.connect_timeout * 1000 / len(request.addresses[:2])))
+        elif not origin.is_address:  # each time, as another handle of the session may have replaced the pin
+            addresses = ",".join(map(bracketed, request.addresses))
             self.curl.setopt(pycurl.RESOLVE, [f"{origin.host}:{origin.port}:{addresses}"])
 
     def _set_connection_options(self, reads_certificates: bool, http1_only: bool, issuers: list[bytes]) -> None:
@@ -130,6 +151,8 @@ class Transfer:
 
     def take_response(self, error: int = 0, words: str = "") -> Response:
         response = self._response
+        if self._tunnel and not self.curl.getinfo(pycurl.RESPONSE_CODE):
+            self._lines.clear()  # they are the proxy's
         if not self._received:
             self._read_headers()
         if error == pycurl.E_SSL_CACERT_BADFILE and self._ca_file:  # every site would be blamed for it
@@ -139,6 +162,8 @@ class Transfer:
             response.certificates = [value for fields in chain for name, value in fields if name == b"Cert"]
         elif error or response.failure or response.status < 200:
             self._note_failure(error, words)
+        if self._tunnel and response.failure is not WITHDRAWN:
+            self._note_tunnel(self._tunnel, error, words)
         if response.status in _WRONG_VERSION and self._lines[0].startswith(b"HTTP/2"):
             response.may_need_http1 = True
         if "set-cookie" in response.fields:
@@ -149,7 +174,9 @@ class Transfer:
         response.waited = self.curl.getinfo(pycurl.STARTTRANSFER_TIME) - self.curl.getinfo(pycurl.PRETRANSFER_TIME)
         if self._lines and _INTERIM.match(self._lines[0]):  # libcurl has timed a 103
             response.waited = (self._body_at if self._received else clock.now()) - self._sent_at
-        self._buffers.held -= len(response.data)
+        self._common.held_bytes -= len(response.data)
+        if self._allowance.rate:
+            self._allowance.settle(self._paid, self._received + sum(map(len, self._lines)))
         self._lines.clear()
         self._chunks, self._received, self._response = [], 0, Response()
         return response
@@ -179,12 +206,28 @@ class Transfer:
             is_slow_body = self._received > 0 and kind == ErrorKind.TIMEOUT
             response.may_need_http1 = offered_http2 and was_connected and not (spoke_http1 or is_slow_body)
 
+    def _note_tunnel(self, tunnel: Tunnel, error: int, words: str) -> None:
+        response = self._response
+        response.tunnel, failure = tunnel.outcome(error, words, was_ready=bool(response.address))
+        if failure:
+            response.failure, response.may_need_http1, response.lacks_issuer = failure, False, False
+            response.errno *= response.errno != errno.ECONNREFUSED  # that was not the site
+        else:
+            response.is_new_tunnel = bool(response.address and self.curl.getinfo(pycurl.NUM_CONNECTS))
+            is_whole = response.is_good and not (response.failure or response.is_cut) and self._received > 0
+            response.may_be_cut_by_proxy = (
+                is_whole and self._lines[0].startswith(b"HTTP/1") and not _is_framed(response)
+            )
+
     def _about_to_resolve(self, *_: object) -> int:
         """libcurl calls this for a name that missed its pin, and for an address, which it only has to parse."""
-        return 0 if self.request.origin.is_address else _ABORT
+        return 0 if self.request.origin.is_address or self._tunnel else _ABORT
 
     def _about_to_send(self, address: str, *_: object) -> int:
         response = self._response
+        if self._tunnel:
+            address = self._tunnel.address
+            self._lines.clear()  # the answer to CONNECT
         if response.address:  # libcurl would send again at once, past the gate
             response.failure = _UNANSWERED
         else:
@@ -197,6 +240,9 @@ class Transfer:
         if not self._received:
             self._read_headers()
             self._body_at = clock.now()
+        if self._allowance.rate and not self._pay_for(len(chunk)):
+            self._common.just_paused.append(self)
+            return pycurl.WRITEFUNC_PAUSE  # libcurl keeps the chunk
         if self._received < sniffing.SNIFFED_BYTES:  # until the bytes have shown their type
             self._limit = min(self._limit, self._wanted_bytes(b"".join([*self._chunks, chunk])))
         self._received += len(chunk)
@@ -204,14 +250,23 @@ class Transfer:
             self._response.is_cut = not self.request.sitemap.add(chunk)
             return _ABORT if self._response.is_cut else None
         self._chunks.append(chunk)
-        self._buffers.held += len(chunk)
+        self._common.held_bytes += len(chunk)
         if self._received > self._limit:
             self._response.is_cut = True
-        elif self._buffers.held > self._buffers.limit:
+        elif self._common.held_bytes > self._common.max_held_bytes:
             self._response.failure = Failure(ErrorKind.MEMORY, "too many large pages came at once")
         else:
             return None
         return _ABORT
+
+    def _pay_for(self, count: int) -> bool:
+        """The first chunk always passes, since it may show that the body is not wanted."""
+        if (owed := self._received + count - self._paid) > 0:
+            if self._received and self._allowance.is_spent:
+                return False
+            self._allowance.left -= owed
+            self._paid += owed
+        return True
 
     def _wanted_bytes(self, head: bytes) -> int:
         response = self._response
@@ -228,10 +283,25 @@ class Transfer:
         response.fields = headers.by_name(response.headers)
 
 
+def _socket_from(source_address: str, _purpose: int, peer: tuple[int, int, int, object]) -> socket.socket | int:
+    """libcurl's INTERFACE would take the address to its resolver, which must stay shut."""
+    with suppress(OSError), ExitStack() as on_error:
+        bound = on_error.enter_context(socket.socket(*peer[:3]))
+        bound.setsockopt(socket.IPPROTO_IP, _IP_BIND_ADDRESS_NO_PORT, 1)
+        bound.bind((source_address, 0))
+        bound.setblocking(False)
+        on_error.pop_all()
+        return bound
+    return pycurl.SOCKET_BAD
+
+
 def _ends_with_connection(response: Response, words: str) -> bool:
     """A body without a length, whose server closed TLS without notice. Browsers take it as whole."""
-    is_framed = "content-length" in response.fields or "transfer-encoding" in response.fields
-    return not is_framed and "eof" in words.lower().split()  # libcurl has no code of its own for this
+    return not _is_framed(response) and "eof" in words.lower().split()  # libcurl has no code of its own for this
+
+
+def _is_framed(response: Response) -> bool:
+    return "content-length" in response.fields or "transfer-encoding" in response.fields
 
 
 def _if_small(response: Response) -> int:

@@ -13,6 +13,10 @@ _SYSTEM_BUNDLES = (
 )
 
 
+def system_roots() -> str | None:
+    return next((path for path in _SYSTEM_BUNDLES if Path(path).exists()), None)
+
+
 @lru_cache(maxsize=8)
 def roots_with(issuers: tuple[bytes, ...], ca_file: str | None) -> bytes | None:
     """In PEM, or None if no issuer leads to a root. libcurl has no way to take certificates without trusting them."""

@@ -5,6 +5,7 @@ import socket
 import ssl
 import struct
 import threading
+import time
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 
@@ -113,12 +114,41 @@ def http2(answer, protocols):
     return converse
 
 
-def fetch(url, timeout=5, **settings):
-    with select.epoll() as poller, closing(Connections("a.example", lambda *_: True)) as connections:
-        fetcher = Fetcher(Settings(timeout=timeout, **settings), poller)
-        fetcher.start(connections, Request(url, origin_of(url), [ADDRESS], 10_000))
-        while not (finished := fetcher.finished()):
-            fetcher.watch_sockets()
-            for event in poller.poll(0.01):
-                fetcher.act(*event)
-        return finished[0].response
+class Fetching:
+    """A worker's fetcher with one visit."""
+
+    def __init__(self, poller, connections, sent_to, settings, *ask_for_bytes):
+        self.fetcher, self.sent_to = Fetcher(settings, poller, *ask_for_bytes), sent_to
+        self.fetcher.follow(settings.max_bandwidth, ["127.0.0.1"])
+        self._poller, self._connections = poller, connections
+
+    def start(self, url, addresses=(ADDRESS,), max_bytes=10_000, **traits):
+        self.fetcher.start(self._connections, Request(url, origin_of(url), list(addresses), max_bytes, **traits))
+
+    def responses(self, count=1, each_step=lambda: None):
+        finished, deadline = self.fetcher.finished(), time.monotonic() + 30
+        while len(finished) < count:
+            assert time.monotonic() < deadline
+            self.fetcher.watch_sockets()
+            for event in self._poller.poll(0.01 if self.fetcher.wake_at else 0):
+                self.fetcher.act(*event)
+            each_step()
+            finished += self.fetcher.finished()
+        return [it.response for it in finished]
+
+    def __call__(self, *arguments, **traits):
+        self.start(*arguments, **traits)
+        return self.responses()[0]
+
+
+@contextmanager
+def fetching(*ask_for_bytes, timeout=5, **settings):
+    sent_to = []
+    connections = Connections("a.example", lambda _, address: not sent_to.append(address))
+    with select.epoll() as poller, closing(connections):
+        yield Fetching(poller, connections, sent_to, Settings(timeout=timeout, **settings), *ask_for_bytes)
+
+
+def fetch(url, **settings):
+    with fetching(**settings) as get:
+        return get(url)
