@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from crawler.cli.options import command
-from crawler.errors import CommandError
+from crawler.errors import BadUsage, CommandError
 from crawler.terminal import say
 
 
@@ -30,7 +30,7 @@ def keygen(output: Path) -> None:
     from crawler.worker import signing_keys
 
     if str(output) == "-":
-        raise CommandError("A private key is not for stdout; give -o the name of a new file.")
+        raise BadUsage("A private key is not for stdout; give -o the name of a new file.")
     key = Ed25519PrivateKey.generate()
     _write_secret(output, signing_keys.as_pem(key))
     print(json.dumps({"keys": [signing_keys.public_jwk(key)]}))

@@ -15,6 +15,7 @@ class Bandwidth(Generic[Worker]):
     def __init__(self) -> None:
         self._asking: deque[tuple[Worker, int]] = deque()  # with their debts
         self._granted_at: dict[Worker, float] = {}
+        self._rate: int | None = None
         self._tokens = 0.0  # below zero after a large debt
         self._counted_at = self._short_at = float("-inf")
 
@@ -26,8 +27,9 @@ class Bandwidth(Generic[Worker]):
 
     def grants(self, rate: int | None, now: float) -> list[tuple[Worker, int]]:
         """The rate may differ from call to call."""
+        if rate != self._rate:  # what was granted at a high rate would take hours to pay off at a low one
+            self._rate, self._tokens, self._counted_at = rate, 0, now
         if rate is None:
-            self._tokens, self._counted_at = 0, now
             return [(self._asking.popleft()[0], 0) for _ in range(len(self._asking))]
         self._tokens = min(self._tokens + rate * (now - self._counted_at), rate * BURST_SECONDS)
         self._counted_at, grants = now, []

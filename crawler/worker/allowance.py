@@ -20,8 +20,8 @@ class Allowance:
         return self.left <= 0 and self.rate is not None
 
     def follow(self, rate: int | None) -> None:
-        if rate != self.rate:
-            self.rate, self.left = rate, min(self.left, 0) if rate and self.rate else 0
+        """A new rate starts with neither credit nor debt."""
+        self.rate, self.left = rate, 0
 
     def grant(self, count: int) -> None:
         self.left, self._has_asked = self.left + count, False

@@ -95,8 +95,14 @@ class Fetcher:
 
     def follow(self, max_bandwidth: int | None, proxy_addresses: list[str]) -> None:
         """What the supervisor says before the first request, and whenever it changes."""
-        self.allowance.follow(max_bandwidth)
         self._common.proxy_addresses = proxy_addresses
+        if max_bandwidth == self.allowance.rate:
+            return
+        self.allowance.follow(max_bandwidth)
+        for _, transfer in self._running.values():
+            transfer.pay_from_here()
+        # libcurl would go on reading a paused HTTP/2 stream, for the sake of another on the same connection.
+        self._multi.setopt(pycurl.M_PIPELINING, pycurl.PIPE_NOTHING if max_bandwidth else pycurl.PIPE_MULTIPLEX)
 
     def start(self, connections: Connections, request: Request) -> None:
         attempt = _Attempt(connections, request)

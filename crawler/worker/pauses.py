@@ -10,7 +10,7 @@ from crawler.worker.transfer import Transfer
 
 
 class _Clock(Struct):
-    deadline: float  # if it were not paused again
+    deadline: float  # had it never been paused
     paused_at: float = inf
     paused_seconds: float = 0
 

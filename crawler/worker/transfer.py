@@ -146,6 +146,9 @@ class Transfer:
         for option, value in options.items():
             self.curl.setopt(option, value)
 
+    def pay_from_here(self) -> None:
+        self._paid = self._received
+
     def withdraw(self) -> None:
         self._response.failure = WITHDRAWN
 

@@ -75,7 +75,7 @@ class Tunnel:
             return self._failed("unreachable", f"cannot reach {self._destination} ({cause})")
         if status >= 300 or reply == _SOCKS_NOT_ALLOWED:
             cause = f"HTTP {status}" if status else "not allowed"
-            return self._failed("refused", f"refuses a tunnel to {self._destination} ({cause})")
+            return self._failed("refused", f"refuses a tunnel to {self._destination} ({cause}); allow it there")
         if error in _SHOWS_NO_PROXY:  # libcurl's words would name the site
             return self._failed("failed", "takes no connection")
         if error == pycurl.E_OPERATION_TIMEDOUT and not (was_ready or status):

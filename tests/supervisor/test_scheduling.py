@@ -135,6 +135,7 @@ def test_dns_is_down_only_if_it_cannot_deny_an_unknown_name(probe_fails):
         ({"free_slots": 0, "ready": 1, "pacing": 9}, "workers"),
         ({"free_slots": 0, "ready": 1, "cpu_share": 1}, "cpu"),
         ({"commit_share": 0.9}, "disk"),
+        ({"free_slots": 0, "ready": 1, "lacks_bandwidth": True}, "bandwidth"),
     ],
 )
 def test_limited_by(changes, limit):

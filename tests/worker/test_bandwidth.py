@@ -90,7 +90,6 @@ def share_out(rates, workers, chunk):
 
 @given(st.lists(st.integers(10**5, 10**9), min_size=2, max_size=2), st.sampled_from([1, 2, 16]), st.integers(1, 2**14))
 def test_the_workers_together_take_the_rate_and_share_it_evenly(rates, workers, chunk):
-    rates[1] = max(rates[1], rates[0] // 2)
     for rate, taken in zip(rates, share_out(rates, workers, chunk), strict=True):
         slack = rate * (BURST_SECONDS + 2 * GRANT_SECONDS) + workers * chunk
         assert abs(sum(taken) - 10 * rate) <= slack and max(taken) - min(taken) <= slack
