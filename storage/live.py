@@ -32,8 +32,9 @@ class Live(Struct):
     dns_queries: int = 0
     dns_hits: int = 0
     dns_is_down: bool = False
-    waiting_for: str | None = None  # "dns", "network", "disk", "coordinator" or "resume"
+    waiting_for: str | None = None  # "dns", "network", "proxy", "address", "disk", "coordinator" or "resume"
     trouble: str | None = None  # with the coordinator
+    egress_trouble: str | None = None  # with the proxy or the source address
     limited_by: str = "sites"
     is_crowded: bool = False  # sites wait for room under a cap
     cores: int = 1

@@ -18,6 +18,7 @@ from click.core import ParameterSource
 from crawler import disk_space
 from crawler.cli import seeds
 from crawler.cli.help import Option
+from crawler.cli.network_checks import check_network_settings, network_warnings
 from crawler.cli.options import command, coordinator_option, directory_option
 from crawler.cli.progress import Progress
 from crawler.cli.settings_check import require_open_files, require_usable
@@ -101,6 +102,7 @@ def crawl(
     chosen = choose(spelled, os.environ, directory.settings)
     settings = chosen.settings
     require_open_files(settings)
+    check_network_settings(settings)
     named, listed = seeds.from_arguments(typed), seeds.from_files(files)
     if is_new and not (typed or files or coordinator):
         raise BadUsage(f"There is no crawl in {path} to continue; give a seed, or a list with --seeds.")
@@ -129,6 +131,8 @@ def crawl(
             say(seeds.UNFINISHED if typed or files else "Stopped before the crawl began.")
             return 0
         progress.introduce(chosen.spelled)
+        for warning in network_warnings(settings, os.environ):
+            say(warning)
         systemd.notify("READY=1")
         with progress.shown() as show:
             run.watchers += [show, lambda _: systemd.notify("WATCHDOG=1")]

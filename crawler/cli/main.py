@@ -41,6 +41,7 @@ COMMANDS = {
         "backup": Listed("backup", "Copy the crawl directory, beside a running crawl too."),
         "check": Listed("check", "Verify every record."),
         "compact": Listed("compact", "Give free space back."),
+        "keygen": Listed("keygen", "Make a key for signing requests."),
         "dns": Listed("dns", "Run the DNS cache alone."),
         "completion": Listed("completion", "Print the completion script for a shell."),
     },

@@ -27,6 +27,8 @@ _SCOPES = {
 _RECOVERIES = {
     "dns": "DNS answers again.",
     "network": "The network is back.",
+    "proxy": "The proxy works again.",
+    "address": "The source address is back.",
     "disk": "The disk has room again.",
     "coordinator": "The coordinator answers again.",
     "resume": "Resumed.",

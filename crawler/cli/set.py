@@ -9,6 +9,7 @@ import click
 
 from crawler import text
 from crawler.cli import running_crawl
+from crawler.cli.network_checks import check_network_settings
 from crawler.cli.options import command, directory_option
 from crawler.cli.settings_check import require_usable
 from crawler.errors import BadUsage
@@ -56,9 +57,9 @@ def set(assignments: tuple[str, ...], site: str | None, listing: bool, path: Pat
     changes = _parsed(assignments, for_site=bool(site))
     running_crawl.require_owner(directory)
     if not path.exists():
-        _check(directory, Remembered().changed(changes, site))
+        _check(directory, changes, Remembered().changed(changes, site))
         path.mkdir(parents=True)
-    settings_file.change(directory.settings, changes, site, partial(_check, directory))
+    settings_file.change(directory.settings, changes, site, partial(_check, directory, changes))
     _tell(changes, site, directory)
     if is_new:
         say(f"Warning: nothing has been crawled in {path.absolute()}; if you meant another crawl, give --dir.")
@@ -90,8 +91,11 @@ def _parsed(assignments: tuple[str, ...], *, for_site: bool) -> Spelled:
     return changes
 
 
-def _check(directory: CrawlDirectory, remembered: Remembered) -> None:
-    require_usable(choose({}, os.environ, directory.settings, remembered).settings, _shared_settings(directory))
+def _check(directory: CrawlDirectory, changes: Spelled, remembered: Remembered) -> None:
+    settings = choose({}, os.environ, directory.settings, remembered).settings
+    require_usable(settings, _shared_settings(directory))
+    if changes.keys() & {"proxy", "source_address", "sign_key", "sign_agent"}:  # a lost address must stop no other
+        check_network_settings(settings)
 
 
 def _shared_settings(directory: CrawlDirectory) -> Shared | None:

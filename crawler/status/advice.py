@@ -5,6 +5,8 @@ from storage.live import Live
 WAITS = {
     "dns": "DNS gives no answers, so sites are kept waiting; check the network, or see --dns-upstream.",
     "network": "This machine seems to be offline, so sites are kept waiting; check its network.",
+    "proxy": "The proxy does not work, so sites are kept waiting; check it, or see --proxy.",
+    "address": "This machine has lost its --source-address, so sites are kept waiting; check its network.",
     "disk": "The crawl waits for room on the disk; free some space, or see --min-free-disk and --max-disk.",
     "coordinator": "The crawl waits for the coordinator, and will go on by itself.",
     "resume": "The crawl is paused; `sitewalk resume` lets it go on.",
@@ -12,13 +14,15 @@ WAITS = {
 _ADVICE = {
     "dns": "Sites are waiting for their addresses; name a faster resolver with --dns-upstream.",
     "network": "Servers take longer to answer than --delay; more sites are the cure, or else raise --connections.",
+    "bandwidth": "The crawl takes all of --max-bandwidth; raise it, or fetch less with --exclude or --max-page-size.",
     "disk": "The workers are waiting for the disk; keep --dir on a faster one.",
     "sites": "No site is due; give more with `sitewalk add`, widen --scope or lower --revisit.",
 }
 
 
 def waiting_words(live: Live) -> str:
-    return WAITS[live.waiting_for or ""] + (f" {live.trouble}" if live.waiting_for == "coordinator" else "")
+    causes = {"coordinator": live.trouble, "proxy": live.egress_trouble, "address": live.egress_trouble}
+    return " ".join(filter(None, [WAITS[live.waiting_for or ""], causes.get(live.waiting_for or "")]))
 
 
 def advice(live: Live) -> str:

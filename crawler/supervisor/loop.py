@@ -8,11 +8,12 @@ from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from crawler import disk_space
 from crawler.process import clock
 from crawler.process.pool import cores
-from crawler.rules.address_guard import Guard
 from crawler.supervisor import local_network
+from crawler.supervisor.bandwidth import Bandwidth
 from crawler.supervisor.bottleneck import Load, limited_by
 from crawler.supervisor.children import Children, CrawlChild, Heard
 from crawler.supervisor.connectivity import Connectivity
+from crawler.supervisor.egress import Egress
 from crawler.supervisor.queue_client import QueueClient
 from crawler.supervisor.resolver import Resolver, lookups_at_once
 from crawler.supervisor.run import Run
@@ -20,8 +21,21 @@ from crawler.supervisor.scheduler import Scheduler
 from crawler.supervisor.summary import NAMED_IN_SUMMARY
 from crawler.visit.events import Log, PutAside
 from crawler.visit.turn import TurnReport
-from crawler.worker.messages import Assign, Blame, Boot, Cancel, Conditions, Hello, PendingFailure, Stop, WorkerStats
-from crawler.worker.routes import has_route, route_to
+from crawler.worker.messages import (
+    Assign,
+    Blame,
+    Boot,
+    BytesGranted,
+    BytesWanted,
+    Cancel,
+    Conditions,
+    Hello,
+    PendingFailure,
+    Stop,
+    TunnelOpened,
+    WorkerStats,
+)
+from crawler.worker.routes import guard_for, routes_to_sites
 from dnscache.client import Client
 from dnscache.endpoints import bind_udp
 from storage.crawl_time import write_timeline
@@ -69,9 +83,11 @@ class Supervisor:
         path, port = str(opened.directory.path.absolute()), dns_socket.getsockname()[1]
         boot = Boot(path, run.settings, local_network.own_addresses(), port, clock.booted_at, run.began)
         client = cleanup.enter_context(closing(Client(dns_socket.getsockname())))
-        guard = Guard(run.settings.allow_network, boot.own_addresses, has_route)
+        guard = guard_for(run.settings, boot.own_addresses)
         self._resolver = Resolver(client, guard, lookups_at_once(run.settings.dns_upstream))
-        self._connectivity = Connectivity(self._resolver.outage, route_to)
+        self._connectivity = Connectivity(self._resolver.outage, routes_to_sites(run.settings))
+        self._egress = cleanup.enter_context(closing(Egress(run.settings, self._connectivity, ("127.0.0.1", port))))
+        self._bandwidth = Bandwidth[CrawlChild]()
         self._scheduler = Scheduler(run.settings, queue, opened.pages, self._resolver, run.summary, clock.now())
         self._children = cleanup.enter_context(closing(Children(boot, opened.lock, dns_socket)))
         self._pending_failures: list[tuple[CrawlChild, PendingFailure]] = []
@@ -100,14 +116,16 @@ class Supervisor:
             self._children.start_missing(now)
             self._renew_lease(now)
             self._obey_user(now)
+            self._egress.poll(now)
             self._judge_failures(now)
             if now >= self._intake_at:
                 self._intake_at = now + TICK_SECONDS
                 self._scheduler.take_in_found(now)
             self._scheduler.save(now)
             is_held = self._is_paused or bool(self._scheduler.lease.trouble)
-            self._scheduler.look_ahead(now, is_offline=self._connectivity.is_offline, is_paused=is_held)
-            self._assign(0 if is_held else self._free_slots(), now)
+            is_offline = self._connectivity.is_offline or bool(self._egress.trouble)
+            self._scheduler.look_ahead(now, is_offline=is_offline, is_paused=is_held)
+            self._assign(0 if is_held or self._egress.is_closed else self._free_slots(), now)
             if now >= self._live_at:
                 self._live_at = now + LIVE_SECONDS
                 self._scheduler.renew(now)
@@ -141,6 +159,10 @@ class Supervisor:
                         self._connectivity.heard_from(message.heard_from, message.heard_at)
                 case PendingFailure():
                     self._pending_failures.append((child, message))
+                case TunnelOpened(origin, at):
+                    self._egress.proxy_outage.opened(origin, at)
+                case BytesWanted(debt):
+                    self._bandwidth.ask(child, debt)
                 case TurnReport():
                     child.sites.remove(message.site)
                     self._scheduler.turn_ended(message, now)
@@ -155,6 +177,8 @@ class Supervisor:
                     self._run.error = self._run.error or message
                 case None:
                     self._child_lost(child, now)
+        for child, count in self._bandwidth.grants(self._run.settings.max_bandwidth, now):
+            child.channel.send(BytesGranted(count))
 
     def _child_lost(self, child: CrawlChild, now: float) -> None:
         self._live_at = now
@@ -191,14 +215,19 @@ class Supervisor:
     def _judge_failures(self, now: float) -> None:
         pending_failures, self._pending_failures = self._pending_failures, []
         for child, failure in pending_failures:
-            if (is_our_fault := self._connectivity.is_our_fault(failure, now)) is None:
+            if (is_our_fault := self._egress.is_our_fault(failure, now)) is None:
                 self._pending_failures.append((child, failure))
             else:
                 child.channel.send(Blame(failure.case, is_our_fault))
 
     def _assign(self, free_slots: int, now: float) -> None:
         workers, assignments = self._children.workers, self._scheduler.assign(free_slots, now)
-        conditions = Conditions(self._scheduler.is_contended, self._scheduler.lease.until)
+        conditions = Conditions(
+            self._scheduler.is_contended,
+            self._scheduler.lease.until,
+            self._run.settings.max_bandwidth,
+            self._egress.proxy_addresses,
+        )
         for worker in workers:
             if worker.told != conditions:
                 worker.told = conditions
@@ -226,17 +255,20 @@ class Supervisor:
             pacing=sum(stats.pacing for stats in self._meter.latest.values()),
             fetching=sum(stats.fetching for stats in self._meter.latest.values()),
             dns_is_down=self._resolver.outage.is_down,
-            is_offline=self._connectivity.is_offline,
+            is_offline=self._connectivity.is_offline or bool(self._egress.trouble),
+            lacks_bandwidth=self._bandwidth.is_limiting(now),
         )
         processes = [Process("supervisor", os.getpid())]
         processes += [Process("template", it.pid) for it in filter(None, [self._children.forkserver])]
         processes += [Process(it.role, it.pid, sorted(it.sites)) for it in self._children.living if it.pid]
         outage = "network" if load.is_offline else "dns" if load.dns_is_down else None
+        outage, egress_trouble = self._egress.trouble or (outage, None)
         outage = "coordinator" if (trouble := self._scheduler.lease.trouble) else outage
         self._live = Live(
             dns_is_down=load.dns_is_down,
             waiting_for="resume" if self._is_paused else outage,
             trouble=trouble,
+            egress_trouble=egress_trouble,
             limited_by="network" if trouble else limited_by(load),
             is_crowded=load.capped > 0,
             cores=cores(),

@@ -16,17 +16,28 @@ from crawler.disk_space import DiskLimits
 from crawler.page.http import Request
 from crawler.process import clock
 from crawler.process.channel import Channel
-from crawler.rules.address_guard import Guard, may_search
+from crawler.rules.address_guard import may_search
 from crawler.settings.model import Settings
 from crawler.visit.events import Commit, Done, Event, Fetch, Log, PutAside, Resolve, SavePaces, Wake
 from crawler.visit.turn import Assignment
 from crawler.visit.visit import Visit, WorkerContext
 from crawler.worker.committer import Committer
 from crawler.worker.fetcher import Connections, Fetcher, Finished
-from crawler.worker.messages import Assign, Blame, Boot, Cancel, Conditions, Hello, Stop, WorkerStats
+from crawler.worker.messages import (
+    Assign,
+    Blame,
+    Boot,
+    BytesGranted,
+    BytesWanted,
+    Cancel,
+    Conditions,
+    Hello,
+    Stop,
+    WorkerStats,
+)
 from crawler.worker.pending_failures import PendingFailures
 from crawler.worker.request_logger import RequestLogger
-from crawler.worker.routes import has_route
+from crawler.worker.routes import guard_for
 from dnscache.client import Client
 from storage.db.keys import shard_of
 from storage.directory import CrawlDirectory
@@ -61,7 +72,7 @@ class Worker:
         self._channel, self._settings = channel, boot.settings
         self._pages = PageStore(CrawlDirectory(Path(boot.directory)), writable=True)
         self._committer = Committer(self._pages, self._disk_limits())
-        guard = Guard(boot.settings.allow_network, boot.own_addresses, has_route)
+        guard = guard_for(boot.settings, boot.own_addresses)
         self._context = WorkerContext(boot.settings, guard, self._pages.state)
         self._pending_failures = PendingFailures(channel)
         keep = boot.settings.keep_log
@@ -69,7 +80,7 @@ class Worker:
         self._request_logger = RequestLogger(writer, lambda words: channel.send(Log(words)))
         self._dns = Client(("127.0.0.1", boot.dns_port))
         self._poller = select.epoll()
-        self._fetcher = Fetcher(boot.settings, self._poller)
+        self._fetcher = Fetcher(boot.settings, self._poller, lambda debt: channel.send(BytesWanted(debt)))
 
         self._turns: dict[str, _Turn] = {}
         self._to_advance: dict[str, None] = {}  # sites whose visit has been told something
@@ -167,6 +178,9 @@ class Worker:
                     if is_contended and not self._told.is_contended:
                         self._to_advance |= dict.fromkeys(self._turns)
                     self._told = message
+                    self._fetcher.follow(message.max_bandwidth, message.proxy_addresses)
+                case BytesGranted(count):
+                    self._fetcher.allowance.grant(count)
                 case Blame():
                     self._pending_failures.judge(message)
                 case Cancel(sites, drops_answers):
@@ -196,6 +210,7 @@ class Worker:
     def _cancel(self, sites: list[str], *, drops_answers: bool) -> None:
         for site in self._turns.keys() & sites:
             self._visit_of(site).cancel()
+        self._fetcher.withdraw_waiting(set(sites))
         self._to_withdraw.update(sites if drops_answers else ())
 
     def _stop(self, grace: float) -> None:
@@ -228,7 +243,8 @@ class Worker:
         turn = self._turns[site]
         match event:
             case Fetch(request):
-                turn.connections = turn.connections or Connections(site, partial(self._may_send, site))
+                if not turn.connections:
+                    turn.connections = Connections(site, partial(self._may_send, site), self._settings.for_site(site))
                 self._fetcher.start(turn.connections, request)
             case Wake(at):
                 if at != turn.wake_at:

@@ -2,9 +2,11 @@
 
 from msgspec import Struct
 
+from crawler.page.http import TunnelState
 from crawler.settings.model import Settings
 from crawler.visit.events import Log, PutAside
 from crawler.visit.turn import Assignment, TurnReport
+from crawler.web.urls import Origin
 from storage.sites.records import SitePace
 
 
@@ -29,6 +31,14 @@ class Conditions(Struct):
 
     is_contended: bool = False  # other sites are waiting
     permit_until: float = 0  # no request may leave later, since the sites may soon be another machine's
+    max_bandwidth: int | None = None
+    proxy_addresses: list[str] = []
+
+
+class BytesGranted(Struct):
+    """For a BytesWanted."""
+
+    count: int
 
 
 class Blame(Struct):
@@ -78,6 +88,33 @@ class PendingFailure(Struct):
     addresses: list[str]
     began_at: float
     ended_at: float
+    tunnel: TunnelState | None = None
+    origin: Origin | None = None
+    words: str = ""
 
 
-ToSupervisor = Hello | WorkerStats | PendingFailure | TurnReport | PutAside | SitePace | Log | Exception
+class TunnelOpened(Struct):
+    """The proxy has worked, at that time or later."""
+
+    origin: Origin
+    at: float
+
+
+class BytesWanted(Struct):
+    """The worker has spent its part of --max-bandwidth."""
+
+    debt: int
+
+
+ToSupervisor = (
+    Hello
+    | WorkerStats
+    | PendingFailure
+    | TunnelOpened
+    | BytesWanted
+    | TurnReport
+    | PutAside
+    | SitePace
+    | Log
+    | Exception
+)
