@@ -31,7 +31,9 @@ def why(url: str, path: Path, as_json: bool, coordinator: str | None) -> None:
     if not (normal := seed.url if seed else normalize(url)):
         raise BadUsage(f"{url[:80]!r} is not a URL that can be fetched; give one with http or https.")
     with closing(View(path, coordinator)) as view:
-        explainer = Explainer(view, choose({}, os.environ, view.directory.settings).settings, time.time())
+        # The blocklists' indexes answer for them, even if a list's file is gone.
+        settings = choose({"blocklist": []}, os.environ, view.directory.settings).settings
+        explainer = Explainer(view, settings, time.time())
         answer = explainer.answer(spellings(normal) if seed and seed.try_http else [normal])
     if as_json:
         sys.stdout.buffer.write(json_line(answer._asdict()))

@@ -10,9 +10,11 @@ from crawler.rules.url_rules import all_refusals
 from crawler.settings.model import Settings
 from crawler.web import robots
 from crawler.web.seed_spellings import spellings
+from storage.blocklists import Blocklists
 from storage.counters import Skip
 from storage.sites.queue import SiteQueue
 from storage.sites.records import Site
+from storage.sites.tables import LISTED
 
 
 class Finding(NamedTuple):
@@ -23,11 +25,12 @@ class Finding(NamedTuple):
 class Refusals:
     """Make one for each URL, not for each link to it: it reads all the blocks, the seeds and robots.txt."""
 
-    def __init__(self, evidence: Evidence, queue: SiteQueue, settings: Settings) -> None:
-        site, file, listed = evidence.site or Site(evidence.origin.site, "", 0), evidence.robots, list(queue.blocks())
+    def __init__(self, evidence: Evidence, queue: SiteQueue, settings: Settings, blocklists: Blocklists) -> None:
+        site, file = evidence.site or Site(evidence.origin.site, "", 0), evidence.robots
+        index = Blocks(queue.blocks(), blocklists)
         rules = robots.Rules(file.text, settings.agent) if file else None
-        self._site = SiteContext(site, settings, Blocks(listed), evidence.session, lambda _: rules)
-        self._evidence, self._found_block = evidence, next((it for it in listed if it.key == site.blocked_by), None)
+        self._site = SiteContext(site, settings, index, evidence.session, lambda _: rules)
+        self._evidence, self._found_block = evidence, index.with_key(site.blocked_by)
         seeds = queue.seeds(site)
         seed_urls = [url for it in seeds for url in (spellings(it.url) if it.try_http else [it.url])]
         self._site.add_seeds(seed_urls := seed_urls + evidence.state.moved_seeds)
@@ -47,6 +50,10 @@ class Refusals:
         block = self._found_block or index.on_addresses(evidence.addresses, site.name)
         if block and not index.on_url(evidence.url):
             findings.append(Finding(Skip.BLOCKED, f"Its site, or its robots.txt, is {blocks.under(block)}"))
+        elif not (block or index.on_url(evidence.url)) and site.blocked_by.startswith(LISTED):
+            domain = site.blocked_by.removeprefix(LISTED)
+            sentence = f"Its site is still held back for {domain}, though no blocklist in this directory has that now."
+            findings.append(Finding(Skip.BLOCKED, sentence))
         if (file := evidence.robots) and file.failure:
             sentence = f"Nothing is fetched while {evidence.origin.text}/robots.txt cannot be read: {file.failure[1]}."
             findings.append(Finding(file.failure[0], sentence))

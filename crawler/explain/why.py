@@ -19,6 +19,7 @@ from crawler.web.links import MAX_LINKS
 from crawler.web.shapes import GROWING, shapes_of
 from crawler.web.url_noise import any_with_noise, without_noise
 from crawler.web.urls import normalize, origin_of, target_of
+from storage.blocklists import read_blocklists
 from storage.counters import Skip
 from storage.crawl_time import read_timeline
 from storage.pages.records import Page
@@ -38,6 +39,7 @@ class Explainer:
     def __init__(self, view: View, settings: Settings, wall: float) -> None:
         self._view, self._settings, self._wall = view, settings, wall
         self._now = wall + read_timeline(view.directory).ahead
+        self._blocklists = read_blocklists(view.directory.blocklists)
 
     def answer(self, spellings: list[str]) -> Answer:
         """For the spelling of which most is known."""
@@ -46,7 +48,7 @@ class Explainer:
         other = evidence if evidence.is_known else self._best_known(_other_spellings(evidence.url))
         if _how_well_known(other) > _how_well_known(evidence):
             hint = Finding("other spelling", f"The crawl has not met this spelling, but knows of {other.url}:")
-            findings = [*Refusals(evidence, self._view.queue, self._settings).all(), hint, *self._findings(other)]
+            findings = [*self._refusals(evidence).all(), hint, *self._findings(other)]
         if watch := [Finding("", it) for it in self._watch(evidence)]:
             is_waiting = findings[0].reason == "not visited"  # for its check, and not for a visit
             findings = [Finding("not visited", "It has not been fetched yet.")] if is_waiting else findings
@@ -58,8 +60,11 @@ class Explainer:
     def _best_known(self, urls: Iterable[str]) -> Evidence:
         return max((Evidence(self._view, url) for url in dict.fromkeys(urls)), key=_how_well_known)
 
+    def _refusals(self, evidence: Evidence) -> Refusals:
+        return Refusals(evidence, self._view.queue, self._settings, self._blocklists)
+
     def _findings(self, evidence: Evidence) -> list[Finding]:
-        refusals = Refusals(evidence, self._view.queue, self._settings)
+        refusals = self._refusals(evidence)
         site, findings = evidence.site, refusals.all()
         if site is None:
             cause = "no seed names it, and links to it were not met, not followed or past --max-subdomains"

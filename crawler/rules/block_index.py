@@ -1,4 +1,4 @@
-"""What the user's blocks cover. The time of a question does not grow with their number."""
+"""What the user's blocks and blocklists cover. The time of a question does not grow with their number."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,9 @@ from crawler.rules import nat64
 from crawler.rules.address_guard import MACHINE_BITS
 from crawler.web.block_subjects import Subject, endpoint_of, network_subject, prefix_key
 from crawler.web.urls import origin_of
+from storage.blocklists import Blocklists, domains_over
 from storage.sites.records import Block, keys_over
+from storage.sites.tables import LISTED
 
 
 def block_of(subject: Subject, since: float = 0, note: str = "") -> Block:
@@ -23,9 +25,19 @@ def block_of(subject: Subject, since: float = 0, note: str = "") -> Block:
     return Block(subject.key, subject.kind, subject.what, since, note)
 
 
+def listed_block(domain: str, path: str) -> Block:
+    """What stands for an entry of a blocklist. It is never stored, and its note is the list's path."""
+    return Block(LISTED + domain, "site", domain, note=path)
+
+
 class Blocks:
-    def __init__(self, blocks: Iterable[Block] = ()) -> None:
+    """A visit is given no blocklists, but a block for each entry that concerns it."""
+
+    def __init__(self, blocks: Iterable[Block] = (), blocklists: Blocklists | None = None) -> None:
+        self.blocklists = Blocklists() if blocklists is None else blocklists
         self._by_key = {block.key: block for block in blocks}
+        self._is_empty = not (self._by_key or blocklists)
+        self._has_listed = any(key.startswith(LISTED) for key in self._by_key)
         self._prefixes: dict[str, list[Block]] = defaultdict(list)  # by site
         self._prefix_lengths: dict[str, set[int]] = defaultdict(set)
         self._networks: dict[tuple[int, int], dict[int, Block]] = defaultdict(dict)  # by version and host bits
@@ -38,12 +50,15 @@ class Blocks:
                 bits = network.max_prefixlen - network.prefixlen
                 self._networks[network.version, bits][int(network.network_address) >> bits] = block
 
+    def with_key(self, key: str) -> Block | None:
+        return self._listed(key.removeprefix(LISTED)) if key.startswith(LISTED) else self._by_key.get(key)
+
     def on_site(self, site: str) -> Block | None:
         """One that covers all of it, by its name."""
-        return self._first(keys_over(site)) if self._by_key else None
+        return None if self._is_empty else self._first(keys_over(site)) or self._listed(site)
 
     def on_url(self, url: str) -> Block | None:
-        if not self._by_key:
+        if self._is_empty:
             return None
         site = origin_of(url).site
         key = prefix_key(url) if site in self._prefixes else ""
@@ -62,15 +77,20 @@ class Blocks:
     def around(self, other: Block) -> Block | None:
         """One that covers what the other begins with."""
         if other.kind == "network":
-            return self.on_addresses([other.site])
+            return self.on_addresses([other.site]) or self._listed(other.key)
         return self.on_url(f"http://{other.key}") if other.kind == "prefix" else self.on_site(other.key)
 
     def concerning(self, sites: list[str], addresses: list[str]) -> list[Block]:
         """All that a visit must know of, if it may contact only these."""
-        if not self._by_key:
+        if self._is_empty:
             return []
         whole = [*map(self.on_site, sites), *(self.on_addresses([it], site) for it in addresses for site in sites)]
         return [*filter(None, whole), *(block for site in sites for block in self._prefixes.get(site, ()))]
+
+    def _listed(self, site: str) -> Block | None:
+        if found := self.blocklists.find(site):
+            return listed_block(*found)
+        return self._first(LISTED + domain for domain in domains_over(site)) if self._has_listed else None
 
     def _first(self, keys: Iterable[str]) -> Block | None:
         return next(filter(None, map(self._by_key.get, keys)), None)

@@ -5,10 +5,12 @@ import secrets
 from collections import defaultdict, deque
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from crawler.page.http import ErrorKind, Failure
 from crawler.process.open_files import SPARE_FILES
 from crawler.rules.address_guard import Guard, Pin, may_search
+from crawler.rules.block_index import Blocks
 from crawler.supervisor.dns_outage import DnsOutage
 from crawler.web.seed_spellings import www_host
 from crawler.web.urls import is_address, origin_of
@@ -57,6 +59,7 @@ class Resolver:
         self._client, self._guard, self._most_at_once = client, guard, most_at_once
         self._waiting: dict[str, list[Resolution]] = defaultdict(list)  # by host
         self._literal: list[Answer] = []
+        self._blocked: list[Resolution] = []
         self._unanswered: deque[Resolution] = deque()
         self._allowance, self._allowance_at = 0.0, 0.0
 
@@ -67,15 +70,21 @@ class Resolver:
         self._allowance_at = now
         return min(int(self._allowance), (self._most_at_once - len(self._waiting) + 1) // 2)  # with and without www.
 
-    def start(self, site: Site, now: float) -> None:
-        hosts = dict.fromkeys(site.hosts + site.history.extra_hosts.hosts)
-        resolution = Resolution(site)
+    def start(self, site: Site, now: float, blocks: Blocks | None = None) -> None:
+        """No name that is blocked is looked up, since its owner's DNS server would see the query."""
+        if blocks and (block := blocks.on_site(site.name)):  # since it was claimed
+            self._blocked.append(Resolution(replace(site, blocked_by=block.key)))
+            return
+        extra, resolution = site.history.extra_hosts, Resolution(site)
+        if blocks and extra.other_site and blocks.on_site(extra.other_site):
+            extra = replace(extra, other_host=None)
+        hosts = dict.fromkeys(site.hosts + extra.hosts)
         for host in hosts:
             self._look_up(host, resolution, now)
 
     def collect(self, now: float) -> list[Resolution]:
         answers, self._literal = self._literal + self._client.collect(now), []
-        complete = []
+        complete, self._blocked = self._blocked, []
         for answer in answers:
             self.outage.answered(answer)
             for resolution in self._waiting.pop(answer.host, ()):

@@ -7,6 +7,7 @@ from storage.sites.records import Block, Site
 from storage.sites.tables import BLOCKED, HELD, Tables
 
 MAX_BLOCKS = 100_000  # the supervisor holds them all, and reads them anew within a second
+ALWAYS_TAKEN = 100  # new blocks in one command, however many there are: an abuse report must be answered
 
 
 def add(tables: Tables, block: Block) -> bool:
@@ -32,6 +33,15 @@ def reconsider(tables: Tables, site: Site) -> bool:
             queue_settings.review(tables, site)  # a new seed in its domain has passed it by
         tables.update(site)
     return bool(site.blocked_by)
+
+
+def note_blocklists(tables: Tables, version: str) -> None:
+    """A change may concern any site, so all are reviewed.
+
+    In a shared crawl, a machine may have held sites to its older copy after another had brought this version.
+    """
+    if version != tables.meta.blocklists or (version and tables.machine):
+        tables.meta.blocklists, tables.meta.review_from = version, b""
 
 
 def held_back_by(tables: Tables, key: str, most: int) -> list[str]:

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
+from storage.blocklists import Blocklists
 from storage.counters import Counters
 from storage.errors import StorageError
 from storage.frontier.records import FoundLinks
@@ -31,6 +32,7 @@ class SiteQueue(ABC):
         self.machine, self._round_robin = machine, RoundRobin()
         self.ahead = 0  # seconds by which the store's clock is ahead of the caller's
         self.checks_until = inf  # by the store's clock; watches that come due later are left
+        self.blocklists: Blocklists | None = None
 
     @abstractmethod
     def close(self) -> None: ...
@@ -138,15 +140,16 @@ class SiteQueue(ABC):
     def seeds(self, site: Site) -> list[Seed]:
         return self._read(lambda tables: tables.seeds([site])[0])
 
-    def block(self, new_blocks: list[Block]) -> list[bool]:
+    def block(self, new_blocks: list[Block], *, is_limited: bool = False) -> list[bool]:
         """Says which were new. Each site is held to them when it is claimed, or before by `reconsider`."""
 
         def apply(tables: Tables) -> list[bool]:
             tables.blocks.expect(block_key(block.key) for block in new_blocks)
             were_new = [blocks.add(tables, block) for block in new_blocks]
-            if tables.meta.blocks > blocks.MAX_BLOCKS:
+            if is_limited and tables.meta.blocks > blocks.MAX_BLOCKS and sum(were_new) > blocks.ALWAYS_TAKEN:
                 raise StorageError(
-                    f"A crawl holds at most {blocks.MAX_BLOCKS:,} blocks; unblock some, or use wider ones."
+                    f"Nothing was blocked, since past {blocks.MAX_BLOCKS:,} blocks a command may add only "
+                    f"{blocks.ALWAYS_TAKEN}; give a long list to `sitewalk crawl --blocklist FILE`."
                 )
             return were_new
 
@@ -160,6 +163,11 @@ class SiteQueue(ABC):
             while names := self._read(partial(blocks.held_back_by, key=block.key, most=MOVES_PER_CLAIM)):
                 self.reconsider(names)
         return were_there
+
+    def obey(self, blocklists: Blocklists) -> None:
+        """From now on no listed site is claimed. The state of the others follows as the sites are reviewed."""
+        self.blocklists = blocklists
+        self._write(partial(blocks.note_blocklists, version=blocklists.version), alone=True)
 
     def reconsider(self, names: list[str]) -> None:
         self._change_each(names, blocks.reconsider)

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from msgspec import Struct, field
 
+from storage.blocklists import Blocklists
 from storage.counters import Counters
 from storage.db.encoding import pack, unpack
 from storage.db.keys import SHARDS, hash_of, number
@@ -13,6 +14,7 @@ from storage.sites import rows
 from storage.sites.records import KINDS, Block, Kind, Reach, Seed, Site, State, keys_over
 
 BLOCK = b"block"
+LISTED = "listed "  # then a domain: a site's `blocked_by`, if that is on a blocklist
 
 # Each site has one key in the schedule. It begins with one of these letters and ends with the site's order.
 READY = b"R"  # then kind, rank
@@ -40,6 +42,7 @@ class Meta(Struct, array_like=True):
     pages_per_link: int | None = None
     revisit: float = 0
     has_watches: bool = False  # or has had some
+    blocklists: str = ""  # the version of those to which the sites were last held
 
 
 def parked_prefix(cap: str) -> bytes:
@@ -99,6 +102,7 @@ class Tables(ABC):
 
     def __init__(self, meta: Meta, machine: int = 0) -> None:
         self.meta, self.machine = meta, machine
+        self.blocklists: Blocklists | None = None  # only a running crawl knows them
         self.opened_domains: set[str] = set()  # that have gained a seed in this transaction
         self._counted_as: dict[str, State] = {}
 
@@ -257,7 +261,15 @@ class Tables(ABC):
     def block_on(self, site: Site) -> str:
         """Only the supervisor knows a site's addresses, so a block that it has found holds until it is lifted."""
         keys = [*keys_over(site.name), site.blocked_by] if self.meta.blocks else []
-        return next((key for key in keys if self.block(key)), "")
+        return next((key for key in keys if self.block(key)), "") or self._listing_of(site)
+
+    def _listing_of(self, site: Site) -> str:
+        """The domain that the site waits for may be another, to which its robots.txt redirects."""
+        known = site.blocked_by if site.blocked_by.startswith(LISTED) else ""
+        if self.blocklists is None:
+            return known
+        found = self.blocklists.find(site.name) or (known and self.blocklists.find(known.removeprefix(LISTED)))
+        return LISTED + found[0] if found else ""
 
     def is_in_reach(self, site: Site) -> bool:
         if site.seed or self.meta.reach != "domain":

@@ -92,6 +92,7 @@ class LocalSiteQueue(SiteQueue):
     def _write(self, change: Callable[[LocalTables], Result], *, alone: bool = False) -> Result:
         def apply(transaction: Transaction) -> Result:
             tables = LocalTables(transaction, self.environment.tables)
+            tables.blocklists = self.blocklists
             result = change(tables)
             tables.save_meta()
             return result

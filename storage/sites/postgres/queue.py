@@ -109,6 +109,7 @@ class SharedSiteQueue(SiteQueue):
     def _write(self, change: Callable[[SharedTables], Result], *, alone: bool = False) -> Result:
         def apply(connection: Connection) -> Result:
             tables = SharedTables(connection, self.machine, writes=True, alone=alone)
+            tables.blocklists = self.blocklists
             result = change(tables)
             tables.save()
             return result
