@@ -1,5 +1,7 @@
 """`sitewalk block` and `unblock`."""
 
+import os
+import shlex
 import sys
 import time
 from contextlib import closing
@@ -16,12 +18,15 @@ from crawler.json_lines import json_line
 from crawler.rules.block_index import Blocks, block_of
 from crawler.terminal import command_for, say
 from crawler.web.block_subjects import is_numeric, parse_subject
+from storage.blocklists import read_blocklists
 from storage.directory import CrawlDirectory
 from storage.reader import View
 from storage.sites.records import Block
+from storage.sites.tables import LISTED
 
 MAX_NOTE_CHARS = 1000
 NAMED_BLOCKS = 20
+_LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".gz", ".list", ".lst", ".hosts")  # none is a top-level domain
 _argument = click.argument("names", nargs=-1, metavar="WHAT...")
 
 _BLOCK_ROW = "{:<32} {:<8} {:<20}  {}"
@@ -54,7 +59,7 @@ def block(
 ) -> None:
     """Send no more requests to a site and its subdomains, a URL prefix, an address or a network.
 
-    A running crawl obeys within 2 seconds, and every later one does too.
+    A running crawl obeys within 2 seconds, and every later one does too. A file of domains is for `crawl --blocklist`.
     """
     if listing:
         if names or purge or note:
@@ -63,12 +68,14 @@ def block(
         return
     if len(note) > MAX_NOTE_CHARS:
         raise BadUsage(f"--note is longer than {MAX_NOTE_CHARS:,} characters; shorten it.")
+    for name in names:
+        _refuse_file(name)
     wanted, directory = _parsed(names, text.printable(note)), CrawlDirectory(path)
     if purge:
         directory.require_crawl()
         directory.require_stores()
     with queue_to_change(directory, coordinator, may_create=not purge) as queue:
-        were_new = queue.block(wanted)
+        were_new = queue.block(wanted, is_limited=True)
         verbs = ["Blocked" if is_new else "Already blocked:" for is_new in were_new]
         _tell([f"{verb} {_scope_of(it)}." for verb, it in zip(verbs, wanted, strict=True)])
         if not (coordinator or any(queue.counts().values())):
@@ -87,18 +94,32 @@ def block(
 @coordinator_option
 def unblock(names: tuple[str, ...], path: Path, coordinator: str | None) -> None:
     """Lift blocks, each named as `block --list` shows it. Purged pages are fetched again."""
-    wanted = _parsed(names)
-    with queue_to_change(CrawlDirectory(path), coordinator, may_create=False) as queue:
+    wanted, directory = _parsed(names), CrawlDirectory(path)
+    with queue_to_change(directory, coordinator, may_create=False) as queue:
         were_there = queue.unblock(wanted)
-        others = Blocks(queue.blocks())
+        others = Blocks(queue.blocks(), read_blocklists(directory.blocklists))
     lines = []
     for lifted, was_there in zip(wanted, were_there, strict=True):
         wider = others.around(lifted)
-        still = f"; the block on {wider.what} still covers it" if wider else ""
+        still = f"; {_name_of(wider)} still covers it" if wider else ""
         lines.append(f"{'Unblocked' if was_there else 'There was no block on'} {lifted.what}{still}.")
     _tell(lines)
     if not all(were_there):
         raise CommandError(f"Not all of these were blocks; {command_for('block --list', path)} shows those that are.")
+
+
+def _refuse_file(name: str) -> None:
+    subject = parse_subject(name)
+    if "://" in name or name.startswith("*.") or (subject and subject.kind == "network"):
+        return
+    is_file = os.path.exists(name) and not os.path.isdir(name)  # a mirror's folder has its site's name
+    has_suffix = (name.partition("/")[0] if subject else name).lower().endswith(_LIST_SUFFIXES)
+    if is_file or has_suffix:
+        cure = f"give a list of domains to `sitewalk crawl --blocklist {shlex.quote(name[:200])}`"
+        if subject and not has_suffix:
+            spelling = f"*.{subject.key}" if subject.kind == "site" else f"https://{name}"
+            cure += f", or write {shlex.quote(spelling[:200])} to block the {subject.kind} of that name"
+        raise BadUsage(f"{name[:80]!r} {'is' if is_file else 'looks like'} a file; {cure}.")
 
 
 def _parsed(names: tuple[str, ...], note: str = "") -> list[Block]:
@@ -129,6 +150,10 @@ def _list(path: Path, coordinator: str | None, as_json: bool) -> None:
 
 def _is_on_addresses(block: Block) -> bool:
     return block.kind == "network" or (block.kind == "site" and is_numeric(block.key))
+
+
+def _name_of(block: Block) -> str:
+    return f"the blocklist {block.note}" if block.key.startswith(LISTED) else f"the block on {block.what}"
 
 
 def _scope_of(block: Block) -> str:
