@@ -18,7 +18,7 @@ from crawler.process import child, clock
 from crawler.process.forkserver import STOP_SIGNALS
 from crawler.text import counted
 from crawler.version import VERSION
-from storage.blocklists import Blocklists, Index, Summary, index_path
+from storage.blocklists import SUFFIX, Blocklists, Index, Summary, index_path
 
 LOOK_SECONDS = 0.25
 SETTLE_SECONDS = 1  # for which a changed file must stay the same before it is read
@@ -153,7 +153,7 @@ class BlocklistWatcher:
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)  # for good in the child, which ends with us
         try:
             self._folder.mkdir(exist_ok=True)
-            draft = self._folder / f"{os.getpid()}.new"  # the child of a killed crawl may still write its own
+            draft = self._folder / f"{os.getpid()}{SUFFIX}.new"  # a killed crawl's child may still write its own
             process = child.start(child.in_new_interpreter(_BUILDER))
             self._build = _Build(each, each.stamp, each.is_overdue(now), draft, process)
             process.channel.send((Summary(each.path, each.stamp, each.size), draft))
@@ -189,7 +189,8 @@ class BlocklistWatcher:
         """The folder is left with the indexes in force, since `why` and `add` take them from there."""
         self.in_force = Blocklists(filter(None, (each.index for each in self._lists.values())))
         kept = {index_path(self._folder, index.summary.path) for index in self.in_force.indexes}
-        for file in set(self._folder.glob("*")) - kept - {self._build and self._build.draft}:
+        ours = {*self._folder.glob(f"*{SUFFIX}"), *self._folder.glob(f"*{SUFFIX}.new")}  # a user may keep lists there
+        for file in ours - kept - {self._build and self._build.draft}:
             with suppress(OSError):
                 file.unlink()
 

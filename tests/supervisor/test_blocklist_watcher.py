@@ -95,4 +95,5 @@ def test_the_last_good_version_holds_until_a_whole_new_one_is_read(tmp_path):
     assert Watched(folder, other).look() == "c" and saved.stat().st_ino == inode
     saved.write_bytes(bytes(8) + saved.read_bytes()[8:])
     assert Watched(folder, other).look() == "c"
-    assert Watched(folder).look() == "" and not list(folder.iterdir())
+    (mine := folder / "hosts.new").touch()
+    assert Watched(folder).look() == "" and list(folder.iterdir()) == [mine]
