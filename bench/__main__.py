@@ -14,6 +14,7 @@ from bench import nginx, postgres, report
 from bench.figures import Figure
 from bench.scenarios import (
     backup,
+    blocklist,
     coordinator,
     dns_cache,
     export,
@@ -32,7 +33,7 @@ from bench.scenarios import (
 from bench.software.products import PRODUCTS, missing_packages
 
 USUAL = ("flat-out", "slow-web", "tiny-sites", "dns-cache", "scaling", "many-sites", "export", "start-up")
-ON_REQUEST = ("backup", "coordinator", "freshness", "machines", "real-sites", "soak", "watches")
+ON_REQUEST = ("backup", "blocklist", "coordinator", "freshness", "machines", "real-sites", "soak", "watches")
 
 
 def how_to_get_peers(name: str, products: tuple[str, ...]) -> str | None:
@@ -69,7 +70,8 @@ def main(
     product: tuple[str, ...],
     output: Path,
 ) -> None:
-    """Run the named benchmarks, or all but backup, coordinator, freshness, machines, real-sites, soak and watches.
+    """Run the named benchmarks, or all but backup, blocklist, coordinator, freshness, machines, real-sites, soak and
+    watches.
 
     Traffic stays on loopback.
     """
@@ -84,6 +86,7 @@ def main(
         "export": export.run,
         "start-up": start_up.run,
         "backup": lambda folder: backup.run(folder, seconds or 60),
+        "blocklist": blocklist.run,
         "coordinator": lambda folder: coordinator.run(folder, sites or 5_000_000),
         "freshness": lambda folder: freshness.run(folder, seed),
         "machines": lambda folder: machines.run(folder, seconds or 120, seed),

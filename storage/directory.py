@@ -32,6 +32,7 @@ class CrawlDirectory:
         self.clock = path / "clock.json"
         self.runs = path / "runs"
         self.requests = path / "requests"
+        self.blocklists = path / "blocklists"
         self.paused = path / "paused"
         self.membership = path / "coordinator.json"
         self._pid_lock = path / "pid.lock"  # held by the supervisor alone

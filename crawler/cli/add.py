@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from crawler import text
 from crawler.cli import seeds
+from crawler.cli.listed_seeds import noting_listed
 from crawler.cli.options import command, coordinator_option, directory_option
 from crawler.cli.queues import queue_to_change
 from crawler.errors import BadUsage, CommandError
@@ -18,6 +19,7 @@ from crawler.settings import values
 from crawler.terminal import command_for, say
 from crawler.text import counted
 from crawler.web.seed_spellings import spellings
+from storage.blocklists import read_blocklists
 from storage.directory import CrawlDirectory
 from storage.sites.bulk import Added
 from storage.sites.intake import Seeding
@@ -77,7 +79,8 @@ def add(
             if change.ends:
                 _end_watches(queue, new_seeds, path)
                 return
-            added = _add(queue, new_seeds, Seeding(priority, wakes="never"), change)
+            noted = noting_listed(new_seeds, read_blocklists(directory.blocklists))
+            added = _add(queue, noted, Seeding(priority, wakes="never"), change)
     except KeyboardInterrupt:
         raise CommandError(seeds.UNFINISHED) from None
     _summarize(added, change)

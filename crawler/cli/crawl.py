@@ -18,6 +18,7 @@ from click.core import ParameterSource
 from crawler import disk_space
 from crawler.cli import seeds
 from crawler.cli.help import Option
+from crawler.cli.listed_seeds import noting_listed
 from crawler.cli.network_checks import check_network_settings, network_warnings
 from crawler.cli.options import command, coordinator_option, directory_option
 from crawler.cli.progress import Progress
@@ -29,6 +30,7 @@ from crawler.settings.model import GROUPS, SPECS, Settings, Spec, flag_of
 from crawler.settings.sources import choose
 from crawler.status.advice import WAITS
 from crawler.supervisor import systemd
+from crawler.supervisor.blocklist_watcher import BlocklistWatcher
 from crawler.supervisor.loop import Connect, supervise
 from crawler.supervisor.open_directory import open_for_crawling
 from crawler.supervisor.queue_client import LocalClient, queue_settings_of
@@ -49,7 +51,7 @@ if TYPE_CHECKING:  # it needs the extra
 
 def _completer(spec: Spec) -> Callable[[click.Context, click.Parameter, str], list[Any]]:
     choices = spec.metavar.split("|") if spec.metavar.islower() else []
-    return (click.Path() if spec.metavar == "FILE" else click.Choice(choices)).shell_complete
+    return (click.Path() if spec.names_file else click.Choice(choices)).shell_complete
 
 
 def _setting_options(function: Callable[..., int]) -> Callable[..., int]:
@@ -112,7 +114,9 @@ def crawl(
     with ExitStack() as cleanup:
         try:
             joining = _reach_coordinator(directory, coordinator, settings, cleanup)
-            run = Run(opened := cleanup.enter_context(open_for_crawling(directory)), settings, say)
+            opened = cleanup.enter_context(open_for_crawling(directory))
+            blocklists = cleanup.enter_context(closing(BlocklistWatcher(directory.blocklists, say)))
+            run = Run(opened, settings, say, blocklists)
             progress = Progress(run)
             if settings.metrics:
                 from crawler.status.metrics_server import MetricsServer
@@ -121,6 +125,7 @@ def crawl(
                 run.watchers.append(server.update)
             if settings.forever:
                 _wait_for_room_to_start(directory)
+            blocklists.load(settings.blocklist)
             begin_run(directory, opened.pages.positions())
             settings_file.change(directory.settings, chosen.to_remember)
             check = partial(_check_change, run)
@@ -185,12 +190,15 @@ def _prepare(run: Run, joining: Joining | None, named: list[NewSeed], listed: It
     """Brings the settings and the seeds into the site queue."""
     settings, for_queue = run.settings, queue_settings_of(run.settings)
     queue: SiteQueue = joining.queue if joining else run.opened.queue
+    blocklists = run.blocklists.in_force
     if joining:
         joining.join(run.opened, settings, for_queue)
     else:
+        queue.obey(blocklists)
         queue.adopt(for_queue)
-    queue.add_seeds(named, Seeding(wakes="if new or failed"))
-    queue.add_seeds(listed, Seeding(wakes="if new"))  # a nightly job may give the same list again and again
+    queue.add_seeds(noting_listed(named, blocklists), Seeding(wakes="if new or failed"))
+    # A nightly job may give the same list again and again.
+    queue.add_seeds(noting_listed(listed, blocklists), Seeding(wakes="if new"))
     if not joining:
         return lambda: nullcontext(LocalClient(run.opened.queue))
     from crawler.cluster.client import SharedClient

@@ -13,7 +13,7 @@ import click
 from crawler.cli.options import command, directory_option
 from crawler.errors import BadUsage, CommandError
 from crawler.process import open_files
-from crawler.settings.sources import choose
+from crawler.settings.sources import choose_some
 from crawler.supervisor.dns_process import upstreams_of
 from crawler.terminal import say
 from dnscache.endpoints import Endpoint, bind_udp, family_of, parse_endpoint
@@ -29,7 +29,9 @@ from storage.directory import CrawlDirectory
 def dns(listen: str, dns_upstream: tuple[str, ...], path: Path) -> None:
     """Run the DNS cache alone, for dig or other programs, until Ctrl-C. It asks the servers that a crawl would."""
     flags = {"dns_upstream": list(dns_upstream)} if dns_upstream else {}
-    upstreams = upstreams_of(choose(flags, os.environ, CrawlDirectory(path).settings).settings.dns_upstream)
+    upstreams = upstreams_of(
+        choose_some(("dns_upstream",), flags, os.environ, CrawlDirectory(path).settings).dns_upstream
+    )
     endpoint = _loopback_endpoint(listen)
     if endpoint in upstreams:
         raise BadUsage(f"The cache on {listen} would ask itself; name another server with --dns-upstream.")

@@ -19,7 +19,7 @@ from crawler.settings.changes import OBEYED_AT_ONCE
 from crawler.settings.file import Remembered, Spelled
 from crawler.settings.model import ALL_SPECS, SPECS
 from crawler.settings.sharing import Shared
-from crawler.settings.sources import choose, given, is_none, to_remember, value_of, variable_of
+from crawler.settings.sources import given, in_force, is_none, to_remember, value_of, variable_of
 from crawler.terminal import command_for, say
 from storage.directory import CrawlDirectory
 from storage.live import read_live
@@ -92,7 +92,7 @@ def _parsed(assignments: tuple[str, ...], *, for_site: bool) -> Spelled:
 
 
 def _check(directory: CrawlDirectory, changes: Spelled, remembered: Remembered) -> None:
-    settings = choose({}, os.environ, directory.settings, remembered).settings
+    settings = in_force(remembered, os.environ, directory.settings)
     require_usable(settings, _shared_settings(directory))
     if changes.keys() & {"proxy", "source_address", "sign_key", "sign_agent"}:  # a lost address must stop no other
         check_network_settings(settings)

@@ -13,7 +13,8 @@ from crawler.cli.options import command, coordinator_option, directory_option, j
 from crawler.errors import BadUsage
 from crawler.explain.why import Explainer
 from crawler.json_lines import json_line
-from crawler.settings.sources import choose
+from crawler.settings import file as settings_file
+from crawler.settings.sources import in_force
 from crawler.web.seed_spellings import spellings
 from crawler.web.seeds import parse_seed
 from crawler.web.urls import normalize
@@ -31,8 +32,7 @@ def why(url: str, path: Path, as_json: bool, coordinator: str | None) -> None:
     if not (normal := seed.url if seed else normalize(url)):
         raise BadUsage(f"{url[:80]!r} is not a URL that can be fetched; give one with http or https.")
     with closing(View(path, coordinator)) as view:
-        # The blocklists' indexes answer for them, even if a list's file is gone.
-        settings = choose({"blocklist": []}, os.environ, view.directory.settings).settings
+        settings = in_force(settings_file.read(file := view.directory.settings), os.environ, file)
         explainer = Explainer(view, settings, time.time())
         answer = explainer.answer(spellings(normal) if seed and seed.try_http else [normal])
     if as_json:

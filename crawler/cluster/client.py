@@ -88,7 +88,7 @@ class SharedClient:
 
     def change_settings(self, settings: Settings) -> None:
         """They fit the shared ones, which are those of the site queue."""
-        self._settings = settings
+        self._settings, self.queue.rest = settings, settings.delay
 
     def release(self, returned: Returned, drained: list[int], now: float) -> None:
         """A visited site goes back only after the sites that it found have arrived, or our death could lose them."""

@@ -27,6 +27,10 @@ class Spec(Struct, frozen=True):
     def is_switch(self) -> bool:
         return self.read is values.switch
 
+    @property
+    def names_file(self) -> bool:
+        return self.metavar == "FILE"
+
 
 def _setting(read: Callable[[str], Any], metavar: str, help: str, default: str | None = None, **traits: Any) -> Any:
     spec = Spec(read, metavar, help, default, **traits)

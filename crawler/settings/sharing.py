@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Callable
 from ipaddress import ip_network
 from operator import eq, ge, le
+from os.path import basename
 from typing import Any
 
 from crawler.settings.model import SPECS, Settings, flag_of
@@ -22,8 +23,9 @@ def _within_networks(own: list[str], shared: list[str]) -> bool:
 # Each takes the machine's value and the crawl's.
 _FITS: dict[str, Callable[[Any, Any], bool]] = {
     "agent": lambda own, shared: own.lower() == shared.lower(),  # another name would meet other robots.txt rules
-    "scope": eq,  # this and the next decide what the one queue holds
+    "scope": eq,  # this and the next two decide what the one queue holds
     "max_subdomains": eq,
+    "blocklist": lambda own, shared: set(map(basename, own)) == set(map(basename, shared)),  # each has its own copy
     "include": lambda own, shared: not shared or (bool(own) and set(own) <= set(shared)),
     "exclude": lambda own, shared: set(own) >= set(shared),
     "max_depth": lambda own, shared: shared is None or (own is not None and own <= shared),

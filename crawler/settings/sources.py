@@ -12,6 +12,7 @@ from crawler.settings.model import ALL_SPECS, MAX_SITES_AT_ONCE, SPECS, Settings
 
 MAX_CHARS = 50_000  # for the crawl, and for each site
 _ROOTS_VARIABLE = "SSL_CERT_FILE"  # OpenSSL's, which libcurl ignores. It stands in for the default of --ca-file.
+_Winners = dict[str, tuple[list[str], str]]  # by setting: its values, and the words for where they were given
 
 
 class Chosen(Struct, frozen=True):
@@ -21,22 +22,18 @@ class Chosen(Struct, frozen=True):
     remembered: Remembered  # what that then says
 
 
-def choose(flags: Spelled, environment: Mapping[str, str], file: Path, remembered: Remembered | None = None) -> Chosen:
-    """`remembered` stands in for what the file says."""
-    remembered = read(file) if remembered is None else remembered
-    winners = _winners(flags, environment, remembered, file)
-    _refuse_if_too_long({name: texts for name, (texts, _) in winners.items()}, "The settings together")
-    values = {name: value_of(name, texts, label) for name, (texts, label) in winners.items()}
-    settings = Settings(**values, sites=site_values(remembered, file))
-    if settings.slots > MAX_SITES_AT_ONCE:
-        raise BadUsage(
-            f"--workers times --sites-per-worker is {settings.slots:,}, above the limit of {MAX_SITES_AT_ONCE:,}; "
-            "lower one of them."
-        )
-    defaults = Settings()
-    differing = {name: winners[name][0] for name in winners if values[name] != getattr(defaults, name)}
+def choose(flags: Spelled, environment: Mapping[str, str], file: Path) -> Chosen:
+    """For the start of a crawl."""
+    winners = _winners(flags, environment, remembered := read(file), file)
+    settings, defaults = _settings_of(winners, remembered, file, opens_files=True), Settings()
+    differing = {name: winners[name][0] for name in winners if getattr(settings, name) != getattr(defaults, name)}
     to_keep = {name: to_remember(name, texts) for name, texts in flags.items() if SPECS[name].remembered}
     return Chosen(settings, differing, to_keep, remembered.changed(to_keep))
+
+
+def in_force(remembered: Remembered, environment: Mapping[str, str], file: Path) -> Settings:
+    """For the other commands, which a file that a setting names must not stop by being gone."""
+    return _settings_of(_winners({}, environment, remembered, file), remembered, file, opens_files=False)
 
 
 def choose_some(names: tuple[str, ...], flags: Spelled, environment: Mapping[str, str], file: Path) -> Settings:
@@ -54,11 +51,11 @@ def site_values(remembered: Remembered, file: Path) -> dict[str, dict[str, Any]]
     }
 
 
-def value_of(name: str, texts: list[str], label: str) -> Any:
+def value_of(name: str, texts: list[str], label: str, *, opens_files: bool = True) -> Any:
     spec, values = ALL_SPECS[name], []
     for text in given(name, texts):
         try:
-            values.append(spec.read(text))
+            values.append(text if spec.names_file and not opens_files else spec.read(text))
         except ValueError as expected:
             raise BadUsage(f"{label} cannot be {spec.shown(text)[:80]!r}; give {expected}.") from None
     if spec.repeatable:
@@ -83,17 +80,26 @@ def is_none(text: str) -> bool:
 def to_remember(name: str, texts: list[str]) -> list[str]:
     spec = ALL_SPECS[name]
     # A relative path would mean another file from another directory.
-    return [spec.read(text) if spec.metavar == "FILE" else text for text in given(name, texts)]
+    return [spec.read(text) if spec.names_file else text for text in given(name, texts)]
 
 
 def variable_of(name: str) -> str:
     return f"SITEWALK_{name.upper()}"
 
 
-def _winners(
-    flags: Spelled, environment: Mapping[str, str], remembered: Remembered, file: Path
-) -> dict[str, tuple[list[str], str]]:
-    """Each setting that is given, and the words for where."""
+def _settings_of(winners: _Winners, remembered: Remembered, file: Path, *, opens_files: bool) -> Settings:
+    _refuse_if_too_long({name: texts for name, (texts, _) in winners.items()}, "The settings together")
+    values = {name: value_of(name, *winners[name], opens_files=opens_files) for name in winners}
+    settings = Settings(**values, sites=site_values(remembered, file))
+    if settings.slots > MAX_SITES_AT_ONCE:
+        raise BadUsage(
+            f"--workers times --sites-per-worker is {settings.slots:,}, above the limit of {MAX_SITES_AT_ONCE:,}; "
+            "lower one of them."
+        )
+    return settings
+
+
+def _winners(flags: Spelled, environment: Mapping[str, str], remembered: Remembered, file: Path) -> _Winners:
     sources: list[tuple[Spelled, Callable[[str], str]]] = [
         ({"ca_file": [roots]} if (roots := environment.get(_ROOTS_VARIABLE)) else {}, lambda _: _ROOTS_VARIABLE),
         (remembered.crawl, lambda name: f"{name} in {file}"),

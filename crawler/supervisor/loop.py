@@ -190,7 +190,8 @@ class Supervisor:
             log.warning("%s %d is gone; it held %s", child.role, child.pid, ", ".join(sorted(child.sites)) or "no site")
 
     def _obey_user(self, now: float) -> None:
-        if outdated := self._scheduler.read_blocks():
+        blocklists = self._run.blocklists.poll(self._run.settings.blocklist, now)
+        if outdated := self._scheduler.read_blocks(blocklists, now):
             self._cancel(lambda site: site in outdated, drops_answers=True)
         if to_end := self._scheduler.check_share.take_turns_to_end():
             self._cancel(lambda site: site in to_end, drops_answers=False)

@@ -15,6 +15,7 @@ from crawler.disk_space import DiskLimits
 from crawler.process import clock
 from crawler.process.forkserver import STOP_SIGNALS
 from crawler.settings.model import Settings
+from crawler.supervisor.blocklist_watcher import BlocklistWatcher
 from crawler.supervisor.meter import Meter, Totals
 from crawler.supervisor.open_directory import OpenDirectory
 from crawler.supervisor.settings_watcher import SettingsWatcher
@@ -40,6 +41,7 @@ class Run(Struct):
     opened: OpenDirectory
     settings: Settings
     say: Callable[[str], None]
+    blocklists: BlocklistWatcher
     member: "Member | None" = None
     watchers: list[Callable[[Live], None]] = []
     began: float = field(default_factory=clock.now)

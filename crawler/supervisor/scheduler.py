@@ -20,6 +20,7 @@ from crawler.supervisor.ready_sites import ReadySite, ReadySites
 from crawler.supervisor.resolver import Resolver
 from crawler.supervisor.summary import Summary
 from crawler.visit.turn import Assignment, TurnReport
+from storage.blocklists import Blocklists
 from storage.db.keys import SHARDS
 from storage.live import Live
 from storage.shards.store import PageStore
@@ -123,12 +124,14 @@ class Scheduler:
             self._parked_caps_at = now + PARKED_CAPS_SECONDS
             client.call("parked", self._queue.parked_caps, lambda caps, _: ready_sites.parked(caps), now)
 
-    def read_blocks(self) -> set[str]:
+    def read_blocks(self, blocklists: Blocklists, now: float) -> set[str]:
         """Returns the visits that must end, since a change concerns them."""
-        if self.lease.blocks_version == self._blocks_version:
+        if blocklists is not self._blocks.blocklists:
+            self._client.call("blocklists", partial(self._queue.obey, blocklists), ignore, now)
+        elif self.lease.blocks_version == self._blocks_version:
             return set()
         before = {name: self._blocks_concerning(ready) for name, ready in self._visiting.items()}
-        self._blocks, self._blocks_version = Blocks(self._client.blocks()), self.lease.blocks_version
+        self._blocks, self._blocks_version = Blocks(self._client.blocks(), blocklists), self.lease.blocks_version
         removed = self.ready_sites.remove_resolved(lambda it: self._under_blocks(it.site, it.pins).blocked_by)
         self._returned.unvisited += [self._under_blocks(ready.site, ready.pins) for ready in removed]
         self._outdated |= {name for name, old in before.items() if old != self._blocks_concerning(self._visiting[name])}
@@ -281,7 +284,7 @@ class Scheduler:
     def _receive(self, sites: list[Site], now: float, unparked_by: str | None = None) -> None:
         for site in sites:
             if self.ready_sites.arrive(site, unparked_by):
-                self._resolver.start(site, now)
+                self._resolver.start(site, now, self._blocks)
 
     def _park(self, now: float) -> None:
         if overflow := self.ready_sites.take_overflow():

@@ -22,12 +22,14 @@ class Pins:
         self._asked: set[str] = set()
         self._has_borrowed = False
 
-    def get(self, origin: Origin, now: float) -> Pin | None:
+    def get(self, origin: Origin, now: float, *, is_blocked: bool = False) -> Pin | None:
         """None while the host is being looked up, or if the turn must end first."""
         self._note_need(origin)
         host, pin = origin.host, self._pins.get(origin.host)
         if self.must_renew:
             return None
+        if is_blocked:  # so it is not looked up either
+            return Pin(host, [], now)
         if pin and (now < pin.expires_at or origin.is_address):
             return pin
         if host not in self._asked:

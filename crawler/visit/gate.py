@@ -62,10 +62,10 @@ class Gate(Struct):
 
         prerequisite, url = self._prerequisite(origin, robots_file, entry.is_sitemap) or (None, entry.url)
         destination = origin_of(url)
-        if (pin := self.pins.get(destination, now)) is None:
-            return Wait()
         # A prefix such as /r must not close a whole site by hiding its rules.
         by_name = blocks.on_site(destination.site) if url == f"{destination.text}/robots.txt" else blocks.on_url(url)
+        if (pin := self.pins.get(destination, now, is_blocked=bool(by_name))) is None:
+            return Wait()
         block = by_name or blocks.on_addresses(pin.all_addresses, destination.site)
         known_failure = self.robots.known_failure(destination.port, pin.addresses) if prerequisite else None
         failure, throttle = pin.failure(destination.port) or known_failure, self.throttles.of(destination.site)

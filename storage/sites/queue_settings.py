@@ -44,7 +44,7 @@ def review_some(tables: Tables, most: int) -> None:
         if site.schedule_key.startswith(HELD):  # its history is its holder's, so the rest waits
             site.in_scope = tables.is_in_reach(site)
             tables.update(site)
-        elif review(tables, site):
+        elif review(tables, site) or tables.block_on(site) != site.blocked_by:
             tables.update(site)
 
 

@@ -14,6 +14,7 @@ from crawler.page.process import process
 from crawler.page.recheck import Stored
 from crawler.settings.model import Settings
 from crawler.web import (
+    blocklists,
     directives,
     endless_urls,
     headers,
@@ -125,6 +126,11 @@ def read_dns(content):
         assert all(0 <= offset <= len(reply.records) - 4 and ttl < 2**31 for offset, ttl in reply.ttls)
 
 
+def read_blocklist(content):
+    found = blocklists.parse_blocklist([content.decode(errors="replace")])
+    assert_fetchable(f"http://{name}/" for name in found if isinstance(name, str))
+
+
 def read_seeds(content):
     found = seeds.parse_list(io.TextIOWrapper(io.BytesIO(content), "utf-8", "replace"))
     assert_fetchable(seed.url for seed in found if isinstance(seed, seeds.TypedSeed))
@@ -173,5 +179,6 @@ TARGETS = {
     "dns": Target(
         read_dns, [bytes(_ANSWER.pack()), wire.pack_query(1, wire.Question.about("a.b", QTYPE.A), edns=True)]
     ),
+    "blocklists": Target(read_blocklist, [b"id,domain\r\n1,a.example\n::1 b.example c # d\n||e.example^\n*.f\n"]),
     "seeds": Target(read_seeds, [b'rank;"url"\r\n1;a.example\n# c\n2;"http://b.example:80/x"\n', b"1,[::1]\n"]),
 }

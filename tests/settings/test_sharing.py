@@ -31,6 +31,7 @@ NARROW_TO_WIDE = {
     "allow_network": [["none"], ["10.1.0.0/16"], ["10.0.0.0/8", "fd00::/8"]],
 }
 THE_SAME = {"agent": [["one"], ["other"]], "scope": [["site"], ["web"]], "max_subdomains": [["5"], ["50"]]}
+THE_SAME["blocklist"] = [["none"], [__file__], [json.__file__]]
 CHOICES = NARROW_TO_WIDE | THE_SAME
 
 

@@ -42,7 +42,7 @@ class LeasedQueue(SharedSiteQueue):
         super().__init__(database, machine)
         self.token: int | None = None
         self.takes_only_its_own = False  # sites whose pages it has
-        self._identity, self._rest = identity, rest
+        self._identity, self.rest = identity, rest
         self._held: set[str] = set()  # as far as the caller has heard
         self._is_commit_uncertain = False  # a commit may have come through unheard
 
@@ -89,7 +89,7 @@ class LeasedQueue(SharedSiteQueue):
     def release(self, sites: list[Site], counters: Counters) -> None:
         def apply(tables: SharedTables) -> None:
             take_back(tables, [replace(site, history=site.history.shifted(self.ahead)) for site in sites], counters)
-            caps.give_back(tables.connection, self.machine, names, self._rest)
+            caps.give_back(tables.connection, self.machine, names, self.rest)
 
         if names := [site.name for site in sites]:
             self._write(apply)
@@ -130,7 +130,7 @@ class LeasedQueue(SharedSiteQueue):
         return self.database.run(lambda connection: paces.waits_of(connection, sites), atomic=False)
 
     def _free_all(self, tables: SharedTables, machine: int, now: float) -> bool:
-        caps.give_all_back(tables.connection, machine, self._rest)
+        caps.give_all_back(tables.connection, machine, self.rest)
         return interrupt(tables, tables.held_by(machine), now + self.ahead)
 
     def _hold(self, sites: list[Site]) -> list[Site]:
