@@ -1,8 +1,10 @@
 """`sitewalk add`."""
 
 import gc
+import os
 import signal
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
@@ -14,8 +16,11 @@ from crawler.cli import seeds
 from crawler.cli.listed_seeds import noting_listed
 from crawler.cli.options import command, coordinator_option, directory_option
 from crawler.cli.queues import queue_to_change
+from crawler.cli.seed_import import SeedImport
+from crawler.disk_space import DiskLimits
 from crawler.errors import BadUsage, CommandError
 from crawler.settings import values
+from crawler.settings.sources import choose_some
 from crawler.terminal import command_for, say
 from crawler.text import counted
 from crawler.web.seed_spellings import spellings
@@ -51,6 +56,7 @@ _read_every = values.duration("1", "3650d")
     help="Watch each page, feed or sitemap: check it this often, and fetch what is new in it. `none` ends that.",
 )
 @click.option("--now", is_flag=True, help="Fetch or recheck each URL as soon as its site's pace allows.")
+@click.option("--min-free-disk", metavar="SIZE", help="Stop before the disk has less.  [default: the crawl's]")
 @directory_option
 @coordinator_option
 def add(
@@ -59,6 +65,7 @@ def add(
     priority: int | None,
     every: str | None,
     now: bool,
+    min_free_disk: str | None,
     path: Path,
     coordinator: str | None,
 ) -> None:
@@ -71,6 +78,8 @@ def add(
     directory, change = CrawlDirectory(path), _change_of(every, now)
     if change.ends and (now or priority is not None):
         raise BadUsage("--every none only ends a watch; give --now or --priority in a command of its own.")
+    is_shared = bool(coordinator) or directory.membership.exists()  # so the seeds take no room here
+    importing = SeedImport((lambda _: None) if is_shared or change.ends else _room_check(directory, min_free_disk))
     new_seeds = chain(seeds.from_arguments(typed), seeds.from_files(files))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     gc.disable()  # it would walk each batch again and again, and find no cycle
@@ -80,13 +89,13 @@ def add(
                 _end_watches(queue, new_seeds, path)
                 return
             noted = noting_listed(new_seeds, read_blocklists(directory.blocklists))
-            added = _add(queue, noted, Seeding(priority, wakes="never"), change)
+            added = _add(queue, noted, Seeding(priority, wakes="never"), change, importing)
     except KeyboardInterrupt:
         raise CommandError(seeds.UNFINISHED) from None
     _summarize(added, change)
     if added.blocked:
         say(f"Blocked, and so not crawled: {counted(added.blocked, 'seed')}; see {command_for('block --list', path)}.")
-    if not (coordinator or directory.membership.exists() or directory.is_locked()):
+    if not (is_shared or directory.is_locked()):
         say(f"No crawl is running; {command_for('crawl --forever' if change.every else 'crawl', path)} starts it.")
 
 
@@ -99,12 +108,21 @@ def _change_of(every: str | None, now: bool) -> Change:
         raise BadUsage(f"--every cannot be {every[:40]!r}; give {error}, or none.") from None
 
 
-def _add(queue: SiteQueue, new_seeds: Iterator[NewSeed], seeding: Seeding, change: Change) -> Added:
+def _room_check(directory: CrawlDirectory, min_free_disk: str | None) -> Callable[[int], None]:
+    flags = {} if min_free_disk is None else {"min_free_disk": [min_free_disk]}
+    settings = choose_some(("min_free_disk", "max_disk"), flags, os.environ, directory.settings)
+    limits = DiskLimits(directory, settings.min_free_disk, settings.max_disk)
+    return lambda size: limits.require_room(size, time.monotonic())
+
+
+def _add(
+    queue: SiteQueue, new_seeds: Iterator[NewSeed], seeding: Seeding, change: Change, importing: SeedImport
+) -> Added:
     if change == Change():
-        return queue.add_seeds(new_seeds, seeding)
+        return queue.add_seeds(new_seeds, seeding, importing.before_part)
     total = Added()
     while part := list(islice(new_seeds, SEEDS_PER_PART)):
-        total.add(queue.add_seeds(part, seeding))
+        total.add(queue.add_seeds(part, seeding, lambda _, size: importing.before_part(total.seeds, size)))
         queue.watch(part, change)
     return total
 

@@ -22,8 +22,10 @@ from crawler.cli.listed_seeds import noting_listed
 from crawler.cli.network_checks import check_network_settings, network_warnings
 from crawler.cli.options import command, coordinator_option, directory_option
 from crawler.cli.progress import Progress
+from crawler.cli.seed_import import SeedImport
 from crawler.cli.settings_check import require_open_files, require_usable
 from crawler.errors import BadUsage
+from crawler.process import clock
 from crawler.process.heap import map_large_blocks_apart
 from crawler.settings import file as settings_file
 from crawler.settings.model import GROUPS, SPECS, Settings, Spec, flag_of
@@ -157,6 +159,15 @@ def _wait_for_room_to_start(directory: CrawlDirectory) -> None:
         time.sleep(ROOM_CHECK_SECONDS)
 
 
+def _require_room(run: Run, size: int) -> None:
+    if run.settings.forever and not disk_space.fits(size, run.disk.room(clock.now())):
+        say(WAITS["disk"])
+        while not disk_space.fits(size, run.disk.room(clock.now())):
+            time.sleep(ROOM_CHECK_SECONDS)
+            run.read_settings(clock.now())
+    run.disk.require_room(size, clock.now())
+
+
 def _check_change(run: Run, settings: Settings) -> None:
     require_usable(settings, run.member.overview.settings if run.member else None)
 
@@ -198,7 +209,8 @@ def _prepare(run: Run, joining: Joining | None, named: list[NewSeed], listed: It
         queue.adopt(for_queue)
     queue.add_seeds(noting_listed(named, blocklists), Seeding(wakes="if new or failed"))
     # A nightly job may give the same list again and again.
-    queue.add_seeds(noting_listed(listed, blocklists), Seeding(wakes="if new"))
+    importing = SeedImport(partial(_require_room, run) if not joining else lambda _: None)
+    queue.add_seeds(noting_listed(listed, blocklists), Seeding(wakes="if new"), importing.before_part)
     if not joining:
         return lambda: nullcontext(LocalClient(run.opened.queue))
     from crawler.cluster.client import SharedClient

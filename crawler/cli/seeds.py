@@ -25,7 +25,6 @@ from storage.sites.records import NewSeed, Seed
 MAX_FILE_BYTES = 2**30
 REPORTED_BAD_LINES = 20
 _CHUNK_BYTES = 2**20
-_ROWS_PER_NOTICE = 2_000_000  # a quarter of a minute
 _LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".gz")
 _CURE = "a URL such as https://example.org/ or a host such as example.org"
 UNFINISHED = "Stopped before all seeds were added; run the same command again to add the rest."
@@ -78,9 +77,7 @@ def _rows(file: TextIO) -> Iterator[TypedSeed | BadLine]:
 def _seeds_in(file: TextIO, name: str) -> Iterator[NewSeed]:
     bad_lines = 0
     with file:
-        for count, row in enumerate(_rows(file), 1):
-            if not count % _ROWS_PER_NOTICE:
-                say(f"Read {count:,} rows of {name} so far.")
+        for row in _rows(file):
             if isinstance(row, TypedSeed):
                 yield _new_seed(row)
             elif (bad_lines := bad_lines + 1) <= REPORTED_BAD_LINES:

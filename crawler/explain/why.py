@@ -61,7 +61,7 @@ class Explainer:
         return max((Evidence(self._view, url) for url in dict.fromkeys(urls)), key=_how_well_known)
 
     def _refusals(self, evidence: Evidence) -> Refusals:
-        return Refusals(evidence, self._view.queue, self._settings, self._blocklists)
+        return Refusals(evidence, self._view.queue, self._settings.for_site(evidence.origin.site), self._blocklists)
 
     def _findings(self, evidence: Evidence) -> list[Finding]:
         refusals = self._refusals(evidence)
@@ -132,7 +132,7 @@ class Explainer:
         if Evidence(self._view, any_with_noise(plain)).is_known:
             spelling = next((f": {it}" for it in evidence.stored_urls() if without_noise(it) == plain), ".")
             return Finding(Skip.SAME_PAGE, f"A spelling with a session id or tracking was taken in its place{spelling}")
-        search, left = ReferrerSearch(evidence.shard, evidence.url, self._settings), None
+        search, left = ReferrerSearch(evidence.shard, evidence.url, self._settings.for_site(evidence.origin.site)), None
         for referrer in search:
             left = self._of_referrer(referrer, refusals) if not (left and referrer.left_for) else left
             if left is None:
@@ -167,14 +167,17 @@ class Explainer:
         history, state, directory = site.history, evidence.state, self._view.directory
         if shared := self._view.shared:
             history = history.shifted(round(self._now - shared.time()))
+        settings = self._settings.for_site(site.name)
         if history.failures and history.last_error and not evidence.wall:
             yield f"Its site's last visit failed: {history.last_error}."
         elif history.unfinished and site.state == "done" and not evidence.page:
             spent = text.counted(history.requests, "request")
-            per_visit, per_link = self._settings.pages_per_visit, self._settings.pages_per_link
-            flag = "--pages-per-link" if site.budget(per_visit, per_link) < per_visit else "--pages-per-visit"
+            per_visit, per_link = settings.pages_per_visit, settings.pages_per_link
+            is_own = site.name in self._settings.of_sites("pages_per_visit")
+            flag = "its own pages_per_visit" if is_own else "--pages-per-visit"
+            flag = "--pages-per-link" if site.budget(per_visit, per_link) < per_visit else flag
             yield f"Its site's last visit used up its budget of {spent}; raise {flag} to go on now."
-        if state.next_request_at > self._now + self._settings.delay + 1:
+        if state.next_request_at > self._now + settings.delay + 1:
             when = self._when(state.next_request_at)
             yield f"Its server may be asked again {when}, because of Retry-After, Crawl-delay or its failures."
         if site.state == "visiting" and directory.is_locked():

@@ -14,6 +14,7 @@ from crawler.supervisor.ready_sites import ReadySite
 from storage.counters import Counters
 from storage.live import Live
 from storage.sites.lmdb.queue import LocalSiteQueue
+from storage.sites.own_settings import OwnSettings
 from storage.sites.queue import Turn
 from storage.sites.queue_settings import QueueSettings
 from storage.sites.records import Block, Site, SitePace
@@ -122,6 +123,7 @@ class LocalClient:
 
 
 def queue_settings_of(settings: Settings) -> QueueSettings:
+    budgets, revisits = settings.of_sites("pages_per_visit"), settings.of_sites("revisit")
     return QueueSettings(
         REACH[settings.scope],
         settings.pages_per_visit,
@@ -129,6 +131,7 @@ def queue_settings_of(settings: Settings) -> QueueSettings:
         settings.recrawl,
         settings.pages_per_link,
         settings.revisit,
+        frozenset(OwnSettings(site, budgets.get(site), revisits.get(site)) for site in budgets | revisits),
     )
 
 

@@ -16,6 +16,7 @@ from storage.sites.tables import OUT_OF_SCOPE, READY, Tables, ranked, seed_key
 
 SEEDS_PER_BATCH = 400_000
 SEEDS_PER_PART = 10_000
+_KEY_BYTES = 50  # a site's key in the schedule twice, and LMDB's own
 
 Packed = tuple[str, int, str | None, bytes]  # the site, its index in the batch, its domain if that differs, its row
 
@@ -39,6 +40,10 @@ def next_batch(seeds: Iterator[NewSeed], seeding: intake.Seeding) -> list[Packed
     ]
     batch.sort(key=itemgetter(0))
     return batch
+
+
+def size_of(part: list[Packed]) -> int:
+    return sum(2 * len(name) + len(row) + _KEY_BYTES for name, _, _, row in part)
 
 
 def add_part(tables: Tables, part: list[Packed], first_order: int, seeding: intake.Seeding) -> Added:

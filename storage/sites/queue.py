@@ -12,7 +12,7 @@ from storage.blocklists import Blocklists
 from storage.counters import Counters
 from storage.errors import StorageError
 from storage.frontier.records import FoundLinks
-from storage.sites import blocks, bulk, intake, queue_settings, watches
+from storage.sites import blocks, bulk, intake, own_settings, queue_settings, watches
 from storage.sites.records import KINDS, Block, Kind, NewSeed, RoundRobin, Seed, Site, State, Watch
 from storage.sites.tables import READY, Tables, block_key, of_kind, parked_prefix
 
@@ -178,12 +178,19 @@ class SiteQueue(ABC):
     def adopt(self, settings: queue_settings.QueueSettings) -> None:
         self._write(lambda tables: queue_settings.adopt(tables, settings), alone=True)
 
-    def add_seeds(self, seeds: Iterable[NewSeed], seeding: intake.Seeding) -> bulk.Added:
+    def add_seeds(
+        self,
+        seeds: Iterable[NewSeed],
+        seeding: intake.Seeding,
+        before_part: Callable[[int, int], None] = lambda *_: None,
+    ) -> bulk.Added:
+        """`before_part` is told how many seeds are in, and about how many bytes come next. It may raise."""
         added, rest = bulk.Added(), iter(seeds)
         while batch := bulk.next_batch(rest, seeding):
             first_order = self._write(partial(Tables.next_order, count=len(batch)), alone=True)
             while part := batch[: bulk.SEEDS_PER_PART]:
                 del batch[: len(part)]
+                before_part(added.seeds, bulk.size_of(part))
                 add_part = partial(bulk.add_part, part=part, first_order=first_order, seeding=seeding)
                 added.add(self._write(add_part, alone=True))
         return added
@@ -240,7 +247,7 @@ class SiteQueue(ABC):
 
 def _begin_visit(tables: Tables, site: Site, now: float, *, is_taken_over: bool) -> None:
     """Or goes on with it."""
-    history, interval = site.history, tables.meta.revisit * 2.0**site.history.doublings
+    history, interval = site.history, own_settings.revisit_of(tables, site) * 2.0**site.history.doublings
     # One that has ended and was taken up again must not keep the next out, though its new seeds keep failing.
     is_outlived = history.revisit_at is None and interval and 0 < history.ended_at <= now - interval
     if is_taken_over or is_outlived or (history.revisit_at is not None and history.revisit_at <= now):
@@ -268,7 +275,8 @@ def take_back(tables: Tables, sites: list[Site], counters: Counters) -> None:
         if site.woken:
             intake.wake(site)
             site.woken = False
-        if site.linked_from > held.linked_from:
+        # Alone, the user may have raised it meanwhile. A machine of a shared crawl may always have had a smaller one.
+        if site.linked_from > held.linked_from or not tables.machine:
             intake.go_on_if_budget_grew(tables, site)
         if site.recrawl < tables.meta.recrawl:
             queue_settings.review(tables, site)

@@ -4,7 +4,9 @@ from math import inf
 
 from msgspec import Struct
 
+from storage.sites import own_settings
 from storage.sites.intake import go_on_if_budget_grew, wake
+from storage.sites.own_settings import OwnSettings
 from storage.sites.records import History, Reach, Site
 from storage.sites.tables import HELD, Tables
 
@@ -20,6 +22,7 @@ class QueueSettings(Struct, frozen=True):
     recrawl: bool = False
     pages_per_link: int | None = None
     revisit: float = 0  # 0 leaves the visits as they are planned
+    own: frozenset[OwnSettings] = frozenset()
 
 
 def adopt(tables: Tables, settings: QueueSettings) -> None:
@@ -32,6 +35,8 @@ def adopt(tables: Tables, settings: QueueSettings) -> None:
     meta.reach, meta.budget, meta.max_subdomains = settings.reach, settings.budget, settings.max_subdomains
     meta.pages_per_link, meta.recrawl = settings.pages_per_link, meta.recrawl + settings.recrawl
     meta.revisit = settings.revisit or meta.revisit
+    for site in tables.each(own_settings.replace_all(tables, settings.own)):
+        _review_unless_held(tables, site)
     review_some(tables, REVIEWED_AT_ONCE)
 
 
@@ -41,11 +46,15 @@ def review_some(tables: Tables, most: int) -> None:
     names = tables.names(tables.meta.review_from, most + 1)
     tables.meta.review_from = names.pop() if len(names) > most else None
     for site in tables.each([name.decode() for name in names]):
-        if site.schedule_key.startswith(HELD):  # its history is its holder's, so the rest waits
-            site.in_scope = tables.is_in_reach(site)
-            tables.update(site)
-        elif review(tables, site) or tables.block_on(site) != site.blocked_by:
-            tables.update(site)
+        _review_unless_held(tables, site)
+
+
+def _review_unless_held(tables: Tables, site: Site) -> None:
+    if site.schedule_key.startswith(HELD):  # its history is its holder's, so the rest waits
+        site.in_scope = tables.is_in_reach(site)
+        tables.update(site)
+    elif review(tables, site) or tables.block_on(site) != site.blocked_by:
+        tables.update(site)
 
 
 def review(tables: Tables, site: Site) -> bool:
@@ -57,7 +66,7 @@ def review(tables: Tables, site: Site) -> bool:
     if is_recrawled:
         history.revisit_at, history.unfinished, history.is_recrawl = 0, False, True
         wake(site)
-    comes_sooner = _obey_revisit(history, meta.revisit)
+    comes_sooner = _obey_revisit(history, own_settings.revisit_of(tables, site))
     return is_recrawled or goes_on or comes_sooner or site.in_scope != was_in_scope
 
 

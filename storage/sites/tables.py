@@ -43,6 +43,7 @@ class Meta(Struct, array_like=True):
     revisit: float = 0
     has_watches: bool = False  # or has had some
     blocklists: str = ""  # the version of those to which the sites were last held
+    has_own_settings: bool = False  # any site; see own_settings.py
 
 
 def parked_prefix(cap: str) -> bytes:

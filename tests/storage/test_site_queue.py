@@ -7,11 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from storage.check.site_queue import SiteQueueCheck
 from storage.counters import Counters
 from storage.frontier.records import FoundLinks
 from storage.sites import bulk, queue_settings, rows
 from storage.sites.intake import SUBDOMAINS_PER_LINKER, Seeding
 from storage.sites.lmdb.queue import LocalSiteQueue
+from storage.sites.own_settings import OwnSettings
 from storage.sites.queue_settings import QueueSettings
 from storage.sites.records import MAX_ENTRY_URLS, Block, Checked, ExtraHosts, History, NewSeed, Seed, Site
 from storage.sites.watches import WATCHES_PER_TURN, Change
@@ -139,6 +141,29 @@ def test_a_higher_budget_wakes_only_unfinished_sites(queue):
     assert claim(queue) == []
     queue.adopt(QueueSettings("web", 11, 1000))
     assert claim(queue) == ["big.org"]
+
+
+def test_a_sites_own_budget_and_interval_count_for_it_alone(tmp_path):
+    def adopt(*own, revisit=100):
+        queue.adopt(QueueSettings("web", 10, 1000, revisit=revisit, own=frozenset(own)))
+
+    with closing(LocalSiteQueue(tmp_path, writable=True)) as queue:
+        adopt(small := OwnSettings("small.org", budget=5), slow := OwnSettings("slow.org", revisit=900))
+        queue.add_seeds([seed("small.org"), seed("slow.org"), seed("usual.org")], Seeding())
+        for name, requests, due in zip(claim(queue), (5, 10, 10), (101, 901, 101), strict=True):
+            visit(queue, name, state="done", ended_at=1, due_at=due, revisit_at=due, requests=requests, unfinished=True)
+        adopt(small, slow, revisit=50)
+        assert claim(queue) == [] and [site.history.due_at for site in queue] == [901, 51, 51]
+        adopt(OwnSettings("slow.org", revisit=20), revisit=50)
+        assert claim(queue) == ["small.org"] and claim(queue, now=30) == ["slow.org"]
+
+        ((held, _, _),) = queue.begin(["slow.org"], now=30)  # its budget grows just before its turn ends
+        adopt(OwnSettings("slow.org", budget=11), revisit=50)
+        held.history = History("done", due_at=80, revisit_at=80, last_visit=30, requests=10, unfinished=True)
+        queue.release([held], Counters())
+        assert claim(queue, now=30) == ["slow.org"]
+        (check := SiteQueueCheck(queue, pytest.fail)).run()
+        assert not check.table_check.faults
 
 
 def test_a_new_link_or_a_higher_budget_for_each_wakes_a_found_site_that_had_used_up_its_own(queue):
