@@ -18,6 +18,8 @@ class Skip(StrEnum):
     MEDIA_TYPE = "media type"
     ACTION_LINK = "action link"
     TRAP = "trap"
+    PLUGIN = "plug-in"
+    NOT_KEPT = "not kept"
     OTHER_SPELLING = "other spelling"
     SAME_PAGE = "session id or tracking parameter"
     UNUSABLE = "unusable link"
@@ -49,8 +51,8 @@ class Counters(Struct, array_like=True):
             for reason, count in theirs.items():
                 ours[reason] = ours.get(reason, 0) + count
 
-    def count_error(self, reason: str) -> None:
-        self.errors[reason] = self.errors.get(reason, 0) + 1
+    def count_error(self, reason: str, count: int = 1) -> None:
+        self.errors[reason] = self.errors.get(reason, 0) + count
 
     def count_skipped(self, reason: str, count: int = 1) -> None:
         if count:

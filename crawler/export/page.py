@@ -52,9 +52,9 @@ def as_datetime(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 
 
-def page_from(stored: StoredPage) -> Page:
+def page_from(stored: StoredPage, kind: type[Page] = Page) -> Page:
     page = stored.page
-    return Page(
+    return kind(
         url=page.url,
         site=origin_of(page.url).site,
         status=page.status,

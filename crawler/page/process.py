@@ -45,6 +45,8 @@ def process(
         if challenge := challenges.in_content(response, content.content):
             return _challenged(request, response, challenge, attempts)
         new = _read_page(result, url, content, settings, signals)
+        if request.queued and request.queued.entry.unkept and not stored.good:
+            stored = recheck.Stored(stored.page, stored.is_damaged, request.queued.entry.unkept)
         recheck.compare(result, new, content, stored)
         result.sign = wall_signs.sign_of(result, url, new, content, stored)
     return result
@@ -120,6 +122,7 @@ def _read_page(
         superseded_signals=[directives.TDM_RESERVATION] if is_reserved is False else [],
         soft_404=result.soft_404,
     )
+    result.page, result.content = page, content.content
     is_kept = media.is_response_kept(content_type, kind, settings.types)
     is_read = response.is_good and (is_kept or kind in media.HTML_TYPES)
     _choose_links(result, page, response.fields.get("link") if is_read else None, settings)

@@ -9,6 +9,7 @@ from crawler.page.result import PageResult
 from crawler.web import charsets, clocks, headers, media, sniffing
 from crawler.web.passages import passages
 from storage.counters import Skip
+from storage.frontier.records import Unkept
 from storage.pages.records import PutPage, Removal, StoredPage
 
 MAX_COOKIE_CHECK_BYTES = 2**15
@@ -18,6 +19,7 @@ NO_WHOLE_PAGE = 204, 205, 206, 304  # statuses; the last only where it confirms 
 class Stored(Struct):
     page: StoredPage | None = None
     is_damaged: bool = False
+    unkept: Unkept | None = None  # in place of a good page
 
     @property
     def good(self) -> StoredPage | None:
@@ -37,6 +39,8 @@ def compare(result: PageResult, new: PutPage | None, content: Content, stored: S
     if new is None:
         if old and result.response.status not in NO_WHOLE_PAGE and _has_other_type(old, result.response, content):
             result.revision = Removal(old.page.url, str(Skip.MEDIA_TYPE))
+        elif stored.unkept and result.page:
+            result.revision = Removal(result.page.url, str(Skip.MEDIA_TYPE))
     elif new.keeps_good_page or stored.is_damaged:
         result.revision, new.repairs_body = new, not new.keeps_good_page
     elif old is None:

@@ -7,8 +7,9 @@ from msgspec import Struct, field
 from crawler.page.http import Response
 from crawler.page.signatures import Text
 from crawler.web.links import Links
+from storage.frontier.records import Unkept
 from storage.frontier.wall_state import SignKind
-from storage.pages.records import PutPage, Removal
+from storage.pages.records import Page, PutPage, Removal
 
 Outcome = Literal[
     "final",
@@ -56,3 +57,6 @@ class PageResult(Struct):
     soft_404: bool = False  # even if a streak holds the page back
     has_turned_noindex: bool = False
     sitemap_kind: Literal["sitemap", "feed"] | None = None  # if it was asked for as a page, and proves to be one
+    page: Page | None = None  # with its content, for a plug-in, even if its type is not kept
+    content: bytes = b""
+    unkept: Unkept | None = None  # if a plug-in does not keep it

@@ -6,6 +6,7 @@ from crawler.page.result import PageResult, WallSign
 from crawler.page.signatures import Text
 from crawler.web import media
 from crawler.web.urls import path_of, target_of
+from storage.frontier.records import Unkept
 from storage.frontier.wall_state import Likeness
 from storage.pages.bodies import digest_of
 from storage.pages.records import PutPage, StoredPage
@@ -29,7 +30,7 @@ def sign_of(
     status = result.response.status
     if status in _OWNERS_WORD or (new and new.keeps_good_page):
         return None
-    if result.soft_404 and not stored.good:  # as for a real 404
+    if result.soft_404 and not (stored.good or stored.unkept):  # as for a real 404
         return None
     if result.response.is_good:
         sign = _of_page(result, url, new, content, stored)
@@ -39,6 +40,8 @@ def sign_of(
         sign = WallSign("refusal", f"refusals with HTTP {status}")
     if sign and (old := stored.good) and not sign.is_unchanged and (result.revision or result.held):
         _compare(sign, url, old, is_noindex=bool(new and "noindex" in new.page.directives))
+    elif sign and stored.unkept:
+        _compare_with_unkept(sign, stored.unkept, result)
     return sign
 
 
@@ -54,12 +57,22 @@ def likeness_of(sign: WallSign, url: str) -> Likeness:
     if sign.empties:  # a countdown may pass the URL's own number
         forms.append(signatures.without_numbers(text.general))
     words = signatures.words_of(text.general)
-    if not sign.replaces:
+    if not sign.replaces or (sign.replaces_html and not old):  # the second for a page that was not kept
         compared = words
     else:
         compared = _words_gained(old, text, url, empties=sign.empties) if old and may_echo else set()
     short = sorted(compared) if len(compared) in SHORT_PAGE_WORDS else []
     return Likeness(list(map(signatures.of_texts, forms)), short, is_long=len(words) > max(SHORT_PAGE_WORDS))
+
+
+def as_unkept(result: PageResult) -> Unkept:
+    """Of a 2xx answer whose body has been read."""
+    page, content = result.page, result.content
+    assert page and result.utf8 is not None
+    if media.media_type(page.content_type, content) not in media.HTML_TYPES:
+        return Unkept(page.digest, len(content), is_html=False)
+    plain = Text(result.utf8[:MAX_PAGE_BYTES], page.url).plain
+    return Unkept(signatures.of_texts(plain), _chars(plain), is_html=True)
 
 
 def _may_echo(old: Text, new: Text, url: str) -> bool:
@@ -123,6 +136,17 @@ def _compare(sign: WallSign, url: str, stored: StoredPage, *, is_noindex: bool) 
     sign.empties = (is_noindex and sign.is_swapped) or (lost >= EMPTIED_SHARE and new_chars < EMPTIED_SHARE * old_chars)
     has_shrunk = lost * old_chars >= REWRITTEN_CHARS and new_chars < old_chars
     sign.is_rewritten = lost >= REWRITTEN_SHARE or has_shrunk or sign.empties
+
+
+def _compare_with_unkept(sign: WallSign, old: Unkept, result: PageResult) -> None:
+    """With only a signature to compare, any change of the text counts as a rewriting."""
+    new = as_unkept(result) if sign.kind == "page" else None
+    if new and new.signature == old.signature:
+        sign.is_unchanged = True
+        return
+    sign.replaces, sign.replaces_html = old.signature, old.is_html
+    if new and len(sign.utf8 or b"") <= MAX_PAGE_BYTES:
+        sign.is_rewritten, sign.empties = True, old.is_html != new.is_html or new.size < EMPTIED_SHARE * old.size
 
 
 def _share_lost(old: list[str], new: list[str]) -> float:

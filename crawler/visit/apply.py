@@ -4,8 +4,9 @@ from msgspec.structs import replace
 
 from crawler.page import retries
 from crawler.page.http import ErrorKind, Request, Response
+from crawler.page.plugin_calls import PluginOutput
 from crawler.page.result import PageResult
-from crawler.visit import aliases, cookies, history, news, redirects, sitemap_results, sitemaps, streaks, worth
+from crawler.visit import aliases, cookies, history, news, plugin, redirects, sitemap_results, sitemaps, streaks, worth
 from crawler.visit.frontier import Frontier
 from storage.counters import Skip
 from storage.frontier.records import NamedBy, Queued, QueueEntry, Worth
@@ -15,7 +16,15 @@ from storage.pages.records import Removal
 MAX_MISSES = 3  # then a 404 or 410 is no longer stored, though its URL is still rechecked
 
 
-def apply(result: PageResult, request: Request, frontier: Frontier, now: float, *, is_control: bool = False) -> None:
+def apply(
+    result: PageResult,
+    request: Request,
+    frontier: Frontier,
+    now: float,
+    *,
+    is_control: bool = False,
+    output: PluginOutput | None = None,
+) -> None:
     """Whole or not at all: if it raises, it has changed nothing."""
     assert request.queued
     session, asked = frontier.session, request.queued
@@ -23,6 +32,8 @@ def apply(result: PageResult, request: Request, frontier: Frontier, now: float, 
     try:
         is_challenge = result.no_page[0] == ErrorKind.WALL
         count_request(session, asked, result.response, is_challenge=is_challenge)
+        if output:
+            plugin.obey(output, result, asked.entry, frontier)
         if result.outcome in ("unconfirmed", "temporary") and asked.entry.named_by != NamedBy.GUESS:
             _ask_again(result, asked, frontier, now)
         elif request.sitemap:
@@ -150,6 +161,7 @@ def _dequeue(result: PageResult, asked: Queued, frontier: Frontier, finding: his
         worth=finding.worth,
         history=changes,
         checked_at=int(now),
+        unkept=plugin.unkept_after(result, entry, session.state),
     )
 
 

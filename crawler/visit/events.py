@@ -3,6 +3,8 @@
 from msgspec import Struct
 
 from crawler.page.http import Request
+from crawler.page.plugin_calls import PluginInput
+from crawler.page.result import PageResult
 from crawler.visit.turn import TurnReport
 from storage.frontier.batch import Batch
 from storage.sites.records import SitePace
@@ -18,6 +20,15 @@ class Resolve(Struct):
     """Answer with `Visit.resolved`."""
 
     host: str
+
+
+class CallPlugin(Struct):
+    """Answer with `Visit.plugin_returned`. Until then the request counts as under way."""
+
+    input: PluginInput
+    request: Request
+    result: PageResult
+    arrived_at: float
 
 
 class Wake(Struct):
@@ -41,6 +52,13 @@ class Log(Struct):
     text: str
 
 
+class Tell(Struct):
+    """For the user. A run says it on stderr and logs it, once for each subject."""
+
+    text: str
+    subject: str = ""  # the text, if it is empty
+
+
 class PutAside(Struct):
     """A URL that keeps killing its worker."""
 
@@ -51,4 +69,4 @@ class Done(Struct):
     report: TurnReport
 
 
-Event = Fetch | Resolve | Wake | Commit | SavePaces | Log | PutAside | Done
+Event = Fetch | Resolve | CallPlugin | Wake | Commit | SavePaces | Log | PutAside | Done

@@ -18,7 +18,14 @@ from storage.frontier.session import SiteSession
 _DIRECTORIES_TRIED = 3
 
 
-def take_in(frontier: Frontier, entries: list[feeds.Entry], reading: LastReading, urgency: Urgency, url: str) -> None:
+def take_in(
+    frontier: Frontier,
+    entries: list[feeds.Entry],
+    scores: dict[str, float],
+    reading: LastReading,
+    urgency: Urgency,
+    url: str,
+) -> None:
     """Deals with the entries that are new since the feed's last reading, and notes them in this one.
 
     An entry's date is not to be trusted alone: it may be missing, or in the wrong time zone.
@@ -26,13 +33,14 @@ def take_in(frontier: Frontier, entries: list[feeds.Entry], reading: LastReading
     session, last = frontier.session, frontier.session.last_reading(url)
     last = last if last and last.kind == "feed" else None
     known, pages = set(last.entries if last else ()), _pages(frontier, entries)
+    scores = {page: scores[it.url] for it, page in zip(entries, pages, strict=True) if it.url in scores}
     hashes = [xxh32_intdigest(it.identity.encode(errors="replace")) for it in entries]
     # Even the old ones, which a new filter or robots.txt may admit.
     own = [it for it in dict.fromkeys(pages) if frontier.is_own(it)]
-    frontier.offer_unseen([QueueEntry(it, URL_DEPTH, is_from_feed=True) for it in own])
+    frontier.offer_unseen([QueueEntry(it, URL_DEPTH, is_from_feed=True, score=scores.get(it)) for it in own])
     reading.has_refused = not all(map(session.has_seen, own))
     new = [it for it, mark in zip(pages, hashes, strict=True) if mark not in known]
-    _report(frontier, [it for it in new if not frontier.is_own(it)], is_urgent=bool(urgency))
+    _report(frontier, [it for it in new if not frontier.is_own(it)], scores, is_urgent=bool(urgency))
     if not (urgency or session.state.recheck_before):
         reading.entries = hashes
         return
@@ -52,10 +60,10 @@ def take_in(frontier: Frontier, entries: list[feeds.Entry], reading: LastReading
         reading.conditions, reading.read_at = [], last.read_at if last else 0
 
 
-def _report(frontier: Frontier, urls: list[str], *, is_urgent: bool) -> None:
+def _report(frontier: Frontier, urls: list[str], scores: dict[str, float], *, is_urgent: bool) -> None:
     """A feed is often served by another site than its pages."""
     if not is_urgent:
-        frontier.offer_external(urls, URL_DEPTH)
+        frontier.offer_external(urls, URL_DEPTH, scores)
         return
     admitted = [it for it in urls if not isinstance(frontier.judge(Link(it, "external", URL_DEPTH)), Refusal)]
     for _, of_site in groupby(admitted[: news.MAX_NEW_PAGES], lambda it: origin_of(it).site):

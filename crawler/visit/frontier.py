@@ -1,6 +1,7 @@
 """What enters a site's URL queue, and what leaves for other sites."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
@@ -20,6 +21,7 @@ from crawler.web.urls import origin_of, over_http
 from storage.counters import Skip
 from storage.frontier.keys import DEFERRED_RANK
 from storage.frontier.records import FoundLinks, Queued, QueueEntry, Urgency
+from storage.frontier.scores import is_higher
 from storage.frontier.session import SiteSession
 from storage.pages.records import Removal
 from storage.sites.records import MAX_ENTRY_URLS, Seed
@@ -39,7 +41,9 @@ class Frontier:
         self._queue_limit = max(MIN_QUEUE_LIMIT, 2 * site.settings.pages_per_visit)
         self._met: set[int] = set()  # by hash, since a URL may be long
         self._reported: Counter[tuple[str, bool]] = Counter()  # URLs, by other site and whether they were endorsed
+        self._best_reported: dict[str, float | None] = {}  # the score, by other site
         self.order = Order(self.site, now)
+        session.max_depth = site.settings.max_depth or 0
 
     def is_own(self, url: str) -> bool:
         return origin_of(url).site == self.site.record.name
@@ -47,6 +51,7 @@ class Frontier:
     def forget_links(self) -> None:
         self._met.clear()
         self._reported.clear()
+        self._best_reported.clear()
 
     def offer_entries(self, seeds: list[Seed]) -> None:
         session, entry_urls = self.session, self.site.record.entry_urls
@@ -88,6 +93,20 @@ class Frontier:
         if not isinstance(self.judge(Link.of(entry)), Refusal):
             self.session.enqueue(entry, 0)
 
+    def take_scores(self, scores: Mapping[str, float | None]) -> dict[str, float]:
+        """Moves the URLs that are queued already, and returns the scores of those that the plug-in has not refused."""
+        session, admitted = self.session, {url: score for url, score in scores.items() if score is not None}
+        for url in scores:
+            if not self.is_own(url):
+                if url not in admitted:
+                    self._skip(url, Refusal(Skip.PLUGIN, depends_on_referrer=True))
+            elif url in admitted:
+                session.raise_score(url, admitted[url])
+            elif not (session.has_seen(url) or session.is_refused_by_plugin(url)):
+                session.note_refused_by_plugin(url)
+                self._skip(url, Refusal(Skip.PLUGIN, depends_on_referrer=True))
+        return admitted
+
     def sort_links(self, links: Links, depth: int) -> tuple[list[QueueEntry], int]:
         """Sends the links to other sites on their way, and returns those to this one that are not settled.
 
@@ -95,23 +114,27 @@ class Frontier:
         """
         if len(self._met) > MAX_REMEMBERED:
             self.forget_links()
-        unseen, external = [], []
+        unseen, external, scores = [], [], links.scores or {}
         for url in (unmet := dict.fromkeys(url for url in links.urls if hash(url) not in self._met)):
             if not self.is_own(url):
                 external.append(url)
             elif self.session.is_settled(url):
                 self._met.add(hash(url))
             else:
-                unseen.append(QueueEntry(url, depth, is_unendorsed=url in links.unendorsed))
+                unseen.append(QueueEntry(url, depth, is_unendorsed=url in links.unendorsed, score=scores.get(url)))
+        if scores:
+            self._report_higher(scores, depth, links.unendorsed)
         if external:
-            self.offer_external([it for it in external if it not in links.unendorsed], depth)
-            self.offer_external([it for it in external if it in links.unendorsed], depth, is_endorsed=False)
+            self.offer_external([it for it in external if it not in links.unendorsed], depth, scores)
+            self.offer_external([it for it in external if it in links.unendorsed], depth, scores, is_endorsed=False)
         return unseen, len(unmet) - len(external)
 
-    def offer_external(self, urls: list[str], depth: int, *, is_endorsed: bool = True) -> None:
+    def offer_external(
+        self, urls: list[str], depth: int, scores: Mapping[str, float] = {}, *, is_endorsed: bool = True
+    ) -> None:
         """A link that is not endorsed lets its site be found, and earns it no credit."""
         by_site: dict[str, list[str]] = {}
-        for url in urls:
+        for url in sorted(urls, key=lambda it: -scores.get(it, 0)) if scores else urls:
             # A later link to the same URL may be endorsed.
             mark = hash(url) if is_endorsed else hash((url, is_endorsed))
             if mark in self._met or isinstance(self.judge(Link(url, "external", depth)), Refusal):
@@ -123,14 +146,24 @@ class Frontier:
                 by_site.setdefault(site, []).append(url)
             self._met.add(mark)
         for site_urls in by_site.values():
-            self.report(site_urls, is_endorsed=is_endorsed)
+            self.report(site_urls, is_endorsed=is_endorsed, score=scores.get(site_urls[0]))
 
-    def report(self, urls: list[str], seed_hops: int = 0, *, is_endorsed: bool = True, is_urgent: bool = False) -> None:
+    def report(
+        self,
+        urls: list[str],
+        seed_hops: int = 0,
+        *,
+        is_endorsed: bool = True,
+        is_urgent: bool = False,
+        score: float | None = None,
+    ) -> None:
         """URLs of one other site, to the site queue."""
         hosts = list(dict.fromkeys(origin_of(url).host for url in urls))
         site, domain = origin_of(urls[0]).site, registered_domain(hosts[0])
         from_domain = self.site.record.domain if is_endorsed else domain
-        self.session.add_found(FoundLinks(site, domain, hosts, urls, from_domain, seed_hops, is_urgent))
+        self.session.add_found(FoundLinks(site, domain, hosts, urls, from_domain, seed_hops, is_urgent, score))
+        if is_higher(score, self._best_reported.get(site)):
+            self._best_reported[site] = score
 
     def try_other_spelling(self, queued: Queued, kind: ErrorKind, now: float) -> bool:
         """For a URL whose origin cannot be reached. True if it is a seed without a scheme, and another takes its place.
@@ -197,6 +230,14 @@ class Frontier:
             self._skip(link.url, verdict)
         return verdict
 
+    def _report_higher(self, scores: Mapping[str, float], depth: int, unendorsed: set[str]) -> None:
+        """A site's best link so far is reported again, even if the URL or enough others have been."""
+        for url in sorted(scores, key=lambda it: -scores[it]):
+            best = self._best_reported.get(origin_of(url).site)
+            is_best = best is not None and scores[url] > best
+            if is_best and not isinstance(self.judge(Link(url, "external", depth)), Refusal):
+                self.report([url], is_endorsed=url not in unendorsed, score=scores[url])
+
     def _admit(self, entry: QueueEntry, plain: str) -> None:
         session, has_noise = self.session, plain != entry.url
         if has_noise and (session.has_seen(plain) or session.has_seen(any_with_noise(plain))):
@@ -211,20 +252,20 @@ class Frontier:
                 session.mark_seen(any_with_noise(plain), True)
 
     def _is_full(self, entry: QueueEntry, rank: int) -> bool:
-        """Junk piles up behind the rest, so the URLs of a shape that has proved good have room beyond the limit."""
+        """Junk piles up behind the rest, so a good shape and a score above 0 have room beyond the limit."""
         state = self.session.state
         if rank >= DEFERRED_RANK and state.deferred >= self._queue_limit // 2:
             return True
         if state.queued < self._queue_limit:
             return False
-        return state.queued >= 2 * self._queue_limit or not yields.is_proven(
-            self.session.profile, yields.shapes_in(entry).names
-        )
+        if state.queued >= 2 * self._queue_limit:
+            return True
+        return not ((entry.score or 0) > 0 or yields.is_proven(self.session.profile, yields.shapes_in(entry).names))
 
     def _offer_instead(self, entry: QueueEntry, refusal: Refusal) -> None:
         if refusal.instead:
             instead = QueueEntry(refusal.instead, entry.depth, hops=1, source=entry.source, urgency=entry.urgency)
-            self.offer_unseen([instead])
+            self.offer_unseen([replace(instead, score=entry.score)])
 
     def _skip(self, url: str, refusal: Refusal) -> None:
         """Counts the URL once. It is looked at again only if another page's link to it may fare better."""

@@ -47,7 +47,8 @@ def fetch_first(frontier: Frontier, urls: Iterable[str], urgency: Urgency) -> bo
     def may_move(queued: Queued) -> bool:
         # Under --max-depth, a URL whose links are followed must be found by its shortest way first.
         is_in_order = urgency or (session.rank_of(queued) and queued.entry.depth >= (settings.max_depth or 0))
-        return bool(is_in_order) and not (queued.entry.urgency or session.is_deferred(queued))
+        is_left_to_score = queued.entry.score is not None and not urgency
+        return bool(is_in_order) and not (is_left_to_score or queued.entry.urgency or session.is_deferred(queued))
 
     waiting = filter(may_move, filter(None, map(session.among_new, urls)))
     for queued in islice(waiting, min(MAX_NEW_PAGES, settings.pages_per_visit)):

@@ -12,7 +12,7 @@ ROUND = ("hub", "hub", "hub", "most overdue", "hub", "hub", "hub", "oldest")
 class Rechecks:
     def __init__(self, site: SiteContext, now: float) -> None:
         self._session, self._revisit, self._began = site.session, site.settings.revisit, now
-        self._takes_all = site.record.history.is_recrawl or site.session.state.stats.began_empty
+        self._is_recrawl = site.record.history.is_recrawl
         self._taken = site.session.state.visits  # so that even a budget of one request is shared
 
     def peek(self) -> Queued | None:
@@ -48,4 +48,5 @@ class Rechecks:
     def _is_due(self, queued: Queued, level: int) -> bool:
         revisits_ago = (self._began - queued.entry.checked_at) / self._revisit
         is_due = history.is_due(queued.entry, level, self._session.state.visits, revisits_ago)
-        return is_due or (self._takes_all and not history.LEVELS[level].is_dead)
+        has_lost_page = self._session.state.stats.began_empty and not queued.entry.unkept
+        return is_due or ((self._is_recrawl or has_lost_page) and not history.LEVELS[level].is_dead)

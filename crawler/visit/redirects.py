@@ -36,7 +36,8 @@ def follow(frontier: Frontier, request: Request, fetched: Queued, target: str, r
     elif entry.is_seed:
         frontier.report([target], seed_hops=entry.hops + 1)
     else:
-        frontier.offer_external([target], entry.depth, is_endorsed=not entry.is_unendorsed)
+        scores = {} if entry.score is None else {target: entry.score}
+        frontier.offer_external([target], entry.depth, scores, is_endorsed=not entry.is_unendorsed)
 
 
 def release_settled(session: SiteSession) -> None:
@@ -93,7 +94,8 @@ def _follow_within_site(frontier: Frontier, hop: RedirectHop, request: Request, 
     else:
         cookies.send_with(target, jar, session.visit_state)
         onward = QueueEntry(target, entry.depth, entry.is_seed, entry.hops + 1, source=entry.source)
-        frontier.offer_next(replace(onward, is_unendorsed=entry.is_unendorsed, urgency=entry.urgency))
+        onward.is_unendorsed, onward.urgency, onward.score = entry.is_unendorsed, entry.urgency, entry.score
+        frontier.offer_next(onward)
         # A check may lead on to a page of its own. So may any redirect that sets a cookie, and only a few are tried.
         may_be_check = jar != request.cookies and any(it.target == entry.url and not it.is_permanent for it in earlier)
         if may_be_check and cookies.may_try(entry.url, response, session.visit_state):

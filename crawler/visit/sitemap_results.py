@@ -10,6 +10,7 @@ from crawler.visit import feeds, news
 from crawler.visit.frontier import Frontier
 from crawler.visit.sitemaps import REST_VISITS, URL_DEPTH, offer
 from crawler.web import headers
+from crawler.web.links import Links
 from crawler.web.sitemaps import Reader
 from storage.counters import Skip
 from storage.frontier.records import LastReading, NamedBy, QueueEntry, Urgency
@@ -26,7 +27,7 @@ def take_in(frontier: Frontier, entry: QueueEntry, result: PageResult, reader: R
     elif response.is_good and reader.kind:
         conditions = [] if reader.kind == "index" or response.failure else headers.conditions(response.headers)
         reading = LastReading(reader.kind, session.state.visits, response.arrived_at, conditions)
-        _take_urls(frontier, entry, result.links.urls, reader, reading)
+        _take_urls(frontier, entry, result.links, reader, reading)
         session.keep_reading(entry.url, reading)
         is_gone = reader.kind == "text" and entry.named_by == NamedBy.FEED_LINK
     elif response.status == 304 and (last := session.last_reading(entry.url)):
@@ -40,10 +41,13 @@ def take_in(frontier: Frontier, entry: QueueEntry, result: PageResult, reader: R
     session.state.stats.idle_sitemaps += session.state.queued == queued_before and not is_of_budget
 
 
-def _take_urls(frontier: Frontier, entry: QueueEntry, urls: list[str], reader: Reader, reading: LastReading) -> None:
+def _take_urls(frontier: Frontier, entry: QueueEntry, links: Links, reader: Reader, reading: LastReading) -> None:
     session, urgency = frontier.session, min(entry.urgency, Urgency.FETCH)
+    urls, scores = links.urls, links.scores or {}
     if reading.kind == "feed":
-        feeds.take_in(frontier, reader.feed_entries, reading, urgency, entry.url)
+        entries = [it for it in reader.feed_entries if it.url not in (links.refused or ())]
+        feeds.take_in(frontier, entries, scores, reading, urgency, entry.url)
+        reading.has_refused |= bool(links.refused)
         return
     if reading.kind == "index":
         _offer_parts(frontier, entry, urls, reader.modified)
@@ -51,7 +55,7 @@ def _take_urls(frontier: Frontier, entry: QueueEntry, urls: list[str], reader: R
     own, modified = list(filter(frontier.is_own, urls)), reader.modified
     session.count_skipped(Skip.FOREIGN_IN_SITEMAP, len(urls) - len(own))
     unseen = [it for it in own if not session.is_settled(it)]
-    frontier.offer([QueueEntry(url, URL_DEPTH) for url in unseen])
+    frontier.offer([QueueEntry(url, URL_DEPTH, score=scores.get(url)) for url in unseen])
     if not (urgency or session.state.recheck_before):
         return
     # In a visit, a sitemap that is read for the first time has nothing that is newer than the rest of the queue.

@@ -120,7 +120,7 @@ class Walls:
             return
         homes = [origin_of(it.url).text + "/" for it in streak.answers[:1]]
         if not asked and self._has_only_junk(streak):
-            yield from filter(session.has_page, homes)
+            yield from (url for url in homes if session.has_page(url) or self._is_unkept(url))
 
         def is_fit(page: Page) -> bool:
             is_html = media.media_type(page.content_type) in media.HTML_TYPES
@@ -136,6 +136,11 @@ class Walls:
         if self._may_trust_home(streak, recent, now):
             yield from filter(is_home, recent + stored)
             yield from (url for url in homes if (page := session.page_record(url)) and is_fit(page))
+            yield from filter(self._is_unkept, homes)
+
+    def _is_unkept(self, url: str) -> bool:
+        """It gave a page, which a plug-in did not keep."""
+        return bool((queued := self._session.among_fetched(url)) and queued.entry.unkept)
 
     def _has_only_junk(self, streak: Streak) -> bool:
         """Refusals of shapes that brought nothing while the site was open. No page is lost if a cache misleads us."""

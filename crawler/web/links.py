@@ -27,6 +27,8 @@ class Links(Struct):
     nofollow: int = 0  # links that are marked so
     unusable: int = 0  # links that are no http or https URL
     too_many: int = 0
+    scores: dict[str, float] | None = None  # by URL, if a plug-in gives any
+    refused: set[str] | None = None  # by a plug-in
     max_chars: int = MAX_LINK_CHARS
     _chars: int = 0
 

@@ -7,6 +7,8 @@ NEW, FETCHED, SITEMAPS = b"\0", b"\1", b"\2"
 DEFERRED_RANK = 2**15  # new URLs from this rank on wait for all others, and for the rechecks
 DEFERRED = b"\xff"  # before the position of a fetched URL that waits likewise
 FRONT = number(0)  # before a position, it sorts before all others
+MAX_RANK = 0xFFFF
+BACK = b"\xff"  # after a rank, it sorts behind all positions
 LEVELS = 21  # of fetched URLs. A level's byte is its number plus one, since format 2 began with no levels.
 VISIT_STATE, PROFILE = b"memory", b"profile"
 

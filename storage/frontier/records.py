@@ -58,6 +58,14 @@ class ChangeHistory(Struct, array_like=True):
     promising_in: int = 0  # the last visit at which it led to new pages, or turned noindex
 
 
+class Unkept(Struct, array_like=True):
+    """What is remembered of a page that a plug-in did not keep, so that a wall's answer in its place is noticed."""
+
+    signature: bytes  # of its text, or of its body if it is not HTML
+    size: int  # of the same
+    is_html: bool
+
+
 class QueueEntry(Struct, array_like=True):
     """A URL in its site's queue."""
 
@@ -85,6 +93,8 @@ class QueueEntry(Struct, array_like=True):
     is_from_feed: bool = False  # so it may be only a view of the page that has changed
     named_by: NamedBy = NamedBy.SITE  # for a sitemap
     named_as: str = ""  # for a sitemap: the URL that redirected to it
+    score: float | None = None  # the highest that a plug-in has given a link to it
+    unkept: Unkept | None = None
 
 
 class LastReading(Struct, array_like=True):
@@ -120,6 +130,7 @@ class FoundLinks(Struct, array_like=True):
     from_domain: str  # the site's own, if the links are to earn it no credit
     seed_hops: int = 0  # above 0 if a seed's redirects led there
     is_urgent: bool = False  # a watched feed has just named them
+    score: float | None = None  # the highest that a plug-in has given one of them
 
 
 class Queued(NamedTuple):

@@ -13,11 +13,13 @@ from storage.errors import DamagedBody
 from storage.frontier.batch import ABSENT, Batch
 from storage.frontier.committed import Committed
 from storage.frontier.keys import (
+    BACK,
     DEFERRED,
     DEFERRED_RANK,
     FETCHED,
     FRONT,
     LEVELS,
+    MAX_RANK,
     NEW,
     PROFILE,
     PROVISIONAL,
@@ -32,12 +34,14 @@ from storage.frontier.keys import (
 )
 from storage.frontier.profile import Profile
 from storage.frontier.records import FoundLinks, LastReading, Queued, QueueEntry, TextOwner, Urgency, Worth
+from storage.frontier.scores import highest_first, is_higher
 from storage.frontier.site_state import RobotsFile, SiteState, VisitState, VisitStats
 from storage.frontier.url_queue import HEAD_ENTRIES, UrlQueue
 from storage.pages import bodies
-from storage.pages.records import Page, PutPage, Revision, StoredPage
+from storage.pages.records import Body, Page, PutPage, Removal, Revision, StoredPage
 
-_MAX_RANK = 0xFFFF
+NO_BODY = Body("none", b"", 0)  # of a page that a plug-in does not keep
+MAX_REFUSED_BY_PLUGIN = 100_000  # that are remembered, for `why`
 _POSITION_BYTES = 8
 _FIRST_DEFERRED, _LAST = DEFERRED_RANK.to_bytes(2), b"\xff" * 32
 _RECORD_OVERHEAD = 300
@@ -62,6 +66,7 @@ class SiteSession:
         self.visit_state = visit_state if visit_state and visit_state.visit == visit else VisitState(visit)
         self.good_pages = 0  # that it has been given to store
         self.is_checking = False  # so its requests are no part of a visit
+        self.max_depth = 0  # below it, a score orders only the URLs of one depth
         self.batch = Batch(self._site, self.state, self.visit_state)
         self.profile = shard.profile(self._site + PROFILE) or Profile()
         new, fetched, began = self._site + NEW, self._site + FETCHED, number(self.state.recheck_before)
@@ -134,14 +139,32 @@ class SiteSession:
 
     def enqueue(self, entry: QueueEntry, rank: int | None = None) -> None:
         """Behind all of the same rank, which is the depth unless one is given. An urgent URL goes before all ranks."""
-        rank = max(0, min(entry.depth if rank is None else rank, _MAX_RANK))
+        rank = max(0, min(entry.depth if rank is None else rank, MAX_RANK))
         position = (bytes(2) + FRONT if entry.urgency else rank.to_bytes(2)) + self._next_position()
+        if entry.score and rank and not entry.urgency:
+            position = self._place_for(entry.score, rank) + position
         mark = PROVISIONAL if entry.source else WAITING
         self.batch.put(self.batch.seen, self._site + hash_of(entry.url), mark + position)
         self.batch.size += _RECORD_OVERHEAD + len(entry.url)
         self.state.queued += 1
         self.put_back(queued := Queued(self._site + NEW + position, entry))
         self.state.deferred += self.is_deferred(queued)
+
+    def raise_score(self, url: str, score: float) -> None:
+        """Of a URL that waits among the new ones, unless it has one as high or is at the head already."""
+        queued = self.among_new(url)
+        if not (queued and is_higher(score, queued.entry.score)) or self.queue_of(queued).is_taken(queued.key):
+            return
+        if rank := self.rank_of(queued):
+            self.requeue(Queued(queued.key, replace(queued.entry, score=score)), rank)
+
+    def is_refused_by_plugin(self, url: str) -> bool:
+        return self.has_seen(f"refused {url}")
+
+    def note_refused_by_plugin(self, url: str) -> None:
+        if self.state.refused_by_plugin < MAX_REFUSED_BY_PLUGIN:
+            self.state.refused_by_plugin += 1
+            self.mark_seen(f"refused {url}", True)
 
     def enqueue_sitemap(self, entry: QueueEntry, *, is_first: bool = False) -> None:
         """Unless it is queued, or this visit has read it. An urgent one is read again, and before all others."""
@@ -180,7 +203,7 @@ class SiteSession:
 
     def rank_of(self, queued: Queued) -> int:
         """Of a new URL."""
-        return int.from_bytes(queued.key[HASH_BYTES + 1 : HASH_BYTES + 3])
+        return int.from_bytes(queued.key[-_POSITION_BYTES - 2 : -_POSITION_BYTES])
 
     def queue_of(self, queued: Queued) -> UrlQueue:
         if queued.entry.is_sitemap:
@@ -223,6 +246,7 @@ class SiteSession:
         entry = QueueEntry(old.url, old.depth, old.is_seed, old.hops, source=old.source, is_growing=old.is_growing)
         entry.worth, entry.is_unendorsed, entry.history = old.worth, old.is_unendorsed, old.history
         entry.checked_in, entry.checked_at = self.state.visits, old.checked_at
+        entry.score, entry.unkept = old.score, old.unkept
         return self._put_among_fetched(replace(entry, **outcome), bytes([1 + level]) + self._next_position())
 
     def move_to_front(self, url: str, **changes: Any) -> bool:
@@ -297,6 +321,10 @@ class SiteSession:
         self.mark_seen(queued.entry.url, False)
 
     def revise(self, revision: Revision) -> None:
+        if isinstance(revision, PutPage) and revision.body == NO_BODY:
+            if revision.keeps_good_page:  # a plug-in has seen only a part of it
+                return
+            revision = Removal(revision.url, str(Skip.NOT_KEPT))
         self.batch.revisions.append(revision)
         self.good_pages += isinstance(revision, PutPage) and revision.page.is_good
         self.batch.size += _RECORD_OVERHEAD + (len(revision.body.data) if isinstance(revision, PutPage) else 0)
@@ -354,6 +382,11 @@ class SiteSession:
         self.batch.counters.count_error(str(reason))
         self.state.stats.last_error = words
 
+    def count_plugin_errors(self, counts: dict[str, int]) -> None:
+        """They are not the site's, so none is its last error."""
+        for reason, count in counts.items():
+            self.batch.counters.count_error(reason, count)
+
     def robots_file(self, origin: str) -> RobotsFile | None:
         key = self._site + hash_of(origin)
         return self.batch.robots.get(key) or self._shard.robots_file(key)
@@ -361,6 +394,16 @@ class SiteSession:
     def keep_robots_file(self, origin: str, robots_file: RobotsFile) -> None:
         self.batch.put(self.batch.robots, self._site + hash_of(origin), robots_file)
         self.batch.size += len(robots_file.text)
+
+    def _place_for(self, score: float, rank: int) -> bytes:
+        """Before or behind all the unscored URLs of the ranks that the score overrules."""
+        if rank >= DEFERRED_RANK:
+            first, last = DEFERRED_RANK, MAX_RANK
+        elif rank < self.max_depth:  # a URL whose links are followed must be found by its shortest way first
+            first = last = rank
+        else:
+            first, last = max(1, self.max_depth), DEFERRED_RANK - 1
+        return (first.to_bytes(2) + FRONT if score > 0 else last.to_bytes(2) + BACK) + highest_first(score)
 
     def _search_new(self, url: str) -> list[bytes]:
         after = prefix = self._site + NEW

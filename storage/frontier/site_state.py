@@ -148,3 +148,4 @@ class SiteState(Struct, array_like=True):
     visits: int = 0
     check_began: int = 0  # the position at which the latest check did
     owed_to_visit: int = 0  # requests, for those that checks have made while it was due
+    refused_by_plugin: int = 0  # URLs that are marked so in the seen set

@@ -7,6 +7,7 @@ from msgspec import Struct
 from storage.counters import Skip
 from storage.db.keys import hash_of
 from storage.frontier.records import FoundLinks
+from storage.frontier.scores import is_higher
 from storage.sites import watches
 from storage.sites.records import LINKER_BYTES, MAX_ENTRY_URLS, SEED_PRIORITY, NewSeed, Seed, Site
 from storage.sites.tables import HELD, OUT_OF_SCOPE, Tables, seed_key
@@ -80,9 +81,12 @@ def _credit(tables: Tables, found: FoundLinks) -> Site | None:
             return None
         site = Site(found.site, found.domain, tables.next_order())
         site.in_scope = tables.is_in_reach(site)
-    before = site.hosts, site.entry_urls, site.linkers
+    before = site.hosts, site.entry_urls, site.linkers, site.score
     site.hosts = _joined(site.hosts, found.hosts)
-    entry_urls = _joined(site.entry_urls, found.urls)
+    if is_higher(found.score, site.score):
+        site.score, entry_urls = found.score, _joined(found.urls, site.entry_urls)
+    else:
+        entry_urls = _joined(site.entry_urls, found.urls)
     if not site.in_scope:
         tables.meta.counters.count_skipped(Skip.SCOPE, len(entry_urls) - len(site.entry_urls))
     else:
@@ -90,7 +94,7 @@ def _credit(tables: Tables, found: FoundLinks) -> Site | None:
     site.entry_urls = entry_urls[:MAX_ENTRY_URLS]
     if found.from_domain != site.domain:
         _add_linker(site, hash_of(found.from_domain)[:LINKER_BYTES])
-    if before == (site.hosts, site.entry_urls, site.linkers):
+    if before == (site.hosts, site.entry_urls, site.linkers, site.score):
         return None
     if site.linkers != before[2] and not site.schedule_key.startswith(HELD):
         go_on_if_budget_grew(tables, site)
@@ -103,6 +107,7 @@ def merge_links(site: Site, other: Site) -> None:
     site.hosts = _joined(site.hosts, other.hosts)
     site.typed_ports = sorted({*site.typed_ports, *other.typed_ports})
     site.entry_urls = _joined(site.entry_urls, other.entry_urls)[:MAX_ENTRY_URLS]
+    site.score = other.score if is_higher(other.score, site.score) else site.score
     for start in range(0, len(other.linkers), LINKER_BYTES):
         _add_linker(site, other.linkers[start : start + LINKER_BYTES])
 

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from storage.frontier.scores import highest_first
 from storage.frontier.site_state import SiteState
 
 State = Literal["waiting", "visiting", "done", "failed", "blocked", "found"]
@@ -20,6 +21,8 @@ LINKER_BYTES = 4
 MAX_ENTRY_URLS = 8
 HEAD_START_SECONDS = 3600  # for each point of priority
 MAX_PASSED_OVER = 4
+ORDER_BYTES = 6  # at the end of every schedule key
+_AS_SEED = 2**16 - 1  # in place of the number of domains that link to a site
 
 
 class Seed(Struct, array_like=True):
@@ -182,6 +185,7 @@ class Site(Struct):
     totals: SiteTotals | None = None
     watching: Watching | None = None
     checked: Checked | None = None  # on its way back to the queue, and never stored
+    score: float | None = None  # the highest that a plug-in has given a link to it
 
     @property
     def is_check_due(self) -> bool:
@@ -221,16 +225,26 @@ class Site(Struct):
     @property
     def rank(self) -> tuple[int, int]:
         """Among due sites of one kind, the lowest goes first."""
+        if by_score := self.score_key:
+            links = _AS_SEED - 1 if (self.score or 0) > 0 else 0  # before all unscored found sites, or behind them
+            return first_rank(self.priority, links), int.from_bytes(by_score + self.order.to_bytes(ORDER_BYTES))
         if self.kind == "first":
             return first_rank(self.priority, None if self.seed else self.linked_from), self.order
         # Sites that come due again and again would starve all of a lower priority, so it is only a head start.
         due_at = self.watching.in_line_since if self.watching and self.watching.is_due else self.history.due_at
         return int((due_at - self.priority * HEAD_START_SECONDS) * 1000), self.order
 
+    @property
+    def score_key(self) -> bytes:
+        """What stands between its rank and its order in a schedule key. It sorts behind any order."""
+        if not self.score or self.seed or self.kind != "first":
+            return b""
+        return b"\xff" + highest_first(self.score) + (_AS_SEED - self.linked_from).to_bytes(2)
+
 
 def first_rank(priority: int, linked_from: int | None) -> int:
     """Within a priority, seeds (None) stand before found sites."""
-    return -(priority * 2**16 + (2**16 - 1 if linked_from is None else linked_from))
+    return -(priority * 2**16 + (_AS_SEED if linked_from is None else linked_from))
 
 
 class RoundRobin:

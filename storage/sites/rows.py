@@ -6,15 +6,15 @@ import msgpack
 from msgspec.structs import astuple
 
 from storage.db.encoding import pack
+from storage.sites.records import ORDER_BYTES as ORDER_BYTES
 from storage.sites.records import ExtraHosts, History, NewSeed, Seed, Site, SiteTotals, Watching
 
-ORDER_BYTES = 6  # at the end of every schedule key
 _NAME = "\0"  # stands for the site's name
 _BARE_HOST = f"https://{_NAME}/"
 _ERROR, _REVISIT, _EXTRA_HOSTS = map(History.__struct_fields__.index, ("last_error", "revisit_at", "extra_hosts"))
 _NO_HISTORY = list(astuple(History()))
 # As in `row_of`:
-_DEFAULTS: list[Any] = [0, None, _NAME, [_NAME], [], 0, [], b"", 0, True, [], False, "", 0, None, None]
+_DEFAULTS: list[Any] = [0, None, _NAME, [_NAME], [], 0, [], b"", 0, True, [], False, "", 0, None, None, None]
 
 
 def with_schedule_key(schedule_key: bytes, row: bytes) -> bytes:
@@ -40,6 +40,7 @@ def row_of(site: Site) -> bytes:
         site.machine,
         site.totals and (site.totals if site.totals.requests else site.totals[:3]),  # as schema 1 has them
         site.watching,
+        site.score,
     ]
     return pack(_trimmed(values, _DEFAULTS))
 
@@ -60,7 +61,7 @@ def site_from(name: str, value: bytes) -> Site:
     schedule_key, values = value[2:end], msgpack.unpackb(value[end:])
     values += _DEFAULTS[len(values) :]
     priority, seed, domain, hosts, history, visit, entry_urls, linkers, recrawl, in_scope, ports, *rest = values
-    woken, block, machine, totals, watching = rest
+    woken, block, machine, totals, watching, score = rest
     return Site(
         name,
         domain.replace(_NAME, name),
@@ -81,6 +82,7 @@ def site_from(name: str, value: bytes) -> Site:
         machine,
         totals and SiteTotals(*totals),
         watching and Watching(*watching),
+        score=score,
     )
 
 
