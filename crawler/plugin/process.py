@@ -44,14 +44,14 @@ class PluginProcess:
             memory.truncate(_CALL.size)
             self.current_call, self.channel = CurrentCall(memory.fileno()), Channel(ours)
             descriptors = theirs.fileno(), memory.fileno()
-            # -P keeps the working directory off the path. In a session of its own, Ctrl-C and Ctrl-Z do not reach it.
+            # -P keeps the working directory off the path. In a group of its own, Ctrl-C and Ctrl-Z do not reach it.
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "crawler.plugin.host", *map(str, descriptors)],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
                 pass_fds=descriptors,
-                start_new_session=True,
+                process_group=0,
             )
         self.channel.send(plugin)
 

@@ -145,7 +145,7 @@ class PluginRunner:
                         self._return(running.waiting, running.job.input, output)
                     self._running = None
                 case Hung(call, place) if running:
-                    self._call_failed(running, call, "did not return in time", place, now)
+                    self._call_failed(running, call, "took too long", place, now)
         self._watch(process, now, is_dead=has_exited or not process.channel.is_open)
 
     def _watch(self, process: PluginProcess, now: float, *, is_dead: bool) -> None:
@@ -157,7 +157,7 @@ class PluginRunner:
                 self._load_failed(f"{path} is still loading after {LOAD_SECONDS} s")
         elif running and current and (is_dead or time.monotonic() > current[1] + KILL_AFTER_SECONDS):
             ending = self._end_process()
-            what = f"ended its process ({ending})" if is_dead else "did not return in time, and was killed"
+            what = f"ended its process ({ending})" if is_dead else "hung beyond interruption"
             self._call_failed(running, current[0], what, path, now, has_hung=not is_dead)
             self._reloading_for = function_of(current[0])
         elif is_dead or (running and now > running.began_at + JOB_SECONDS):

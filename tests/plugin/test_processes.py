@@ -96,7 +96,7 @@ def test_a_call_that_hangs_or_dies_costs_only_its_own_link_or_page(monkeypatch):
         plugin.withdraw({"a.example"})
         plugin.add("a.example", call("other", "b"))
         assert returned(plugin, poller) is None and returned(plugin, poller).scores == {"b": 1}
-    causes = "line 12", "line 5", "line 7", "was killed", "exit status 3"
+    causes = "line 12", "line 5", "line 7", "beyond interruption", "exit status 3"
     assert all(cause in it.text for cause, it in zip(causes, told, strict=True))
 
 
