@@ -18,6 +18,7 @@ LAYERS = """
     crawler.page crawler.api crawler.backup
     crawler.rules
     crawler.visit
+    crawler.plugin
     crawler.worker crawler.explain
     crawler.supervisor
     crawler.cluster

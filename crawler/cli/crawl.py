@@ -25,6 +25,7 @@ from crawler.cli.progress import Progress
 from crawler.cli.seed_import import SeedImport
 from crawler.cli.settings_check import require_open_files, require_usable
 from crawler.errors import BadUsage
+from crawler.plugin.trial import try_plugin
 from crawler.process import clock
 from crawler.process.heap import map_large_blocks_apart
 from crawler.settings import file as settings_file
@@ -115,10 +116,11 @@ def crawl(
     map_large_blocks_apart()
     with ExitStack() as cleanup:
         try:
+            plugin = try_plugin(settings.plugin, say) if settings.plugin else None
             joining = _reach_coordinator(directory, coordinator, settings, cleanup)
             opened = cleanup.enter_context(open_for_crawling(directory))
             blocklists = cleanup.enter_context(closing(BlocklistWatcher(directory.blocklists, say)))
-            run = Run(opened, settings, say, blocklists)
+            run = Run(opened, settings, say, blocklists, plugin=plugin)
             progress = Progress(run)
             if settings.metrics:
                 from crawler.status.metrics_server import MetricsServer

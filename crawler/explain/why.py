@@ -110,6 +110,8 @@ class Explainer:
             reason = "error" if entry.error else "budget" if history.unfinished and site.state == "done" else "queued"
             tries = f" It was tried {text.counted(max(1, entry.attempts), 'time')}: {entry.error}." * bool(entry.error)
             yield Finding(reason, f"It is queued, behind {text.counted(ahead, 'URL')} of its site.{tries}")
+            if entry.score is not None:
+                yield Finding("", f"The plug-in has given it the score {entry.score:g}.")
             if yields.expected(evidence.session.profile, names := yields.shapes_in(entry).names).is_poor:
                 yield Finding("", f"It is deferred, since URLs like it have brought little; its shape is {names[-1]}")
         elif evidence.fetched:
@@ -132,6 +134,9 @@ class Explainer:
         if Evidence(self._view, any_with_noise(plain)).is_known:
             spelling = next((f": {it}" for it in evidence.stored_urls() if without_noise(it) == plain), ".")
             return Finding(Skip.SAME_PAGE, f"A spelling with a session id or tracking was taken in its place{spelling}")
+        if evidence.session.is_refused_by_plugin(evidence.url):
+            sentence = "The plug-in's score() returned None for the links to it; --recrawl asks the plug-in again."
+            return Finding(Skip.PLUGIN, sentence)
         search, left = ReferrerSearch(evidence.shard, evidence.url, self._settings.for_site(evidence.origin.site)), None
         for referrer in search:
             left = self._of_referrer(referrer, refusals) if not (left and referrer.left_for) else left
@@ -146,8 +151,8 @@ class Explainer:
         yet = f", though {text.counted(unread, 'queued URL')} may yet bring one" * bool(unread)
         return Finding(
             "not linked",
-            f"It was never queued, and no link to it is on {pages}{yet} (sitemaps, other sites and pages of a type "
-            "that is not kept were not searched); `sitewalk add` queues it for the next visit.",
+            f"It was never queued, and no link to it is on {pages}{yet} (sitemaps, other sites and pages "
+            "that are not kept were not searched); `sitewalk add` queues it for the next visit.",
         )
 
     def _of_referrer(self, referrer: Referrer, refusals: Refusals) -> Finding | None:

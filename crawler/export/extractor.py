@@ -100,11 +100,16 @@ class Extractor:
 
 
 def contents_of(page: Source) -> Contents:
-    """For the Python API. Each thread has an extractor, whose process ends with the thread."""
+    """For the Python API."""
+    return Contents(**read_in_this_thread(page, fields.TEXT))
+
+
+def read_in_this_thread(page: Source, wanted: Collection[str]) -> dict[str, Any]:
+    """Each thread has an extractor, whose process ends with the thread."""
     if not hasattr(_of_this_thread, "extractor"):
         _of_this_thread.extractor = Extractor(_require_pdf_reader)
     try:
-        return Contents(**_of_this_thread.extractor.read(page, fields.TEXT))
+        return dict(_of_this_thread.extractor.read(page, wanted))
     except CommandError as error:
         raise StorageError(str(error)) from None
 

@@ -19,7 +19,7 @@ from crawler.supervisor.resolver import Resolver, lookups_at_once
 from crawler.supervisor.run import Run
 from crawler.supervisor.scheduler import Scheduler
 from crawler.supervisor.summary import NAMED_IN_SUMMARY
-from crawler.visit.events import Log, PutAside
+from crawler.visit.events import Log, PutAside, Tell
 from crawler.visit.turn import TurnReport
 from crawler.worker.messages import (
     Assign,
@@ -81,7 +81,7 @@ class Supervisor:
         # The socket is ours, so that a new DNS cache finds the port, and the queries, of a dead one.
         dns_socket = cleanup.enter_context(bind_udp(("127.0.0.1", 0)))
         path, port = str(opened.directory.path.absolute()), dns_socket.getsockname()[1]
-        boot = Boot(path, run.settings, local_network.own_addresses(), port, clock.booted_at, run.began)
+        boot = Boot(path, run.settings, local_network.own_addresses(), port, clock.booted_at, run.began, run.plugin)
         client = cleanup.enter_context(closing(Client(dns_socket.getsockname())))
         guard = guard_for(run.settings, boot.own_addresses)
         self._resolver = Resolver(client, guard, lookups_at_once(run.settings.dns_upstream))
@@ -173,6 +173,8 @@ class Supervisor:
                     self._run.summary.first_put_aside = [*self._run.summary.first_put_aside, url][:NAMED_IN_SUMMARY]
                 case Log(text):
                     log.error("%s %d: %s", child.role, child.pid, text)
+                case Tell(text, subject):
+                    self._run.tell_once(text, subject or text)
                 case StorageError():  # any other exception is in the log already
                     self._run.error = self._run.error or message
                 case None:

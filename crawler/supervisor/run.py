@@ -12,6 +12,7 @@ from msgspec import Struct, field
 
 from crawler import disk_space
 from crawler.disk_space import DiskLimits
+from crawler.page.plugin_calls import Plugin
 from crawler.process import clock
 from crawler.process.forkserver import STOP_SIGNALS
 from crawler.settings.model import Settings
@@ -43,12 +44,14 @@ class Run(Struct):
     say: Callable[[str], None]
     blocklists: BlocklistWatcher
     member: "Member | None" = None
+    plugin: Plugin | None = None
     watchers: list[Callable[[Live], None]] = []
     began: float = field(default_factory=clock.now)
     meter: Meter = field(default_factory=lambda: Meter(clock.now()))
     summary: Summary = field(default_factory=Summary)
     stopped_by: str | None = None  # None if the work ran out
     error: StorageError | None = None
+    _told: set[str] = set()
     _timeline: Timeline = field(default_factory=Timeline)
     _restart_seconds: float = 1
     settings_watcher: SettingsWatcher | None = None
@@ -79,6 +82,11 @@ class Run(Struct):
         """On stderr, and in the log."""
         log.warning("%s", words)
         self.say(words)
+
+    def tell_once(self, words: str, subject: str) -> None:
+        if subject not in self._told:
+            self._told.add(subject)
+            self.tell(words)
 
     def read_settings(self, now: float) -> bool:
         """True if they have changed."""

@@ -8,19 +8,20 @@ from math import inf
 from msgspec import Struct, field
 
 from crawler.page.http import ANSWERED_KINDS, ErrorKind, Failure, Request, Response
+from crawler.page.plugin_calls import Plugin, PluginOutput
 from crawler.page.process import process
 from crawler.page.recheck import Stored
 from crawler.rules.address_guard import Guard
 from crawler.rules.block_index import Blocks
 from crawler.rules.rule import Refusal, SiteContext
 from crawler.settings.model import Settings
-from crawler.visit import cookies, http_version, robots_change, sitemaps
+from crawler.visit import cookies, http_version, plugin, robots_change, sitemaps
 from crawler.visit.address_pins import Pins
 from crawler.visit.apply import apply, count_request, put_aside
 from crawler.visit.check import Check
 from crawler.visit.circuit_breaker import OPENS_AT, weigh_answer
 from crawler.visit.crash_isolation import MAX_PUT_ASIDE, WAIT_SECONDS, CrashIsolation, Suspects
-from crawler.visit.events import Commit, Done, Event, Fetch, Log, PutAside, Resolve, SavePaces, Wake
+from crawler.visit.events import CallPlugin, Commit, Done, Event, Fetch, Log, PutAside, Resolve, SavePaces, Wake
 from crawler.visit.frontier import Frontier
 from crawler.visit.gate import Closed, Gate, Wait
 from crawler.visit.issuers import Downloads
@@ -48,6 +49,7 @@ class WorkerContext(Struct):
     state_of: Callable[[str], SiteState | None]
     suspects: Suspects = field(default_factory=Suspects)
     downloaded_issuers: Downloads = {}  # since many sites lack the same few
+    plugin: Plugin | None = None
 
 
 class Visit:
@@ -72,6 +74,7 @@ class Visit:
         self._gate = Gate(site, session, robots, self._tdmrep, self._pins, self._throttles)
         self._isolation = CrashIsolation(state, record.history, worker.suspects, now)
 
+        self._plugin = worker.plugin
         self._events: list[Event] = []
         self._ending: Ending | None = None
         self._next: Queued | None = None  # waits at the gate
@@ -147,12 +150,27 @@ class Visit:
             else:
                 self._page_answered(request, response, now)
         except Exception as error:  # no page may stop a worker
-            self._log_fault(request.url, error)
-            if request.queued:
-                count_request(self._session, request.queued, response)
-                put_aside(self._session, request.queued, "a fault in sitewalk (see crawl.log)")
-            else:
-                self.leave("failing")
+            self._answer_raised(request, response, error)
+
+    def plugin_returned(self, call: CallPlugin, output: PluginOutput | None) -> None:
+        """None if the call was withdrawn, so that the page is asked for again."""
+        self._in_flight.remove(request := call.request)
+        try:
+            if output:
+                is_control = self._walls.is_control(request.url)
+                apply(call.result, request, self._frontier, call.arrived_at, is_control=is_control, output=output)
+            elif request.queued:
+                self._session.put_back(request.queued)
+        except Exception as error:
+            self._answer_raised(request, call.result.response, error)
+
+    def _answer_raised(self, request: Request, response: Response, error: Exception) -> None:
+        self._log_fault(request.url, error)
+        if request.queued:
+            count_request(self._session, request.queued, response)
+            put_aside(self._session, request.queued, "a fault in sitewalk (see crawl.log)")
+        else:
+            self.leave("failing")
 
     def _note_answer(self, request: Request, response: Response, now: float) -> bool:
         """What it tells of the server. False if the request is to count as never made."""
@@ -192,7 +210,11 @@ class Visit:
         rules = self._robots.rules_for(request.url)
         signals = (rules.refused_uses(request.url) if rules else []) + self._tdmrep.signals(request.url)
         result = process(request, response, stored, self._settings, signals)
-        apply(result, request, self._frontier, now, is_control=self._walls.is_control(request.url))
+        if self._plugin and (asked := plugin.input_for(self._plugin, result, request, self._frontier)):
+            self._in_flight.add(request)
+            self._events.append(CallPlugin(asked, request, result, now))
+        else:
+            apply(result, request, self._frontier, now, is_control=self._walls.is_control(request.url))
 
     def _may_be_stored(self, request: Request) -> bool:
         """In a first visit, only a URL that is asked for again on account of a wall can have a page."""

@@ -14,11 +14,12 @@ from msgspec import Struct
 
 from crawler.disk_space import DiskLimits
 from crawler.page.http import Request
+from crawler.plugin.runner import PluginRunner
 from crawler.process import clock
 from crawler.process.channel import Channel
 from crawler.rules.address_guard import may_search
 from crawler.settings.model import Settings
-from crawler.visit.events import Commit, Done, Event, Fetch, Log, PutAside, Resolve, SavePaces, Wake
+from crawler.visit.events import CallPlugin, Commit, Done, Event, Fetch, Log, PutAside, Resolve, SavePaces, Wake
 from crawler.visit.turn import Assignment
 from crawler.visit.visit import Visit, WorkerContext
 from crawler.worker.committer import Committer
@@ -73,7 +74,7 @@ class Worker:
         self._pages = PageStore(CrawlDirectory(Path(boot.directory)), writable=True)
         self._committer = Committer(self._pages, self._disk_limits())
         guard = guard_for(boot.settings, boot.own_addresses)
-        self._context = WorkerContext(boot.settings, guard, self._pages.state)
+        self._context = WorkerContext(boot.settings, guard, self._pages.state, plugin=boot.plugin)
         self._pending_failures = PendingFailures(channel)
         keep = boot.settings.keep_log
         writer = LogWriter(self._pages.directory, keep, boot.run_began) if keep else None
@@ -81,6 +82,7 @@ class Worker:
         self._dns = Client(("127.0.0.1", boot.dns_port))
         self._poller = select.epoll()
         self._fetcher = Fetcher(boot.settings, self._poller, lambda debt: channel.send(BytesWanted(debt)))
+        self._plugin = boot.plugin and PluginRunner(boot.plugin, self._poller, channel.send)
 
         self._turns: dict[str, _Turn] = {}
         self._to_advance: dict[str, None] = {}  # sites whose visit has been told something
@@ -106,12 +108,16 @@ class Worker:
                 if response.status and not response.failure:
                     self._stats.heard_from, self._stats.heard_at = response.address, now
                 self._visit_of(site).finished(request, response, clock.now())
+            for site, call, output in self._plugin.finished(clock.now()) if self._plugin else ():
+                self._visit_of(site).plugin_returned(call, output)
             self._advance_visits(clock.now())
             if clock.now() >= self._committer.due_at:
                 self._committer.commit_all()
             if now >= self._stats_at:
                 self._send_stats(now)
         self._send_stats(clock.now())
+        if self._plugin:
+            self._plugin.close()
 
     def _visit_of(self, site: str) -> Visit:
         """It is advanced at the end of this step."""
@@ -121,6 +127,8 @@ class Worker:
     def _wait_for_sockets(self) -> None:
         now = clock.now()
         wake_at = min(self._fetcher.wake_at, self._dns.wake_at, self._committer.due_at, self._stats_at, self._stop_by)
+        if self._plugin:
+            wake_at = min(wake_at, self._plugin.wake_at)
         if self._timers:
             wake_at = min(wake_at, self._timers[0][0])
         if self._to_advance or self._channel.unsent:
@@ -133,7 +141,7 @@ class Worker:
                 self._obey_supervisor()
             elif descriptor == self._dns.fileno():
                 has_answers = True
-            else:
+            elif not (self._plugin and descriptor == self._plugin.descriptor):
                 self._fetcher.act(descriptor, events)
                 self._note_sent()
         for answer in self._dns.collect(clock.now()) if has_answers else ():
@@ -148,6 +156,8 @@ class Worker:
             self._pending_failures.excuse_all()
         if self._to_withdraw:
             finished += self._fetcher.withdraw(self._to_withdraw)
+            if self._plugin:
+                self._plugin.withdraw(self._to_withdraw)
             self._to_withdraw.clear()
         self._request_logger.write()
         for _, request, response in finished:
@@ -206,6 +216,8 @@ class Worker:
         session = SiteSession(self._pages.shard(shard_of(site)), site, assignment.site.visit)
         self._turns[site] = _Turn(assignment.site, Visit(assignment, session, self._context, clock.now()))
         self._to_advance[site] = None
+        if self._plugin:
+            self._plugin.start(clock.now())
 
     def _cancel(self, sites: list[str], *, drops_answers: bool) -> None:
         for site in self._turns.keys() & sites:
@@ -221,7 +233,8 @@ class Worker:
             self._to_advance[heapq.heappop(self._timers)[1]] = None
         for site in self._turns if self._stop_by != inf else ():
             self._visit_of(site).leave()
-        sites, may_fetch = [site for site in self._to_advance if site in self._turns], not self._fetcher.is_full
+        sites = [site for site in self._to_advance if site in self._turns]
+        may_fetch = not (self._fetcher.is_full or (self._plugin and self._plugin.is_full))
         self._to_advance = {} if may_fetch else dict.fromkeys(sites)
         events: list[tuple[str, Event]] = []
         urgent = []
@@ -246,6 +259,8 @@ class Worker:
                 if not turn.connections:
                     turn.connections = Connections(site, partial(self._may_send, site), self._settings.for_site(site))
                 self._fetcher.start(turn.connections, request)
+            case CallPlugin() if self._plugin:
+                self._plugin.add(site, event)
             case Wake(at):
                 if at != turn.wake_at:
                     heapq.heappush(self._timers, (at, site))

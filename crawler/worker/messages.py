@@ -3,8 +3,9 @@
 from msgspec import Struct
 
 from crawler.page.http import TunnelState
+from crawler.page.plugin_calls import Plugin
 from crawler.settings.model import Settings
-from crawler.visit.events import Log, PutAside
+from crawler.visit.events import Log, PutAside, Tell
 from crawler.visit.turn import Assignment, TurnReport
 from crawler.web.urls import Origin
 from storage.sites.records import SitePace
@@ -19,6 +20,7 @@ class Boot(Struct):
     dns_port: int
     booted_at: float  # by the crawl's time
     run_began: float
+    plugin: Plugin | None = None
 
 
 class Assign(Struct):
@@ -116,5 +118,6 @@ ToSupervisor = (
     | PutAside
     | SitePace
     | Log
+    | Tell
     | Exception
 )

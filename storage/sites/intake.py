@@ -8,7 +8,7 @@ from storage.counters import Skip
 from storage.db.keys import hash_of
 from storage.frontier.records import FoundLinks
 from storage.frontier.scores import is_higher
-from storage.sites import watches
+from storage.sites import own_settings, watches
 from storage.sites.records import LINKER_BYTES, MAX_ENTRY_URLS, SEED_PRIORITY, NewSeed, Seed, Site
 from storage.sites.tables import HELD, OUT_OF_SCOPE, Tables, seed_key
 
@@ -122,9 +122,7 @@ def wake(site: Site) -> None:
 def go_on_if_budget_grew(tables: Tables, site: Site) -> bool:
     """Wakes a site whose last visit used up a smaller budget than it has now."""
     history = site.history
-    if has_grown := history.unfinished and history.requests < site.budget(
-        tables.meta.budget, tables.meta.pages_per_link
-    ):
+    if has_grown := history.unfinished and history.requests < own_settings.budget_of(tables, site):
         history.unfinished = False
         wake(site)
     return has_grown

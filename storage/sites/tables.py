@@ -17,7 +17,7 @@ BLOCK = b"block"
 LISTED = "listed "  # then a domain: a site's `blocked_by`, if that is on a blocklist
 
 # Each site has one key in the schedule. It begins with one of these letters and ends with the site's order.
-READY = b"R"  # then kind, rank
+READY = b"R"  # then kind, rank, perhaps a score
 TIMED = b"T"  # then due time
 HELD = b"H"
 PARKED = b"P"  # then cap, a zero byte, kind, rank
@@ -195,7 +195,7 @@ class Tables(ABC):
         self.line_up(site, READY)
 
     def line_up(self, site: Site, prefix: bytes) -> None:
-        self._save(site, ranked(prefix, site.kind, site.rank[0]))
+        self._save(site, ranked(prefix, site.kind, site.rank[0]) + site.score_key)
 
     def update(self, site: Site) -> None:
         """Saves a site whose rank, scope or due time may have changed. A held one stays held."""

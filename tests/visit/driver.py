@@ -9,7 +9,7 @@ from bench.simulation.responses import respond
 from crawler.page.http import Response
 from crawler.rules.address_guard import Guard
 from crawler.settings.model import Settings
-from crawler.visit.events import Commit, Done, Fetch, Log, Resolve, SavePaces, Wake
+from crawler.visit.events import CallPlugin, Commit, Done, Fetch, Log, Resolve, SavePaces, Wake
 from crawler.visit.turn import Assignment
 from crawler.visit.visit import Visit, WorkerContext
 from crawler.web.urls import is_address, target_of
@@ -43,6 +43,7 @@ class Driver:
         self.now, self.sent, self.coming = 1000.0, [], ""
         self.dns = {name: ADDRESS, f"www.{name}": ADDRESS}
         self.waiting_seconds, self.blocks, self.watches = 0, [], []
+        self.plugin = self.call_plugin = None  # the second turns a PluginInput into its PluginOutput
         self.faults = None  # a list, where a test expects some
         self.connect_seconds = self.answer_seconds = lambda: 0.01
 
@@ -73,7 +74,8 @@ class Driver:
         hosts = self.site.hosts + self.site.history.extra_hosts.hosts
         pins = [guard.pin(self._look_up(host), self.site, self.now - self.waiting_seconds) for host in hosts]
         assignment = Assignment(self.site, self.seeds, pins, self.blocks, watches=self.watches)
-        visit = Visit(assignment, session, WorkerContext(self.settings, guard, self.store.state), self.now)
+        worker = WorkerContext(self.settings, guard, self.store.state, plugin=self.plugin)
+        visit = Visit(assignment, session, worker, self.now)
         under_way, order = [], itertools.count()
         while True:
             wake_at, has_news = inf, False
@@ -84,6 +86,9 @@ class Driver:
                         has_news = True
                     case Resolve(host):
                         visit.resolved(self._look_up(host), self.now)
+                        has_news = True
+                    case CallPlugin():
+                        visit.plugin_returned(event, self.call_plugin(event.input))
                         has_news = True
                     case Wake(at):
                         wake_at = at
