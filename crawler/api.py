@@ -19,6 +19,7 @@ from crawler.web.urls import normalize, origin_of
 from storage.crawl_time import read_timeline
 from storage.errors import StorageError
 from storage.reader import View
+from storage.shards.damage import Damage
 from storage.sites import records as site_records
 
 CrawlError = StorageError
@@ -90,7 +91,7 @@ class Crawl:
     ) -> Iterator[Page]:
         """What `sitewalk export` gives with these flags, in no particular order.
 
-        Damaged pages are left out, and CrawlError is then raised after the last whole one.
+        What is damaged is left out, and CrawlError is then raised after the last whole page.
         """
         selection = self._selection(site, all, unique, purpose)
         name = selection.site[0] if selection.site else None
@@ -122,7 +123,7 @@ class Crawl:
         return next(self._sites([record] if record else [], None), None)
 
     def sites(self, state: str | None = None) -> Iterator[Site]:
-        """By name."""
+        """By name. Those of a damaged shard are left out, and CrawlError is then raised after the others."""
         return self._sites(self._view.queue, state)
 
     @property
@@ -148,7 +149,14 @@ class Crawl:
         else:
             running = {0} if directory.is_locked() else set()
             viewpoint = _Viewpoint(0, {}, running, round(read_timeline(directory).ahead))
-        return (self._site(it, viewpoint) for it in stored if wanted in (None, viewpoint.state_of(it)))
+        return self._readable((it for it in stored if wanted in (None, viewpoint.state_of(it))), viewpoint)
+
+    def _readable(self, records: Iterable[site_records.Site], viewpoint: _Viewpoint) -> Iterator[Site]:
+        damage = Damage()
+        for record in records:
+            with damage:
+                yield self._site(record, viewpoint)
+        damage.report()
 
     def _site(self, record: site_records.Site, viewpoint: _Viewpoint) -> Site:
         state, ahead = viewpoint.state_of(record), viewpoint.ahead

@@ -3,15 +3,16 @@
 import os
 from contextlib import closing, suppress
 
+from storage.db.environment import require_data_file
 from storage.directory import MADE_WITH_A_CRAWL, CrawlDirectory
 from storage.shards.store import PageStore
 from storage.sites.lmdb.queue import LocalSiteQueue
 
 
 def make_crawl(directory: CrawlDirectory) -> None:
-    """Unless it holds one. Raises if it holds something else, or has lost a store."""
+    """Unless it holds one. Raises if it holds something else, or has lost its site queue."""
     if directory.holds_crawl():
-        directory.require_stores()
+        require_data_file(directory.sites)
         return
     with directory.being_made():
         if directory.holds_crawl():  # another command was quicker

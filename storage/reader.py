@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from storage.directory import CrawlDirectory
+from storage.errors import DamagedFile
 from storage.shards.store import PageStore
 from storage.sites.lmdb.queue import LocalSiteQueue
 from storage.sites.postgres.access import shared_queue
@@ -25,9 +26,19 @@ class Reader:
     def __init__(self, directory: CrawlDirectory) -> None:
         self.directory = directory
         lock = directory.readers_can_register()
-        self.queue = LocalSiteQueue(directory.sites, writable=False, lock=lock)
+        self._queue: LocalSiteQueue | DamagedFile
+        try:
+            self._queue = LocalSiteQueue(directory.sites, writable=False, lock=lock)
+        except DamagedFile as error:  # the pages can be read without it
+            self._queue = error
         self.pages = PageStore(directory, writable=False, lock=lock)
         self._users = 0
+
+    @property
+    def queue(self) -> LocalSiteQueue:
+        if isinstance(self._queue, DamagedFile):
+            raise self._queue
+        return self._queue
 
     @classmethod
     def open(cls, path: Path) -> Reader:
@@ -44,7 +55,8 @@ class Reader:
             if not self._users:
                 del self._open[self.directory.path]
                 self.pages.close()
-                self.queue.close()
+                if isinstance(self._queue, LocalSiteQueue):
+                    self._queue.close()
 
 
 class View:

@@ -4,21 +4,27 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
+import click
+
 from crawler import text
-from crawler.cli.options import command, directory_option, json_option
+from crawler.cli.options import command, coordinator_option, directory_option, json_option
+from crawler.cli.running_crawl import require_owner
 from crawler.errors import CommandError
 from crawler.json_lines import json_line
 from crawler.process.pool import run_in_pool
-from crawler.terminal import say
+from crawler.supervisor.open_directory import take_lock
+from crawler.terminal import command_for, say
 from storage.check.shard import ShardCheck
 from storage.check.site_queue import SiteQueueCheck
+from storage.db.crashes import exit_on_crash
 from storage.db.environment import Environment
 from storage.directory import CrawlDirectory
-from storage.errors import StorageError
+from storage.errors import DamagedFile
+from storage.files import DATA_FILE
 from storage.shards.shard import Shard
 from storage.sites.lmdb.queue import LocalSiteQueue
 
@@ -43,6 +49,8 @@ def _check_all(directory: CrawlDirectory, report: Callable[[Path, str], None]) -
 
 
 def _check_one(directory: CrawlDirectory, lock: bool, path: Path, send: Callable[[Checked | str], None]) -> None:
+    """Any error but damage, such as a limit or a lack of permission, ends the whole check."""
+    exit_on_crash(lambda _: None)  # the parent reports its death
     checked = Checked()
     try:
         if not directory.is_locked():  # walks LMDB's own pages too, in one transaction that would make a live file grow
@@ -55,33 +63,51 @@ def _check_one(directory: CrawlDirectory, lock: bool, path: Path, send: Callable
         else:
             (pages := ShardCheck(Shard(path, writable=False, lock=lock), int(path.name), send)).run()
             checked = Checked(records=pages.table_check.records, pages=pages.pages)
-    except StorageError as error:
-        send(str(error))
+    except DamagedFile as error:
+        send(error.causes[path / DATA_FILE])
     send(checked)
 
 
-@command("check")
+@command("check", "check --repair")
+@click.option(
+    "--repair",
+    is_flag=True,
+    help="Set each damaged file aside, save what can be read, and queue its sites again. No crawl may be running.",
+)
 @directory_option
 @json_option
-def check(path: Path, as_json: bool) -> None:
-    """Verify every record, digest and reference count, and list what is wrong. It changes nothing."""
+@coordinator_option
+def check(repair: bool, path: Path, as_json: bool, coordinator: str | None) -> None:
+    """Verify every record, digest and reference count, and list what is wrong. Only --repair changes anything."""
     directory = CrawlDirectory(path)
     directory.require_crawl()
     listed: list[str] = []
+    damaged: set[Path] = set()
 
     def report(store: Path, words: str) -> None:
+        damaged.add(store)
         if len(listed) < LISTED_FAULTS:
             listed.append(f"{store}: {words}")
             if not as_json:
                 print(text.printable(listed[-1]), flush=True)
 
-    checked = _check_all(directory, report)
-    if as_json:
-        sys.stdout.buffer.write(json_line({**checked, "first_faults": listed}))
-    if checked["faults"]:
+    with ExitStack() as cleanup:
+        if repair:
+            require_owner(directory)
+            cleanup.callback(os.close, take_lock(directory, for_crawling=False))
+        checked = _check_all(directory, report)
+        if as_json:
+            sys.stdout.buffer.write(json_line({**checked, "first_faults": listed}))
+        if damaged and repair:
+            from crawler.cli.repair import Repair  # spares a check its imports
+
+            Repair(directory, damaged, coordinator).run()
+            return
+    if damaged:
+        files = ", ".join(str(store / DATA_FILE) for store in sorted(damaged))
         raise CommandError(
-            f"{path} has {text.counted(checked['faults'], 'fault')}; `sitewalk crawl --recrawl` fetches a damaged body "
-            "again, and for anything else restore the directory from a copy."
+            f"Found {text.counted(checked['faults'], 'fault')} in {files}; run {command_for('check --repair', path)} "
+            "to save what is left, or restore the crawl from a backup."
         )
     totals = f"{text.counted(checked['pages'], 'page')} and {text.counted(checked['sites'], 'site')}"
     say(f"{path} is whole: {totals}, in {text.counted(checked['records'], 'record')}.")

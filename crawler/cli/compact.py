@@ -8,7 +8,9 @@ from crawler.cli.options import command, directory_option
 from crawler.supervisor.open_directory import take_lock
 from crawler.terminal import say
 from storage.db import compaction
+from storage.db.environment import require_data_file
 from storage.directory import CrawlDirectory
+from storage.shards.damage import Damage
 
 
 @command("compact")
@@ -17,14 +19,20 @@ def compact(path: Path) -> None:
     """Give free space back to the file system, a shard at a time. No crawl may be running. It is safe to kill."""
     directory = CrawlDirectory(path)
     directory.require_crawl()
-    directory.require_stores()
+    damage = Damage()
     lock = take_lock(directory, for_crawling=False)
     try:
         compaction.remove_drafts(directory.environments)
-        before = directory.used_bytes()
-        for store in sorted(directory.environments, key=compaction.size_of):  # each makes room for the next
-            compaction.compact(store)
+        before, sizes = directory.used_bytes(), {}
+        for store in directory.environments:
+            with damage:
+                require_data_file(store)
+                sizes[store] = compaction.size_of(store)
+        for store in sorted(sizes, key=sizes.__getitem__):  # each makes room for the next
+            with damage:
+                compaction.compact(store)
     finally:
         os.close(lock)
     after = directory.used_bytes()
     say(f"Gave back {text.size(max(0, before - after))}; {path} now takes {text.size(after)}.")
+    damage.report("Not all could be compacted")

@@ -27,6 +27,7 @@ from crawler.export.summary import summary
 from crawler.terminal import say
 from crawler.web.directives import OPT_OUTS
 from crawler.web.seeds import site_named
+from storage.db.keys import shard_of, shards_for
 from storage.reader import Reader
 from storage.shards.damage import Damage
 
@@ -112,7 +113,8 @@ def export(
     first_second = None if since is None else math.floor(read_since(since))
 
     with closing(Reader.open(path)) as reader:  # and closed before the forks
-        crawl, until = reader.directory, reader.pages.lasting_positions() if only_changes else reader.pages.positions()
+        crawl = reader.directory
+        until = reader.pages.lasting_positions() if only_changes else reader.pages.known_positions()
         if destination.target and crawl.has_part(destination.target):
             raise BadUsage(f"{output} would overwrite a part of the crawl; name a file outside {path}.")
         site_names = tuple(sorted({_site_name(site, reader, path) for site in sites}))
@@ -136,7 +138,7 @@ def export(
         written = _write(blocks, encoder, destination, file_format.is_binary or compression.is_compressed)
         for line in summary(request, tally, written):
             say(line)
-        Damage(tally.counts["damaged"]).report()  # and so the cursor stays
+        tally.damage.report()  # and so the cursor stays
 
 
 def _write(blocks: Iterator[bytes], encoder: Encoder, destination: Output, is_binary: bool) -> list[str]:
@@ -151,15 +153,21 @@ def _write(blocks: Iterator[bytes], encoder: Encoder, destination: Output, is_bi
 
 
 def _site_name(spelling: str, reader: Reader, path: Path) -> str:
-    if (name := site_named(spelling)) and reader.pages.state(name):  # so a coordinator is not needed
-        return name
+    if name := site_named(spelling):
+        is_stored = True  # the export will name the damage
+        with Damage():
+            is_stored = bool(reader.pages.state(name))
+        if is_stored:  # so a coordinator is not needed
+            return name
     with open_crawl(path) as crawl:
         return known_site(crawl, spelling, path).site
 
 
 def _lacks_tdmrep(reader: Reader, sites: tuple[str, ...]) -> bool:
-    every = (state for shard in reader.pages.all_shards() for state in shard.states())
-    return any(
-        state and state.pages and not state.has_tried_tdmrep
-        for state in (map(reader.pages.state, sites) if sites else every)
-    )
+    for index in shards_for(sites):
+        with Damage():  # the export will name it
+            own = [site for site in sites if shard_of(site) == index]
+            states = map(reader.pages.state, own) if sites else reader.pages.shard(index).states()
+            if any(state and state.pages and not state.has_tried_tdmrep for state in states):
+                return True
+    return False

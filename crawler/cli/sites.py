@@ -2,7 +2,7 @@
 
 import heapq
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import fields
 from datetime import datetime
@@ -23,6 +23,7 @@ from crawler.process import clock
 from crawler.terminal import command_for
 from storage.directory import CrawlDirectory
 from storage.reader import View
+from storage.shards.damage import Damage
 from storage.sites.records import STATES
 
 _SITE_ROW = "{:<32} {:<8} {:>8} {:>9} {:>8}  {:<20}  {}{}"
@@ -70,9 +71,11 @@ def sites(
     with open_crawl(path, coordinator=coordinator) as crawl:
         named = [known_site(crawl, name, path) for name in names]
         if not (shapes or watches):
-            listed = (site for site in named if state in (None, site.state)) if names else crawl.sites(state)
+            wanted = (site for site in named if state in (None, site.state)) if names else crawl.sites(state)
+            listed = _noting(damage := Damage(), wanted)
             is_shared = bool(coordinator) or CrawlDirectory(path).membership.exists()
             _print_sites(_largest(listed, sort, limit) if sort else islice(listed, limit), more, as_json, is_shared)
+            damage.report()
             return
     with closing(View(path, coordinator)) as view:
         for site in named:
@@ -83,6 +86,12 @@ def known_site(crawl: Crawl, name: str, path: Path) -> Site:
     if site := crawl.site(name):
         return site
     raise CommandError(f"The crawl knows no site {name[:80]!r}; {command_for('sites', path)} lists those it does.")
+
+
+def _noting(damage: Damage, listed: Iterable[Site]) -> Iterator[Site]:
+    """So that the others can still be sorted."""
+    with damage:
+        yield from listed
 
 
 def _largest(listed: Iterable[Site], field: str, limit: int | None) -> list[Site]:

@@ -17,6 +17,7 @@ from crawler.terminal import is_styled
 from storage.errors import Unreachable
 from storage.live import Live, read_live
 from storage.reader import View
+from storage.shards.damage import Damage
 from storage.sites.postgres.membership import read_membership
 from storage.sites.postgres.records import Overview
 
@@ -30,24 +31,25 @@ WATCH_SECONDS = 1
 @coordinator_option
 def status(path: Path, as_json: bool, watch: bool, coordinator: str | None) -> None:
     """Show a crawl's progress, errors, DNS cache, disk and processes, and what limits its speed."""
-    state = _gather(path, coordinator)
+    state = _gather(path, coordinator, damage := Damage())
     if watch:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the terminal gets its cursor back
     with _output(str(path), as_json=as_json, watch=watch) as show, suppress(KeyboardInterrupt):
         show(state)
-        while watch:
+        while watch and not damage.files:
             sys.stdout.flush()
             time.sleep(WATCH_SECONDS)
-            show(_gather(path, coordinator))
+            show(_gather(path, coordinator, damage))
+    damage.report("The counts are too low")
 
 
-def _gather(path: Path, coordinator: str | None) -> Status:
+def _gather(path: Path, coordinator: str | None, damage: Damage) -> Status:
     # Opened anew each time, so that a forgotten --watch does not stop `compact`.
     with closing(View(path, coordinator)) as view:
         running, live = view.directory.is_locked(), read_live(view.directory)
         overview, trouble = _overview(view, live)
         pages = view.pages if view.has_directory else None
-        state = status_of(view.directory, overview or view.queue, pages, live, running)
+        state = status_of(view.directory, overview or view.queue, pages, live, running, damage)
     state["processes"] = measure(live.processes if running else [])
     return with_machines(state, overview, trouble) if overview else state
 

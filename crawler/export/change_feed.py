@@ -35,11 +35,13 @@ def changes_since(cursor_name: str, store: PageStore, selection: Selection) -> I
         damage = Damage()
         for index in selection.shards:
             start = since[index] if since else None
-            for it in selection.changes(store.shard(index), start, until[index], damage):
-                if isinstance(it, Deletion):
-                    yield Change(kind="deleted", url=it.url, reason=it.reason)
-                else:
-                    yield Change(kind=it.change, url=it.stored.page.url, page=page_from(it.stored))
+            with damage:
+                store.shard(index).sequence()  # raises if that is why its position is unknown
+                for it in selection.changes(store.shard(index), start, until[index], damage):
+                    if isinstance(it, Deletion):
+                        yield Change(kind="deleted", url=it.url, reason=it.reason)
+                    else:
+                        yield Change(kind=it.change, url=it.stored.page.url, page=page_from(it.stored))
         damage.report()
         is_all_read = True
 

@@ -18,7 +18,7 @@ from crawler.web.urls import origin_of
 from storage.db.encoding import pack
 from storage.db.environment import Environment, Transaction, put_all
 from storage.db.keys import page_key
-from storage.errors import StorageError
+from storage.errors import DamagedFile, StorageError
 from storage.files import DATA_FILE
 from storage.pages.bodies import digest_of
 
@@ -56,7 +56,7 @@ def advancing(folder: Path, since: list[int] | None, until: list[int], *, was_cu
 def without_repeats(folder: Path, records: Iterable[tuple[dict[str, Any], bytes]]) -> Iterator[dict[str, Any]]:
     """All deletions, and the records that differ from the last that was delivered for their URL. Each has its body."""
     changed: dict[bytes, bytes | None] = {}
-    with closing(_open(folder)) as hashes:
+    with _own_damage(folder), closing(_open(folder)) as hashes:
         table = hashes.tables[_TABLE]
 
         def save(transaction: Transaction) -> None:
@@ -72,6 +72,17 @@ def without_repeats(folder: Path, records: Iterable[tuple[dict[str, Any], bytes]
                 hashes.write(save)
                 changed.clear()
         hashes.write(save)
+
+
+@contextmanager
+def _own_damage(folder: Path) -> Iterator[None]:
+    """It is no part of the crawl, so `check --repair` is not the cure."""
+    try:
+        yield
+    except DamagedFile as error:
+        if folder / DATA_FILE not in error.causes:
+            raise
+        raise CommandError(f"{folder} is damaged; run the export again, which makes it anew.") from None
 
 
 def _open(folder: Path) -> Environment:

@@ -1,13 +1,13 @@
 """The records of `export --links`."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 from crawler.web.url_noise import without_noise
 from crawler.web.urls import origin_of
 from storage.pages.records import Page
+from storage.shards.damage import Damage
 from storage.shards.store import PageStore
 
 MAX_REDIRECTS = 20  # as the Fetch standard
@@ -15,8 +15,8 @@ _REMEMBERED_TARGETS = 4096  # a site's pages come together, and share most of th
 
 
 class LinkGraph:
-    def __init__(self, store: PageStore) -> None:
-        self._store = store
+    def __init__(self, store: PageStore, damage: Damage) -> None:
+        self._store, self._damage = store, damage
         self._end_of = lru_cache(_REMEMBERED_TARGETS)(self._end_of_redirects)
 
     def records(self, url: str, links: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
@@ -36,7 +36,7 @@ class LinkGraph:
         return start
 
     def _stored(self, url: str) -> Page | None:
-        with suppress(ValueError):  # a damaged record is reported where it is exported
+        with self._damage:  # the link then stays as it is
             return self._store.page_record(origin_of(url).site, url)
         return None
 

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from crawler.export import fields as names
 from crawler.export.selection import Selection
+from storage.shards.damage import Damage
 
 
 class Export(Struct):
@@ -41,6 +42,7 @@ class Tally(Struct):
 
     counts: Counter[str] = field(default_factory=Counter)
     examples: dict[str, str] = {}  # a URL for each problem
+    damage: Damage = field(default_factory=Damage)
 
     def note(self, problem: str, url: str) -> None:
         self.counts[problem] += 1
@@ -48,3 +50,4 @@ class Tally(Struct):
 
     def add(self, other: "Tally") -> None:
         self.counts, self.examples = self.counts + other.counts, other.examples | self.examples
+        self.damage.add(other.damage)

@@ -62,7 +62,7 @@ class ShardExport(Struct):
             yield page_record(page, self.export.fields, found)
 
     def _links(self) -> Iterator[Record]:
-        graph = LinkGraph(self.store)
+        graph = LinkGraph(self.store, self.damage)
         for _, page, found in self._selected(self.export.extracted_fields):
             for record in graph.records(page.url, found["links"]):
                 self.tally.counts["links"] += 1

@@ -14,6 +14,7 @@ from crawler.text import printable, timestamp
 from storage.crawl_time import read_timeline
 from storage.create import make_crawl
 from storage.db.compaction import remove_drafts
+from storage.db.environment import require_data_file
 from storage.directory import CrawlDirectory
 from storage.errors import DiskFull, StorageError
 from storage.live import Live, Process, write_live
@@ -31,7 +32,9 @@ class OpenDirectory(Struct, frozen=True):
     pages: PageStore
 
     def clear_dead_readers(self) -> None:
+        """Raises if a file has been removed, as the crawl would go on writing to one that nobody can find."""
         for environment in self.queue.environment, *(shard.environment for shard in self.pages.all_shards()):
+            require_data_file(environment.path)
             environment.clear_dead_readers()
 
 
@@ -58,7 +61,7 @@ def take_lock(directory: CrawlDirectory, *, for_crawling: bool) -> int:
     deadline = time.monotonic() + LOCK_PATIENCE_SECONDS
     while (lock := directory.try_lock(for_crawling=for_crawling)) is None:
         if time.monotonic() > deadline:
-            holder = "crawl" if directory.is_locked() else "compaction"
+            holder = "crawl" if directory.is_locked() else "compaction or repair"
             raise StorageError(f"A {holder} is already running in {directory.path}; stop it, or name another --dir.")
         time.sleep(0.05)
     return lock

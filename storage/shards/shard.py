@@ -11,6 +11,7 @@ from storage.db.encoding import Record, pack, unpack
 from storage.db.environment import Environment, Table, Transaction, load, put_all, under
 from storage.db.keys import HASH_BYTES, hash_of, number
 from storage.errors import DamagedBody
+from storage.files import DATA_FILE
 from storage.frontier.batch import Batch
 from storage.frontier.profile import Profile
 from storage.frontier.records import FoundLinks, QueueEntry
@@ -39,8 +40,8 @@ class Shard:
             first = next((url.decode() for _, url in under(transaction, self.tables.body_refs, body_key + GOOD)), None)
         if not (whole := whole_body(value, page.digest) if with_body else _UNREAD):
             raise DamagedBody(
-                f"The stored body of {page.url} is damaged; fetch it again with `sitewalk crawl --recrawl`, "
-                f"or restore {self.environment.path} from a copy."
+                file := self.environment.path / DATA_FILE,
+                f"The body of {page.url} in {file} is damaged; fetch it again with `sitewalk crawl --recrawl`.",
             )
         return StoredPage(page, *whole, first if page.is_good and first != page.url else None)
 
@@ -54,10 +55,10 @@ class Shard:
         with_body: bool = True,
     ) -> Iterator[StoredPage]:
         """With `unique`, the first wanted page of each body."""
-        for key, value in self.environment.scan(self.tables.pages, hash_of(site) if site else b""):
+        for key, value in self.environment.scan_past_damage("pages", damage.note, hash_of(site) if site else b""):
             stored = None
             with damage:
-                if not wanted(page := unpack(Page, value)):
+                if not wanted(page := self.environment.decoded(unpack, Page, value)):
                     passed_over(page)
                 # Looking back only as far as the nearest wanted duplicate keeps a body with many pages linear.
                 elif not (unique and any(map(wanted, self.duplicates(key[:HASH_BYTES], page, later=False)))):
@@ -75,14 +76,15 @@ class Shard:
             return page or load(transaction, self.tables.gone, key, Tombstone)
 
     def page_records(self, prefix: bytes = b"", start: bytes = b"") -> Iterator[tuple[bytes, Page]]:
-        return ((key, unpack(Page, value)) for key, value in self.environment.scan(self.tables.pages, prefix, start))
+        rows = self.environment.scan(self.tables.pages, prefix, start)
+        return ((key, self.environment.decoded(unpack, Page, value)) for key, value in rows)
 
     def duplicates(self, site_key: bytes, page: Page, *, later: bool) -> Iterator[Page]:
         """The other 2xx pages with the body of a 2xx page, that took it later or earlier; the nearest first."""
         while page.is_good:
             with self.environment.read() as transaction:
                 duplicate = next_duplicate(transaction, self.tables, site_key, page, later=later)
-            if duplicate is None:
+            if duplicate is None or duplicate.body_since == page.body_since:  # a damaged one may lead to itself
                 return
             yield (page := duplicate)
 
@@ -91,7 +93,7 @@ class Shard:
 
     def states(self) -> Iterator[SiteState]:
         rows = self.environment.scan(self.tables.states)
-        return (unpack(SiteState, value) for key, value in rows if len(key) == HASH_BYTES)
+        return (self.environment.decoded(unpack, SiteState, value) for key, value in rows if len(key) == HASH_BYTES)
 
     def robots_file(self, key: bytes) -> RobotsFile | None:
         return self._load(self.tables.robots, key, RobotsFile)
@@ -119,11 +121,11 @@ class Shard:
             return [(int.from_bytes(key), unpack(FoundLinks, value)) for key, value in rows]
 
     def counters(self) -> Counters:
-        return (self._load(self.tables.meta, META, Meta) or Meta()).counters
+        return self._meta().counters
 
     def sequence(self) -> int:
         """The last that a change or a found site has taken."""
-        return (self._load(self.tables.meta, META, Meta) or Meta()).sequence
+        return self._meta().sequence
 
     def commit(self, batches: list[Batch], outbox_drained: int = 0) -> None:
         def apply(transaction: Transaction) -> list[SiteState]:
@@ -147,7 +149,12 @@ class Shard:
         self.environment.write(apply)
 
     def _load(self, table: Table, key: bytes, kind: type[Record]) -> Record | None:
-        return None if (data := self.environment.get(table, key)) is None else unpack(kind, data)
+        data = self.environment.get(table, key)
+        return None if data is None else self.environment.decoded(unpack, kind, data)
+
+    def _meta(self) -> Meta:
+        with self.environment.read() as transaction:
+            return load_meta(transaction, self.tables)
 
     def _apply(self, transaction: Transaction, batch: Batch, meta: Meta) -> SiteState:
         tables = self.tables

@@ -5,6 +5,7 @@ from contextlib import nullcontext
 
 from storage.counters import Counters
 from storage.db.compaction import size_of
+from storage.db.environment import require_data_file
 from storage.db.keys import SHARDS, hash_of, page_key, shard_of, shards_for
 from storage.directory import CrawlDirectory
 from storage.frontier.site_state import SiteState
@@ -12,6 +13,8 @@ from storage.pages.records import Page, StoredPage
 from storage.shards.damage import Damage
 from storage.shards.read_ahead import LEAST_SHARE, reading_ahead, room_for_each
 from storage.shards.shard import Shard
+
+UNKNOWN_POSITION = 2**62  # of a damaged shard. It lies beyond any that a cursor can have.
 
 
 class PageStore:
@@ -25,6 +28,8 @@ class PageStore:
 
     def shard(self, index: int) -> Shard:
         if index not in self._shards:
+            if self._writable and self.directory.is_made:
+                require_data_file(self.directory.shard(index))
             self._shards[index] = Shard(self.directory.shard(index), writable=self._writable, lock=self._lock)
         return self._shards[index]
 
@@ -38,20 +43,23 @@ class PageStore:
         return self.shard(shard_of(site)).page_record(page_key(site, url))
 
     def scan(self, site: str | None, wanted: Callable[[Page], bool], *, unique: bool = False) -> Iterator[StoredPage]:
-        """Raises DamagedBody, after the last page that is whole."""
+        """Raises for any damage, after the last page that is whole."""
         damage, sites = Damage(), [site] if site else []
         for index in shards_for(sites):
             is_worth_it = self.is_worth_reading_ahead(index, sites)
-            with reading_ahead([self.directory.shard(index)], room_for_each(1)) if is_worth_it else nullcontext():
+            ahead = reading_ahead([self.directory.shard(index)], room_for_each(1)) if is_worth_it else nullcontext()
+            with damage, ahead:
                 yield from self.shard(index).scan(site, wanted, damage, unique)
         damage.report()
 
     def is_worth_reading_ahead(self, index: int, sites: Collection[str], since: int = 0) -> bool:
         """For a reader of these sites or, if there are none, of all; and of the changes after `since`."""
-        share = 1 - since / max(1, self.shard(index).sequence())
-        if sites:
-            states = filter(None, (self.state(site) for site in sites if shard_of(site) == index))
-            share *= sum(it.stored_bytes for it in states) / size_of(self.directory.shard(index))
+        share = 0.0
+        with Damage():  # the reader will meet it itself
+            share = 1 - since / max(1, self.shard(index).sequence())
+            if sites:
+                states = filter(None, (self.state(site) for site in sites if shard_of(site) == index))
+                share *= sum(it.stored_bytes for it in states) / size_of(self.directory.shard(index))
         return share >= LEAST_SHARE
 
     def state(self, site: str) -> SiteState | None:
@@ -76,18 +84,29 @@ class PageStore:
     def positions(self) -> list[int]:
         return [shard.sequence() for shard in self.all_shards()]
 
+    def known_positions(self) -> list[int]:
+        """As `positions`, with UNKNOWN_POSITION for a shard that is too damaged to tell."""
+        positions = [UNKNOWN_POSITION] * SHARDS
+        for index in range(SHARDS):
+            with Damage():
+                positions[index] = self.shard(index).sequence()
+        return positions
+
     def lasting_positions(self) -> list[int]:
         """For a cursor. Without the sync, a power cut could give the shards' last numbers to other changes."""
-        positions = self.positions()
+        positions = self.known_positions()
         self.sync()
         return positions
 
     def sync(self) -> None:
-        for shard in self.all_shards():
-            shard.environment.sync()
+        for index in range(SHARDS):
+            with Damage():  # nothing has been written to one that cannot be opened
+                self.shard(index).environment.sync()
 
-    def counters(self) -> Counters:
+    def counters(self, damage: Damage | None = None) -> Counters:
+        """With `damage`, of the shards that can be read."""
         total = Counters()
-        for shard in self.all_shards():
-            total.add(shard.counters())
+        for index in range(SHARDS):
+            with damage or nullcontext():
+                total.add(self.shard(index).counters())
         return total

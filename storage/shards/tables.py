@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from msgspec import Struct, field
+from msgspec import DecodeError, Struct, field
 
 from storage.counters import Counters
-from storage.db.environment import Table, Transaction, load
+from storage.db.encoding import unpack
+from storage.db.environment import Table, Transaction, load, under
 from storage.db.keys import hash_of, number
 from storage.pages.records import Page
 
@@ -40,7 +41,12 @@ class Meta(Struct, array_like=True):
 
 
 def load_meta(transaction: Transaction, tables: ShardTables) -> Meta:
-    return load(transaction, tables.meta, META, Meta) or Meta()
+    """It is the table's only record. A look-up would take one with a damaged key for that of an empty shard."""
+    for key, value in under(transaction, tables.meta, b""):
+        if key != META:
+            raise DecodeError("not the key of a shard's counts")
+        return unpack(Meta, value)
+    return Meta()
 
 
 def body_ref_key(site: bytes, page: Page) -> bytes:
