@@ -64,7 +64,7 @@ def damage(file: Path, kind: str, draw: random.Random) -> None:
     for start, end in stretches.get(kind, []):
         is_noise = "noise" in kind or (kind in ("disk pages", "sectors") and draw.random() < 0.5)
         data[start:end] = draw.randbytes(end - start) if is_noise else bytes(end - start)
-    file.write_bytes({"cut": data[:at], "empty": b""}.get(kind, data))
+    file.write_bytes(data[: {"cut": at, "empty": 0}.get(kind)])
     if kind == "missing":
         file.unlink()
 

@@ -69,9 +69,8 @@ class Repair:
                     f"block what it lacks, then run {command_for('resume', directory.path)}."
                 )
             kept = replacement.commit()
-        say(
-            f"Repaired {replacement.file}: it has {counted(sites, 'site')} and {counted(blocks, 'block')}{_kept(kept)}."
-        )
+        held = f"it has {counted(sites, 'site')} and {counted(blocks, 'block')}"
+        say(f"Repaired {replacement.file}: {held if is_in_use else 'the coordinator has all it held'}{_kept(kept)}.")
         if is_in_use and not repair.keeps_sites:
             say(
                 f"The shards supplied {restored:,} of these sites. Sites that were never visited, priorities, seeds "

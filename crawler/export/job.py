@@ -15,7 +15,7 @@ from crawler.errors import CommandError
 from crawler.export import duplicates
 from crawler.export.request import Export, Tally
 from crawler.export.shard_export import ShardExport
-from crawler.export.share import Encode, read_share
+from crawler.export.share import Encode, Share, read_share
 from crawler.process.pool import cores, run_in_pool
 from crawler.terminal import command_for
 from storage.db.compaction import size_of
@@ -45,7 +45,7 @@ def blocks(export: Export, encode: Encode, tally: Tally) -> Generator[bytes, Non
 def _encoded(export: Export, encode: Encode, tally: Tally) -> Generator[bytes, None, None]:
     room = room_for_each(min(cores(), len(export.selection.shards)))
     shares = _shares(export, SHARDS if _waits_for_the_disk(export, room) else cores())
-    while shares:
+    while shares:  # again for what is left where LMDB has crashed
         begun, shares, ended = shares, [], []
         with closing(run_in_pool(partial(read_share, export, encode, room), begun, len(begun))) as results:
             for share, result in results:
@@ -53,7 +53,7 @@ def _encoded(export: Export, encode: Encode, tally: Tally) -> Generator[bytes, N
                     yield result
                 elif result:
                     tally.add(result.tally)
-                    shares += filter(None, [result.unread])
+                    shares += [result.rest] if result.rest.shards else []
                     ended.append(share)
                 elif share not in ended:
                     check = command_for("check", export.path)
@@ -69,14 +69,14 @@ def _waits_for_the_disk(export: Export, room: int) -> bool:
     return not export.parses_pages and max(sizes, default=0) > room
 
 
-def _shares(export: Export, most: int) -> list[list[int]]:
+def _shares(export: Export, most: int) -> list[Share]:
     """The shards that can have something to give, in groups with about as many changes each."""
     until, since = export.until, export.since or [0] * SHARDS
     changes = {it: 1 if until[it] == UNKNOWN_POSITION else until[it] - since[it] for it in export.selection.shards}
     shares: list[list[int]] = [[] for _ in range(most)]
     for index in sorted(filter(changes.get, changes), key=lambda it: -changes[it]):
         min(shares, key=lambda share: sum(changes[it] for it in share)).append(index)
-    return [share for share in shares if share]
+    return [Share(share) for share in shares if share]
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from crawler.export.page import Page, page_from, page_record
 from crawler.export.request import Export, Tally
 from crawler.export.selection import rank_among_duplicates
 from crawler.web.urls import origin_of
-from storage.db.keys import page_key
+from storage.db.keys import hash_of, page_key
 from storage.pages import records
 from storage.pages.records import StoredPage
 from storage.shards.changes import Deletion
@@ -85,13 +85,15 @@ class ShardExport(Struct):
         def count_refused(page: records.Page) -> None:
             self.tally.counts["refused"] += for_any_purpose.admits(page)
 
-        for site in selection.site or [None]:  # a shard has no key of another's site
+        for site in sorted(selection.site, key=hash_of) or [""]:  # in key order; a shard has no key of another's site
             yield from shard.scan(site, selection.admits, self.damage, selection.unique, count_refused, with_body)
 
     def _chosen(self, with_body: bool) -> Iterator[StoredPage]:
         assert self.export.chosen
         for key in duplicates.kept_keys(self.export.chosen, self.index):
-            stored = None
+            if key < (self.damage.resumes_at or b""):
+                continue
+            stored, self.damage.next_key = None, key + b"\0"
             with self.damage:
                 stored = self.store.shard(self.index).page(key, with_body)
             if stored and self.export.selection.admits(stored.page):  # a running crawl may have changed it

@@ -20,23 +20,29 @@ BLOCK_BYTES = 2**17
 _LEAST_BLOCKS_PER_FILE = 16
 
 
+class Share(NamedTuple):
+    shards: list[int]
+    resumes_at: bytes | None = None  # a key in the first, on which another process has crashed
+
+
 class Ended(NamedTuple):
     """The process's last message."""
 
     tally: Tally
-    unread: list[int]  # the shards after one on which it crashed
+    rest: Share  # that a crash has left
 
 
-def read_share(
-    export: Export, encode: Encode, room: int, share: list[int], send: Callable[[bytes | Ended], None]
-) -> None:
+def read_share(export: Export, encode: Encode, room: int, share: Share, send: Callable[[bytes | Ended], None]) -> None:
     blocks = _Blocks(send, min(BLOCK_BYTES, (export.max_file_bytes or 2**62) // _LEAST_BLOCKS_PER_FILE))
-    tally, unread = Tally(), list(share)
+    tally, unread = Tally(), list(share.shards)
+    (damage := tally.damage).resumes_at = share.resumes_at
+    damage.next_key = share.resumes_at or b""
 
     def end_at(crash: DamagedFile) -> None:
-        tally.damage.note(crash)
+        damage.note(crash)
         blocks.flush()
-        send(Ended(tally, unread))
+        is_stuck = damage.next_key == damage.resumes_at
+        send(Ended(tally, Share(unread[1:]) if is_stuck else Share(unread, damage.next_key)))
 
     with closing(Reader.open(export.path)) as reader, ExitStack() as cleanup:
         extractor = None
@@ -46,14 +52,15 @@ def read_share(
             extractor = cleanup.enter_context(closing(Extractor(tally.note)))
         exit_on_crash(end_at)
         while unread:
-            index = unread.pop(0)
-            with tally.damage, reading_ahead(_worth_reading_ahead(export, reader.pages, [index, *unread[:1]]), room):
+            index = unread[0]
+            with damage, reading_ahead(_worth_reading_ahead(export, reader.pages, unread[:2]), room):
                 reader.pages.shard(index).sequence()  # raises if that is why its position is unknown
-                for chunk in encode(ShardExport(export, reader.pages, index, extractor, tally, tally.damage)):
+                for chunk in encode(ShardExport(export, reader.pages, index, extractor, tally, damage)):
                     blocks.write(chunk)
             blocks.flush()
             reader.pages.close()  # or all that was read would stay mapped
-    send(Ended(tally, []))
+            unread, damage.next_key, damage.resumes_at = unread[1:], b"", None
+    send(Ended(tally, Share([])))
 
 
 def _worth_reading_ahead(export: Export, store: PageStore, indexes: list[int]) -> list[Path]:

@@ -6,7 +6,7 @@ import os
 import shutil
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import TypeAlias, TypeVar
@@ -15,7 +15,7 @@ import lmdb
 
 from storage.db import address_space
 from storage.db.crashes import in_use
-from storage.db.data_file import DataFile, is_cut_short
+from storage.db.data_file import is_cut_short
 from storage.db.encoding import UNREADABLE, pack, unpack
 from storage.errors import DamagedFile, StorageError
 from storage.files import DATA_FILE, disk_full, flocked, sync
@@ -171,20 +171,6 @@ class Environment:
             if len(batch) < SCAN_BATCH:
                 return
             start = batch[-1][0] + b"\0"
-
-    def scan_past_damage(
-        self, name: str, note: Callable[[DamagedFile], None], prefix: bytes = b"", start: bytes = b""
-    ) -> Iterator[tuple[bytes, bytes]]:
-        """As `scan`. Once it has noted damage it reads without a transaction, so rows may then be out of date."""
-        try:
-            for key, value in self.scan(self.tables[name], prefix, start):
-                yield key, value
-                start = key + b"\0"
-        except DamagedFile as error:
-            note(error)
-            with closing(DataFile(self.path / DATA_FILE)) as file:
-                if tree := file.table(name):
-                    yield from file.rows(tree, lambda key: key >= start and key.startswith(prefix))
 
     def _least_map(self) -> int:
         """0 where the address space has no limit."""

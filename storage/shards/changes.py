@@ -44,7 +44,7 @@ class Span(Struct, frozen=True):
 
     def changes(self, site_keys: Collection[bytes], damage: Damage) -> Iterator[Upsert | Deletion]:
         """Of these sites or, if there are none, of all."""
-        for row, key in self.shard.environment.scan_past_damage("changes", damage.note, start=number(self._start + 1)):
+        for row, key in damage.scan(self.shard.environment, "changes", start=number(self._start + 1)):
             if (sequence := int.from_bytes(row)) > self.until:
                 return
             change = None

@@ -55,7 +55,7 @@ class Shard:
         with_body: bool = True,
     ) -> Iterator[StoredPage]:
         """With `unique`, the first wanted page of each body."""
-        for key, value in self.environment.scan_past_damage("pages", damage.note, hash_of(site) if site else b""):
+        for key, value in damage.scan(self.environment, "pages", hash_of(site) if site else b""):
             stored = None
             with damage:
                 if not wanted(page := self.environment.decoded(unpack, Page, value)):
