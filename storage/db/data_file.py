@@ -14,10 +14,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from storage.errors import DamagedFile
+
 Row = tuple[bytes, bytes]
 KeyFilter = Callable[[bytes], object]
 
 _PAGE = struct.Struct("=Q2xHHH")  # MDB_page: its number, its flags, and the two ends of its free space
+_OVERFLOW_PAGE = struct.Struct("=12xI")  # the first of a large value has their count in place of those ends
 _NODE = struct.Struct("=IHH")  # MDB_node: the value's size and flags (in a branch, a page), the key's size
 _TREE = struct.Struct("=32xQQ")  # MDB_db: entries, root
 _META = struct.Struct("=16xII16x48s48sQQ")  # MDB_meta: magic, version, free list, tables, last page, transaction
@@ -83,6 +86,18 @@ class DataFile:
             lacking -= sum(number >= self._pages for number in numbers[1 : 1 + sum(numbers[:1])])
         return lacking > 0 and self._latest_meta() == meta  # or a writer may have used the list's pages again
 
+    def lacks_records(self) -> bool:
+        """Whether a tree fails to lead to all its entries. It reads every leaf, and the start of each large value."""
+        if not (meta := self._meta):
+            return False  # LMDB has its own word for that
+        named = (Tree(*_TREE.unpack(value)) for _, value in self.rows(meta.tables) if len(value) == _TREE.size)
+        is_whole = all(self._count(tree) == tree.entries for tree in (meta.free_list, meta.tables, *named))
+        return not is_whole and self._latest_meta() == meta
+
+    def _count(self, tree: Tree) -> int:
+        pages = self._leaves_under(tree.root, 0, set())
+        return sum(1 for page in pages for node in _nodes(page) if node.key and self._value_at(page, node))
+
     def _latest_meta(self) -> _Meta | None:
         """None unless both can be read, since the other may have been the later."""
         metas = []
@@ -109,16 +124,20 @@ class DataFile:
                 yield from self._leaves_under(node.size | node.flags << 32, depth + 1, branches)
 
     def _rows_of(self, page: bytes, wanted: KeyFilter) -> Iterator[Row]:
-        for key, size, flags, value_at in _nodes(page):
-            if key and wanted(key):
-                value = self._overflow(page, value_at, size) if flags & _BIG_DATA else page[value_at : value_at + size]
-                if len(value) == size:
-                    yield key, value
+        for node in _nodes(page):
+            if node.key and wanted(node.key) and (at := self._value_at(page, node)):
+                value = self._read(at, node.size) if node.flags & _BIG_DATA else page[at : at + node.size]
+                if len(value) == node.size:
+                    yield node.key, value
 
-    def _overflow(self, page: bytes, value_at: int, size: int) -> bytes:
-        number = _NUMBER.unpack(page[value_at : value_at + _NUMBER.size].ljust(_NUMBER.size))[0]
-        fits = size <= (self._pages - number) * self._page_bytes and self._page(number, _OVERFLOW)
-        return self._read(number * self._page_bytes + _PAGE.size, size) if fits else b""
+    def _value_at(self, page: bytes, node: _Node) -> int | None:
+        """Within the page or, for a large value, the file. None if it cannot be there."""
+        if not node.flags & _BIG_DATA:
+            return node.value_at if node.value_at + node.size <= len(page) else None
+        number: int = _NUMBER.unpack(page[node.value_at :][: _NUMBER.size].ljust(_NUMBER.size))[0]
+        pages = _OVERFLOW_PAGE.unpack_from(first)[0] if (first := self._page(number, _OVERFLOW)) else 0
+        fits = _PAGE.size + node.size <= pages * self._page_bytes and number + pages <= self._pages
+        return number * self._page_bytes + _PAGE.size if fits else None
 
     def _page(self, number: int, *kinds: int) -> bytes:
         """Empty unless it is of such a kind. Each page states its own number, which zeros and noise do not."""
@@ -144,3 +163,10 @@ def _nodes(page: bytes) -> Iterator[_Node]:
 def is_cut_short(path: Path) -> bool:
     with closing(DataFile(path)) as file:
         return file.lacks_its_end()
+
+
+def require_whole_trees(path: Path) -> None:
+    """Before LMDB copies a file: it would copy noise too, and overrun its buffers. A writer voids the test."""
+    with closing(DataFile(path)) as file:
+        if file.lacks_records():
+            raise DamagedFile({path: "a part of it cannot be read"})

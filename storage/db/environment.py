@@ -15,7 +15,7 @@ import lmdb
 
 from storage.db import address_space
 from storage.db.crashes import in_use
-from storage.db.data_file import is_cut_short
+from storage.db.data_file import is_cut_short, require_whole_trees
 from storage.db.encoding import UNREADABLE, pack, unpack
 from storage.errors import DamagedFile, StorageError
 from storage.files import DATA_FILE, disk_full, flocked, sync
@@ -104,6 +104,7 @@ class Environment:
         sync(self.path / DATA_FILE)
 
     def copy_compacted(self, descriptor: int) -> None:
+        require_whole_trees(self.path / DATA_FILE)
         try:
             in_use.environment = self.path
             self._lmdb.copyfd(descriptor, compact=True)
