@@ -99,7 +99,8 @@ class Repair:
         self._damaged.remove(directory.shard(index))
         loss = "an unknown number" if pages.pages_before is None else f"{max(0, pages.pages_before - saved):,}"
         say(f"Repaired {replacement.file}: saved {counted(saved, 'page')} and lost {loss}{_kept(kept)}.")
-        say(f"The next {command_for('crawl', directory.path)} visits its {counted(sites, 'site')} again.")
+        if sites:
+            say(f"Queued {counted(sites, 'site')} again; {command_for('crawl', directory.path)} fetches what was lost.")
         if not pages.keeps_changes:
             say("Its list of changes has gaps, so `export --changes` now needs a new cursor.")
 

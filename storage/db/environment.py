@@ -7,6 +7,7 @@ import shutil
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TypeAlias, TypeVar
@@ -75,7 +76,9 @@ class Environment:
                 lib_version=0,  # for a new file: the layout that data_file.py reads
             )
             self._held.callback(self._lmdb.close)
-            self.tables = {name: self._following_growth(self._lmdb.open_db, key=name.encode()) for name in tables}
+            # A table that is counted and cannot be found is lost, and must not be made anew.
+            open_table = partial(self._lmdb.open_db, create=writable and self._lmdb.stat()["entries"] < len(tables))
+            self.tables = {name: self._following_growth(open_table, key=name.encode()) for name in tables}
         except (lmdb.Error, OSError) as error:
             self.close()
             raise self._explain("open", error) from error

@@ -38,11 +38,12 @@ def test_a_sound_file_that_ends_before_its_last_page_is_not_called_damaged(tmp_p
     with closing(Environment(tmp_path, ("rows",), writable=True)) as environment:
         for number in range(12):
             passing = {b"passing %d" % it: bytes(draw.choice([500, 20_000])) for it in range(20 + 10 * number)}
-            write(environment, {b"kept %d" % number: b"1"}, passing, dict.fromkeys(passing))
+            shrinking = [{b"kept %d" % number: bytes(size)} for size in (20_000, 5000)]  # in too many pages
+            write(environment, *shrinking, passing, dict.fromkeys(passing))
             size = (tmp_path / "data.mdb").stat().st_size
             short += size <= environment._lmdb.info()["last_pgno"] * environment._lmdb.stat()["psize"]
             with closing(DataFile(tmp_path / "data.mdb")) as file:
-                assert not file.lacks_its_end()
+                assert not (file.lacks_its_end() or file.lacks_records())
     assert short and len(rows_in(tmp_path)) == 12
 
 
@@ -51,6 +52,13 @@ def test_a_file_that_is_cut_short_is_refused_at_open(tmp_path, content, size):
     (tmp_path / "data.mdb").write_bytes(content[:size])
     with pytest.raises(DamagedFile, match=f"{tmp_path}/data.mdb is damaged"):
         Environment(tmp_path, ("rows",), writable=False)
+
+
+@pytest.mark.parametrize("writable", [True, False])
+def test_a_lost_table_is_not_made_anew(tmp_path, content, writable):
+    (tmp_path / "data.mdb").write_bytes(content.replace(b"rows", bytes(4)))
+    with pytest.raises(DamagedFile):
+        Environment(tmp_path, ("rows",), writable=writable)
 
 
 def test_it_reads_what_lmdb_wrote_and_finds_the_rows_without_the_header_too(tmp_path, content):
@@ -70,7 +78,8 @@ def test_any_damage_to_the_heads_of_its_pages_is_read_to_an_end(tmp_path, conten
     (tmp_path / "data.mdb").write_bytes(data)
     with closing(DataFile(tmp_path / "data.mdb")) as file:
         rows = [*file.rows_anywhere(bool), *(file.rows(tree) if (tree := file.table("rows")) else ())]
-        assert all(key and len(value) <= len(data) for key, value in rows) and file.lacks_its_end() in (True, False)
+        assert all(key and len(value) <= len(data) for key, value in rows)
+        assert not tree or len(list(file.rows(tree))) == tree.entries or file.lacks_records()
 
 
 @pytest.mark.parametrize("is_lmdbs", [True, False])
