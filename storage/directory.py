@@ -34,6 +34,7 @@ class CrawlDirectory:
         self.requests = path / "requests"
         self.blocklists = path / "blocklists"
         self.paused = path / "paused"
+        self.damaged = path / "damaged"  # the files that `check --repair` has set aside
         self.membership = path / "coordinator.json"
         self._pid_lock = path / "pid.lock"  # held by the supervisor alone
         self._format = path / "FORMAT"
@@ -46,18 +47,16 @@ class CrawlDirectory:
     def environments(self) -> list[Path]:
         return [self.sites, *map(self.shard, range(SHARDS))]
 
+    @property
+    def is_made(self) -> bool:
+        return self._format.exists()
+
     def has_part(self, file: Path) -> bool:
         """Its files with their drafts and older copies, and all that lies in its folders."""
         named = [it for it in vars(self).values() if isinstance(it, Path) and it != self.path]
         parts = [*named, *self.environments, self.shard(0).parent]
         ends = "", ".new", ".1"
         return any(file.is_relative_to(os.path.realpath(f"{part}{end}")) for part in parts for end in ends)
-
-    def require_stores(self) -> None:
-        """LMDB would silently make a lost one anew."""
-        for file in (environment / DATA_FILE for environment in self.environments):
-            if not (file.exists() and file.stat().st_size):
-                raise StorageError(f"{file} is missing or empty; restore {self.path} from a copy.")
 
     def holds_crawl(self) -> bool:
         """False if a crawl could begin here. Raises if the directory is something else, or of a newer format."""

@@ -11,8 +11,10 @@ from storage.directory import CrawlDirectory
 from storage.files import disk_full, sync
 
 
-def begin_run(directory: CrawlDirectory, positions: list[int]) -> None:
-    line = f"\n{secrets.token_hex(8)} {' '.join(map(str, positions))} ."  # one that was cut short has no stop
+def begin_run(directory: CrawlDirectory, positions: list[int], *, lost_changes_of: int | None = None) -> None:
+    """A repair that has lost changes of a shard says so in its name."""
+    name = secrets.token_hex(8) + ("" if lost_changes_of is None else _loss(lost_changes_of))
+    line = f"\n{name} {' '.join(map(str, positions))} ."  # one that was cut short has no stop
     try:
         with directory.runs.open("a") as file:
             file.write(line)
@@ -36,6 +38,17 @@ def has_passed(directory: CrawlDirectory, run: str, positions: list[int], presen
     ends = [*(start for _, start in runs[1:]), present]
     end = dict(zip((name for name, _ in runs), ends, strict=True)).get(run)
     return end is not None and all(position <= last for position, last in zip(positions, end, strict=True))
+
+
+def has_lost_changes(directory: CrawlDirectory, run: str, shards: list[int]) -> bool:
+    """Whether a repair of one of these shards has, since that run."""
+    names = [name for name, _ in _runs(directory)]
+    later = names[names.index(run) + 1 :] if run in names else []
+    return any(name.endswith(_loss(shard)) for name in later for shard in shards)
+
+
+def _loss(shard: int) -> str:
+    return f"-lost-{shard}"
 
 
 def _runs(directory: CrawlDirectory) -> list[tuple[str, list[int]]]:

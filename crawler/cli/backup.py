@@ -46,7 +46,6 @@ def backup(dest: str, path: Path) -> None:
         raise BadUsage("A backup is a folder; name a new or an empty one.")
     directory, copy = CrawlDirectory(path), CrawlDirectory(Path(os.path.expanduser(dest)))
     directory.require_crawl()
-    directory.require_stores()
     for number in signal.SIGTSTP, signal.SIGTTOU:  # suspended, we would let the crawl's files grow without end
         signal.signal(number, signal.SIG_IGN)
     for number in signal.SIGTERM, signal.SIGHUP:  # to unwind as Ctrl-C does, so that nothing is left

@@ -73,7 +73,6 @@ def block(
     wanted, directory = _parsed(names, text.printable(note)), CrawlDirectory(path)
     if purge:
         directory.require_crawl()
-        directory.require_stores()
     with queue_to_change(directory, coordinator, may_create=not purge) as queue:
         were_new = queue.block(wanted, is_limited=True)
         verbs = ["Blocked" if is_new else "Already blocked:" for is_new in were_new]

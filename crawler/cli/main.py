@@ -1,5 +1,6 @@
 """The `sitewalk` command. An expected failure ends here, as one sentence and an exit status."""
 
+import errno
 import gc
 import os
 import re
@@ -12,6 +13,8 @@ from crawler.cli.help import LazyGroup, Listed
 from crawler.errors import BadUsage, CommandError
 from crawler.terminal import say
 from crawler.version import VERSION
+from storage.db import address_space
+from storage.db.crashes import exit_on_crash
 from storage.errors import BadAddress, StorageError
 
 COMMANDS = {
@@ -39,7 +42,7 @@ COMMANDS = {
     },
     "Upkeep": {
         "backup": Listed("backup", "Copy the crawl directory, beside a running crawl too."),
-        "check": Listed("check", "Verify every record."),
+        "check": Listed("check", "Verify every record, or repair a damaged file."),
         "compact": Listed("compact", "Give free space back."),
         "keygen": Listed("keygen", "Make a key for signing requests."),
         "dns": Listed("dns", "Run the DNS cache alone."),
@@ -68,6 +71,7 @@ def main() -> None:
     for name, access in ("stdin", os.O_RDONLY), ("stdout", os.O_RDONLY), ("stderr", os.O_WRONLY):
         if getattr(sys, name) is None:
             setattr(sys, name, os.fdopen(os.open(os.devnull, access), "r" if name == "stdin" else "w"))
+    exit_on_crash(lambda damage: say(str(damage)))
     exit_status = _run()
     gc.freeze()  # spares the exit a collection of every module
     sys.exit(exit_status)
@@ -99,10 +103,14 @@ def _run() -> int:
     except StorageError as error:
         say(str(error))
         return (BadUsage if isinstance(error, BadAddress) else CommandError).exit_status
+    except MemoryError:
+        say(str(address_space.out_of_memory()))
     except click.Abort:
         say("Interrupted.")
     except OSError as error:
-        if not isinstance(error, BrokenPipeError):  # as after `| head`
+        if error.errno in (None, errno.ENOMEM) and address_space.limit():  # Arrow's has no number
+            say(str(address_space.out_of_memory()))
+        elif not isinstance(error, BrokenPipeError):  # as after `| head`
             cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
             say(f"The system refused ({cause}); check the permissions, the free space and the limits of ulimit.")
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would flush it again, and complain

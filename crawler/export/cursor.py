@@ -97,6 +97,11 @@ def _read(path: Path, crawl: CrawlDirectory, selection: Selection, until: list[i
             return None
         kept = json.loads(content)
         its_selection, since = _selection(kept["of"]), _positions(kept["positions"])
+        if runs.has_lost_changes(crawl, str(kept["run"]), its_selection.shards):
+            raise CommandError(
+                f"{path} is from before a repair that lost pages, so it could miss their deletion; "
+                "name a new file and build the index anew."
+            )
         _require_passed(path, kept, crawl, until)
     except FileNotFoundError:
         return None

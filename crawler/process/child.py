@@ -16,6 +16,8 @@ from typing import NamedTuple, NoReturn
 
 from crawler.errors import CommandError
 from crawler.process.channel import Channel
+from storage.db.address_space import out_of_memory
+from storage.db.crashes import exit_on_crash
 from storage.errors import StorageError
 
 Main = Callable[[Channel], object]
@@ -71,12 +73,20 @@ def command(name: str, descriptor: int) -> list[str]:
 
 def _run(main: Main, connection: socket.socket) -> NoReturn:
     channel, status = Channel(connection), 1
+
+    def report(error: StorageError) -> None:
+        channel.send(error)
+        channel.drain()
+
     try:
         try:
+            exit_on_crash(report)
             main(channel)
             status = 0
         except (StorageError, CommandError) as error:
             channel.send(error)
+        except MemoryError:
+            channel.send(out_of_memory())
         except Exception as error:
             channel.send(error if isinstance(error, OSError) else RuntimeError(traceback.format_exc()))
             traceback.print_exc()

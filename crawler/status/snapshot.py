@@ -10,6 +10,7 @@ from crawler.status.advice import advice
 from storage.counters import Counters
 from storage.directory import CrawlDirectory
 from storage.live import Live, Process
+from storage.shards.damage import Damage
 from storage.shards.store import PageStore
 from storage.sites.postgres.records import Overview
 from storage.sites.queue import SiteQueue
@@ -19,10 +20,15 @@ Status = dict[str, Any]
 
 
 def status_of(
-    directory: CrawlDirectory, queue: SiteQueue | Overview, pages: PageStore | None, live: Live, running: bool
+    directory: CrawlDirectory,
+    queue: SiteQueue | Overview,
+    pages: PageStore | None,
+    live: Live,
+    running: bool,
+    damage: Damage | None = None,
 ) -> Status:
     """Of this machine alone, but for the sites. Without `pages` there is no directory."""
-    counters, sites = pages.counters() if pages else Counters(), queue.counts()
+    counters, sites = pages.counters(damage) if pages else Counters(), queue.counts()
     counters.add(queue.counters())
     if not running:
         sites = with_none_visiting(sites)

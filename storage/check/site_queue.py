@@ -6,7 +6,7 @@ from collections.abc import Callable
 from storage.check.table import TableCheck, require
 from storage.db.encoding import unpack
 from storage.db.environment import Transaction
-from storage.sites import rows, watches
+from storage.sites import own_settings, rows, watches
 from storage.sites.lmdb.queue import LocalSiteQueue
 from storage.sites.lmdb.tables import META
 from storage.sites.records import STATES, Block, Seed, State, Watch
@@ -47,6 +47,8 @@ class SiteQueueCheck:
             site, watch = unpack(tuple[str, Watch], value)
             stored = {transaction.get(it, db=self._tables["seeds"]) for it in watches.keys_of(site, watch)}
             require(stored == {value}, f"the watch on {watch.seed.url} is not in its site's schedule once")
+        elif key.startswith(own_settings.PREFIX):
+            unpack(own_settings.OwnSettings, value)
         else:
             unpack(Seed, value[8:])
 

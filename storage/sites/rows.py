@@ -3,6 +3,7 @@
 from typing import Any
 
 import msgpack
+from msgspec import DecodeError
 from msgspec.structs import astuple
 
 from storage.db.encoding import pack
@@ -57,6 +58,13 @@ def row_of_new(new: NewSeed, priority: int) -> bytes:
 
 
 def site_from(name: str, value: bytes) -> Site:
+    try:
+        return _site_from(name, value)
+    except (ValueError, TypeError, AttributeError) as error:
+        raise DecodeError("not the row of a site") from error
+
+
+def _site_from(name: str, value: bytes) -> Site:
     end = 2 + int.from_bytes(value[:2])
     schedule_key, values = value[2:end], msgpack.unpackb(value[end:])
     values += _DEFAULTS[len(values) :]

@@ -49,10 +49,11 @@ class LocalSiteQueue(SiteQueue):
         return self._read(gather)
 
     def blocks(self) -> Iterator[Block]:
-        return (unpack(Block, value) for _, value in self.table("meta", BLOCK))
+        return (self.environment.decoded(unpack, Block, value) for _, value in self.table("meta", BLOCK))
 
     def all_watches(self) -> Iterator[tuple[str, Watch]]:
-        return (unpack(tuple[str, Watch], value) for _, value in self.table("seeds", watches.BY_URL))
+        found = self.table("seeds", watches.BY_URL)
+        return (self.environment.decoded(unpack, tuple[str, Watch], value) for _, value in found)
 
     def drained(self) -> list[int]:
         return self.meta().drained
@@ -74,16 +75,21 @@ class LocalSiteQueue(SiteQueue):
         return self.meta().counters
 
     def __iter__(self) -> Iterator[Site]:
-        return (rows.site_from(name.decode(), value) for name, value in self.table("sites"))
+        decoded = self.environment.decoded
+        return (decoded(rows.site_from, decoded(name.decode), value) for name, value in self.table("sites"))
 
     def names(self) -> Iterator[str]:
-        return (name.decode() for name, _ in self.table("sites"))
+        return (self.environment.decoded(name.decode) for name, _ in self.table("sites"))
 
     def table(self, name: str, prefix: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
         return self.environment.scan(self.environment.tables[name], prefix)
 
     def meta(self) -> Meta:
         return self._read(lambda tables: tables.meta)
+
+    def change(self, change: Callable[[Tables], Result]) -> Result:
+        """For a repair, which writes what the queue's own calls never would."""
+        return self._write(change)
 
     def _read(self, look: Callable[[LocalTables], Result]) -> Result:
         with self.environment.read() as transaction:
