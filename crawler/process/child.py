@@ -16,7 +16,7 @@ from typing import NamedTuple, NoReturn
 
 from crawler.errors import CommandError
 from crawler.process.channel import Channel
-from storage.db.address_space import out_of_memory
+from storage.db import address_space
 from storage.db.crashes import exit_on_crash
 from storage.errors import StorageError
 
@@ -85,11 +85,12 @@ def _run(main: Main, connection: socket.socket) -> NoReturn:
             status = 0
         except (StorageError, CommandError) as error:
             channel.send(error)
-        except MemoryError:
-            channel.send(out_of_memory())
         except Exception as error:
-            channel.send(error if isinstance(error, OSError) else RuntimeError(traceback.format_exc()))
-            traceback.print_exc()
+            if isinstance(error, MemoryError) and address_space.limit():  # a replacement would fare no better
+                channel.send(address_space.out_of_memory())
+            else:
+                channel.send(error if isinstance(error, OSError) else RuntimeError(traceback.format_exc()))
+                traceback.print_exc()
         channel.drain()
     finally:
         os._exit(status)

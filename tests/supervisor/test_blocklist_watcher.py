@@ -19,7 +19,9 @@ def built(folder, content):
     return Index(folder / "index")
 
 
-@pytest.mark.parametrize("content", [TEXT.encode("utf-8-sig"), TEXT.encode("utf-16"), gzip.compress(TEXT.encode())])
+@pytest.mark.parametrize(
+    "content", [TEXT.encode("utf-8-sig"), TEXT.encode("utf-16"), gzip.compress(TEXT.encode(), mtime=0)]
+)
 def test_a_list_however_it_is_saved(tmp_path, content):
     summary = (index := built(tmp_path, content)).summary
     assert "xn--bcher-kva.org" in index
@@ -31,7 +33,7 @@ def test_a_list_however_it_is_saved(tmp_path, content):
     [
         (b"", "holds no domain;"),
         (b"<html>\n", r"holds no domain \(line 1 is '<html>'\)"),
-        (gzip.compress(TEXT.encode())[:-9], "not a whole gzip file"),
+        (gzip.compress(TEXT.encode(), mtime=0)[:-9], "not a whole gzip file"),
         (TEXT.encode("utf-16-le"), "not text"),
         (lzma.compress(TEXT.encode()), "not text"),
     ],
