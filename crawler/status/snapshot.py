@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from math import inf
 from typing import Any
 
 import psutil
@@ -34,7 +35,7 @@ def status_of(
         sites = with_none_visiting(sites)
         live = Live(dns_queries=live.dns_queries, dns_hits=live.dns_hits)
     free, used = (directory.free_bytes(), directory.used_bytes()) if pages else (0, 0)
-    room = min(free - live.min_free_disk, live.max_disk - used if live.max_disk else free)
+    room = min(free - live.min_free_disk, live.max_disk - used if live.max_disk else inf)
     days_left = max(0, room) / live.disk_growth / 86_400 if live.disk_growth else None
     return {
         "running": running,

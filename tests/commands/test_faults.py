@@ -187,7 +187,7 @@ def test_a_full_disk_is_waited_out(web, sitewalk, small_disk, floor):
 
 
 def test_a_disk_that_is_full_at_the_start_is_waited_out(web, sitewalk, small_disk):
-    sitewalk("add", (site := web.add("a.example", tree(1))).url)
+    sitewalk("add", (site := web.add("a.example", tree(1))).url, "--min-free-disk", 0)
     (small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free))
     assert "is full" in sitewalk.crawl(status=1).output
     run = sitewalk.start(forever=True, min_free_disk=0)

@@ -150,7 +150,7 @@ def test_it_gives_up_near_a_limit_unless_the_crawl_writes_nothing():
 @given(st.integers(1, GB), st.integers(1, 10_000), st.floats(0, 5))
 def test_it_gives_up_a_second_before_the_crawl_would_stop(rate, seconds, seconds_of_room):
     free = GB + round(rate * seconds_of_room)
-    assert is_running_out(rate, free - rate, GB)
+    assert is_running_out(rate, free - rate - GB)
     with pytest.raises(CommandError):
         replace(ROOM, free_at_source=free).require_for_crawl(rate * seconds, seconds, 0)
 
