@@ -54,8 +54,7 @@ class Settings:
     agent: str = _setting(
         values.agent, "NAME", "The name in User-Agent, and the one obeyed in robots.txt and meta tags.", "sitewalk"
     )
-    sign_key: str | None = _setting(values.file, "FILE", "Sign each request with this key; see `sitewalk keygen`.")
-    sign_agent: str | None = _setting(network_values.sign_agent, "URL", "Where you publish the key's public half.")
+
     scope: str = _setting(
         values.one_of("web", "domain", "site", "prefix"),
         "web|domain|site|prefix",
@@ -76,29 +75,27 @@ class Settings:
         "text/html,application/xhtml+xml,text/plain",
         repeatable=True,
     )
-    sitemaps: bool = _setting(values.switch, "", "Read the sitemaps that robots.txt or a page names.", "on")
-    guess_sitemaps: bool = _setting(values.switch, "", "Try /sitemap.xml where robots.txt names none.", "off")
-    feeds: bool = _setting(values.switch, "", "Read the RSS and Atom feeds that a site's pages advertise.", "on")
-    tdmrep: bool = _setting(values.switch, "", "Read /.well-known/tdmrep.json, for `export --purpose ai`.", "off")
-    trap_rules: bool = _setting(values.switch, "", "Leave session ids and URLs that yield no new text.", "on")
-    max_subdomains: int = _setting(
-        values.count(10**9), "N", "Sites that links may add under one registered domain.", "1000"
-    )
+
     pages_per_visit: int = _setting(values.count(10**9), "N", "Page requests in one visit to a site.", "10000")
     pages_per_link: int | None = _setting(
         values.count(10**9), "N", "A found site's page requests in one visit, for each domain that links to it."
     )
+    max_subdomains: int = _setting(
+        values.count(10**9), "N", "Sites that links may add under one registered domain.", "1000"
+    )
     max_page_size: int = _setting(
         values.size("1GiB"), "SIZE", "A longer page is cut here, after decompression, and marked.", "10MB"
     )
-    revisit: float = _setting(
-        values.duration("1", "3650d"), "DURATION", "First time between visits; it then follows a site's changes.", "7d"
+
+    duration: float | None = _setting(
+        values.duration("0.01", "3650d"), "DURATION", "End this run after so long.", remembered=False
     )
-    expire_after: float | None = _setting(
-        values.duration("1", "3650d"), "DURATION", "Delete the pages of a site that has failed for this long."
-    )
+    max_pages: int | None = _setting(values.count(10**15), "N", "End this run after so many pages.", remembered=False)
+    forever: bool = _switch("Do not end; wait for sites to come due.")
+
     workers: int = _setting(values.count(MAX_WORKERS), "N", "Worker processes.", "16")
     sites_per_worker: int = _setting(values.count(MAX_SITES_AT_ONCE), "K", "Sites that a worker visits at once.", "1")
+
     delay: float = _setting(
         values.duration("0", "1d"), "SECONDS", "Least time between the starts of two requests to one site.", "1"
     )
@@ -109,6 +106,21 @@ class Settings:
     sites_per_domain: int = _setting(
         values.count(MAX_SITES_AT_ONCE), "N", "Sites visited at once under one registered domain.", "2"
     )
+
+    revisit: float = _setting(
+        values.duration("1", "3650d"), "DURATION", "First time between visits; it then follows a site's changes.", "7d"
+    )
+    recrawl: bool = _switch("Make every visited or failed site due now.")
+    expire_after: float | None = _setting(
+        values.duration("1", "3650d"), "DURATION", "Delete the pages of a site that has failed for this long."
+    )
+
+    sitemaps: bool = _setting(values.switch, "", "Read the sitemaps that robots.txt or a page names.", "on")
+    guess_sitemaps: bool = _setting(values.switch, "", "Try /sitemap.xml where robots.txt names none.", "off")
+    feeds: bool = _setting(values.switch, "", "Read the RSS and Atom feeds that a site's pages advertise.", "on")
+    tdmrep: bool = _setting(values.switch, "", "Read /.well-known/tdmrep.json, for `export --purpose ai`.", "off")
+    trap_rules: bool = _setting(values.switch, "", "Leave session ids and URLs that yield no new text.", "on")
+
     timeout: float = _setting(values.duration("0.01", "1d"), "SECONDS", "For one whole request.", "60")
     max_bandwidth: int | None = _setting(values.size("1TB"), "SIZE", "Bytes a second, for the whole crawl.")
     proxy: str | None = _setting(
@@ -124,8 +136,12 @@ class Settings:
     allow_network: list[str] = _setting(
         values.network, "CIDR", "A private network that may be contacted.", repeatable=True
     )
+
     ca_file: str | None = _setting(values.certificates, "FILE", "Certificates to trust in place of the system's.")
     insecure: bool = _switch("Do not verify TLS certificates.")
+    sign_key: str | None = _setting(values.file, "FILE", "Sign each request with this key; see `sitewalk keygen`.")
+    sign_agent: str | None = _setting(network_values.sign_agent, "URL", "Where you publish the key's public half.")
+
     min_free_disk: int = _setting(
         values.size("1000TB", least=0), "SIZE", "Stop, or under --forever wait, before the disk has less.", "1GB"
     )
@@ -134,12 +150,7 @@ class Settings:
         values.duration("0", "3650d"), "DURATION", "How long requests stay in the log; 0 keeps none.", "30d"
     )
     metrics: str | None = _setting(values.listener, "ADDRESS:PORT", "Serve Prometheus metrics there.")
-    duration: float | None = _setting(
-        values.duration("0.01", "3650d"), "DURATION", "End this run after so long.", remembered=False
-    )
-    max_pages: int | None = _setting(values.count(10**15), "N", "End this run after so many pages.", remembered=False)
-    forever: bool = _switch("Do not end; wait for sites to come due.")
-    recrawl: bool = _switch("Make every visited or failed site due now.")
+
     share_settings: bool = _switch("Make this machine's scope, limits and politeness those of the shared crawl.")
 
     # These have no flag. Two settings are equal if a visit to one site would see no difference.
@@ -177,11 +188,15 @@ SITE_SETTINGS = (
 GROUPS = {  # The headings of --help, each by the first setting under it
     "contact": "Who is crawling",
     "scope": "What is fetched",
+    "pages_per_visit": "How much is fetched",
+    "duration": "When this run ends",
     "workers": "Speed",
     "delay": "Politeness",
+    "revisit": "Revisits",
+    "sitemaps": "Reading a site",
     "timeout": "Network",
+    "ca_file": "Certificates and signatures",
     "min_free_disk": "Operation",
-    "duration": "When this run ends",
     "share_settings": "Several machines",
 }
 
