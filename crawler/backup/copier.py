@@ -1,8 +1,6 @@
 """The child process that takes the snapshot and copies the stores, since LMDB crashes on a badly damaged file."""
 
-import os
 import signal
-import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -10,12 +8,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from crawler.process.channel import Channel
+from crawler.process.child import exit_with_parent
 from storage.backup.destination import Destination
 from storage.backup.snapshot import StoreSnapshot, bring_to_one_instant
+from storage.db.crashes import CRASH_SIGNALS
 from storage.files import DATA_FILE
 from storage.shards.read_ahead import reading_ahead, room_for_each
-
-CRASHES = signal.SIGBUS, signal.SIGSEGV, signal.SIGABRT
 
 
 class Reading(Struct, frozen=True):
@@ -28,9 +26,9 @@ class Taken(Struct, frozen=True):
 
 def copy_stores(destination: Destination, require_room: Callable[[int], None], channel: Channel) -> None:
     """It never waits for its parent, which may be suspended."""
-    for number in CRASHES:  # with a transaction on every store, only the last `Reading` tells which one it was
+    for number in CRASH_SIGNALS:  # with a transaction on every store, only the last `Reading` tells which one it was
         signal.signal(number, signal.SIG_DFL)
-    threading.Thread(target=_exit_with_parent, args=(channel,), daemon=True).start()
+    exit_with_parent(channel)  # or the crawl's files would go on growing
     source, stores, size = destination.source, [], 0
     lock = source.readers_can_register()
     with ExitStack() as cleanup:
@@ -54,9 +52,3 @@ def copy_stores(destination: Destination, require_room: Callable[[int], None], c
     if runs:
         with destination.counterpart(source.runs) as file:
             file.write(runs)
-
-
-def _exit_with_parent(channel: Channel) -> None:
-    """A copy cannot be interrupted, and the crawl's files would go on growing."""
-    channel.wait()
-    os._exit(1)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from crawler.backup.copier import CRASHES, Reading, Taken, copy_stores
+from crawler.backup.copier import Reading, Taken, copy_stores
 from crawler.backup.room import Room
 from crawler.errors import BadUsage, CommandError
 from crawler.process import child
@@ -18,6 +18,7 @@ from crawler.settings.sources import choose_some
 from storage.backup.destination import Destination
 from storage.backup.parts import plain_files
 from storage.backup.snapshot import damaged
+from storage.db.crashes import CRASH_SIGNALS
 from storage.directory import CrawlDirectory
 from storage.files import DATA_FILE
 from storage.live import read_live
@@ -52,7 +53,7 @@ class Backup:
         except BaseException:
             copier.end(kill=True)
             raise
-        if (status := os.waitstatus_to_exitcode(copier.end(kill=False))) and -status in CRASHES:
+        if (status := os.waitstatus_to_exitcode(copier.end(kill=False))) and -status in CRASH_SIGNALS:
             raise damaged(last_read)
         if status:
             raise CommandError("The process that copies was killed; see whether memory ran out, and run this again.")

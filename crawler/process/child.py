@@ -8,6 +8,7 @@ import os
 import signal
 import socket
 import sys
+import threading
 import traceback
 from collections.abc import Callable
 from itertools import pairwise
@@ -69,6 +70,16 @@ def command(name: str, descriptor: int) -> list[str]:
     """The command line that runs the function "module:name" with a channel on this socket."""
     # -P keeps a `crawler` folder in the working directory from being imported in our place.
     return [sys.executable, "-P", "-m", __name__, name, str(descriptor)]
+
+
+def exit_with_parent(channel: Channel) -> None:
+    """For a child whose work cannot be interrupted, and that expects no further message."""
+
+    def wait() -> None:
+        channel.wait()
+        os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
 
 
 def _run(main: Main, connection: socket.socket) -> NoReturn:

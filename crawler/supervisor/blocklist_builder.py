@@ -1,9 +1,7 @@
 """The child process that reads a blocklist and writes its index, in little memory."""
 
 import gzip
-import os
 import re
-import threading
 import zlib
 from collections.abc import Iterator
 from itertools import chain
@@ -13,6 +11,7 @@ import webencodings
 
 from crawler.errors import BadUsage
 from crawler.process.channel import Channel
+from crawler.process.child import exit_with_parent
 from crawler.web.blocklists import parse_blocklist
 from storage.blocklists import Summary, write_index
 
@@ -26,14 +25,9 @@ _SHOWN_CHARS = 80
 
 def main(channel: Channel) -> None:
     summary, draft = channel.wait()
-    threading.Thread(target=_exit_with_parent, args=[channel], daemon=True).start()
+    exit_with_parent(channel)
     build(summary, draft)
     channel.send(summary)
-
-
-def _exit_with_parent(channel: Channel) -> None:
-    channel.wait()
-    os._exit(1)
 
 
 def build(summary: Summary, draft: Path) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 from storage.errors import DamagedFile
 from storage.files import DATA_FILE
 
-_SIGNALS = signal.SIGBUS, signal.SIGSEGV, signal.SIGABRT
+CRASH_SIGNALS = signal.SIGBUS, signal.SIGSEGV, signal.SIGABRT
 
 
 class _InUse(threading.local):
@@ -40,4 +40,4 @@ def exit_on_crash(report: Callable[[DamagedFile], object]) -> None:
         signal.raise_signal(number)
 
     _handlers.append(handler := ctypes.CFUNCTYPE(None, ctypes.c_int)(handle))
-    earlier: dict[int, int | None] = {number: set_handler(number, handler) for number in _SIGNALS}
+    earlier: dict[int, int | None] = {number: set_handler(number, handler) for number in CRASH_SIGNALS}
