@@ -53,15 +53,16 @@ class PluginProcess:
                 pass_fds=descriptors,
                 process_group=0,
             )
+        self.pid = self._process.pid
         self.channel.send(plugin)
 
     @property
     def has_exited(self) -> bool:
         """A process that the plug-in has forked may keep the channel open."""
-        return os.waitid(os.P_PID, self._process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
+        return os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
 
     def ask_where(self) -> None:
-        os.kill(self._process.pid, signal.SIGUSR1)
+        os.kill(self.pid, signal.SIGUSR1)
 
     def wait(self, seconds: float) -> None:
         """For something to read, or for room to write what is unsent."""
@@ -74,6 +75,6 @@ class PluginProcess:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(patience)
         with suppress(ProcessLookupError):
-            os.killpg(self._process.pid, signal.SIGKILL)
+            os.killpg(self.pid, signal.SIGKILL)
         status = self._process.wait()
         return f"exit status {status}" if status >= 0 else signal.strsignal(-status) or f"signal {-status}"

@@ -65,6 +65,15 @@ class PluginRunner:
     def is_full(self) -> bool:
         return sum(it.call.result.response.size + len(it.call.input.content) for it in self._waiting) > PAUSE_AT_BYTES
 
+    @property
+    def sites(self) -> set[str]:
+        """That have a page here."""
+        return {it.site for it in (*self._waiting, self._running and self._running.waiting) if it}
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid if self._process else 0
+
     def start(self, now: float) -> None:
         """Unless it runs. A worker that never gets a site need not load the plug-in."""
         if not self._process:

@@ -15,6 +15,7 @@ _ADVICE = {
     "dns": "Sites are waiting for their addresses; name a faster resolver with --dns-upstream.",
     "network": "Servers take longer to answer than --delay; more sites are the cure, or else raise --connections.",
     "bandwidth": "The crawl takes all of --max-bandwidth; raise it, or fetch less with --exclude or --max-page-size.",
+    "plugin": "Sites are waiting for the plug-in; make it faster, or raise --workers if cores are idle.",
     "disk": "The workers are waiting for the disk; keep --dir on a faster one.",
     "sites": "No site is due; give more with `sitewalk add`, widen --scope or lower --revisit.",
 }

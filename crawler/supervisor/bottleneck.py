@@ -18,6 +18,7 @@ class Load(Struct, frozen=True):
     dns_is_down: bool
     is_offline: bool
     lacks_bandwidth: bool = False  # under --max-bandwidth
+    at_plugin: int = 0  # visits that wait for it
 
 
 def limited_by(load: Load) -> str:
@@ -25,6 +26,8 @@ def limited_by(load: Load) -> str:
         return "network"
     if load.lacks_bandwidth:
         return "bandwidth"
+    if load.at_plugin > load.pacing + load.fetching:
+        return "plugin"
     if load.cpu_share > BUSY_CPU_SHARE:
         return "cpu"
     if load.commit_share > BUSY_DISK_SHARE:

@@ -248,6 +248,7 @@ class Supervisor:
         rates, stages = self._meter.rates(now), self._scheduler.ready_sites.stages
         self._bytes_per_second = rates.commit_bytes
         busy = max(1, sum(bool(worker.sites) for worker in self._children.workers))
+        latest = self._meter.latest.values()
         load = Load(
             cpu_share=rates.cpu_seconds / min(busy, cores()),
             commit_share=rates.commit_seconds / busy,
@@ -255,15 +256,17 @@ class Supervisor:
             ready=stages["ready"],
             capped=stages["capped"],
             resolving=stages["resolving"],
-            pacing=sum(stats.pacing for stats in self._meter.latest.values()),
-            fetching=sum(stats.fetching for stats in self._meter.latest.values()),
+            pacing=sum(stats.pacing for stats in latest),
+            fetching=sum(stats.fetching for stats in latest),
             dns_is_down=self._resolver.outage.is_down,
             is_offline=self._connectivity.is_offline or bool(self._egress.trouble),
             lacks_bandwidth=self._bandwidth.is_limiting(now),
+            at_plugin=sum(stats.at_plugin for stats in latest),
         )
         processes = [Process("supervisor", os.getpid())]
         processes += [Process("template", it.pid) for it in filter(None, [self._children.forkserver])]
         processes += [Process(it.role, it.pid, sorted(it.sites)) for it in self._children.living if it.pid]
+        processes += [Process("plugin", stats.plugin_pid) for stats in latest if stats.plugin_pid]
         outage = "network" if load.is_offline else "dns" if load.dns_is_down else None
         outage, egress_trouble = self._egress.trouble or (outage, None)
         outage = "coordinator" if (trouble := self._scheduler.lease.trouble) else outage

@@ -289,6 +289,9 @@ class Worker:
         stats.cpu_seconds, self._cpu_seconds = cpu_seconds - self._cpu_seconds, cpu_seconds
         stats.commit_seconds, self._committer.seconds_spent = self._committer.seconds_spent, 0
         stats.commit_bytes, self._committer.bytes_written = self._committer.bytes_written, 0
-        stats.pacing, stats.fetching = pacing, len(self._turns) - pacing
+        if self._plugin:
+            stats.at_plugin = sum(not self._turns[site].is_waiting for site in self._plugin.sites)
+            stats.plugin_pid = self._plugin.pid
+        stats.pacing, stats.fetching = pacing, len(self._turns) - pacing - stats.at_plugin
         self._channel.send(stats)
         self._stats_at = now + (QUICK_STATS_SECONDS if self._settings.max_pages else STATS_SECONDS)

@@ -80,6 +80,8 @@ class WorkerStats(Struct):
     fetching: int = 0
     heard_from: str = ""  # the address that answered last
     heard_at: float = 0
+    at_plugin: int = 0  # visits that wait for it
+    plugin_pid: int = 0
 
 
 class PendingFailure(Struct):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from bench.web.http import Reply
 from tests.answers import routes, tree
+from tests.running import until
 
 RECIPE = Path(__file__).parents[2] / "docs/recipes/topical.py"
 UNRULY = """
@@ -67,3 +68,11 @@ def test_faults_are_told_once_and_then_counted(web, sitewalk, tmp_path):
     sitewalk.dir = tmp_path / "other"
     output = sitewalk.crawl(*sites, plugin=plugin, status=2).output
     assert f"{plugin}, line 1: SyntaxError" in output and not sitewalk.dir.exists()
+
+
+def test_status_shows_a_slow_plugin_and_its_process(web, sitewalk, tmp_path):
+    (plugin := tmp_path / "slow.py").write_text("import os, time\nprint(os.getpid())\nkeep = lambda _: time.sleep(0.3)")
+    sitewalk.start(web.add("a.example", tree(500)), plugin=plugin, workers=1)
+    until(lambda: sitewalk.dir.joinpath("live.json").exists() and sitewalk.status()["limited_by"] == "plugin")
+    (pid,) = sitewalk.pids("plugin")
+    assert until(lambda: str(pid) in (sitewalk.dir / "crawl.log").read_text().split())

@@ -137,6 +137,8 @@ def test_dns_is_down_only_if_it_cannot_deny_an_unknown_name(probe_fails):
         ({"free_slots": 0, "ready": 1, "cpu_share": 1}, "cpu"),
         ({"commit_share": 0.9}, "disk"),
         ({"free_slots": 0, "ready": 1, "lacks_bandwidth": True}, "bandwidth"),
+        ({"free_slots": 0, "ready": 1, "at_plugin": 2, "fetching": 1}, "plugin"),
+        ({"at_plugin": 1, "pacing": 2}, "politeness"),
     ],
 )
 def test_limited_by(changes, limit):
