@@ -40,8 +40,9 @@ class Failure(NamedTuple):
     words: str
 
 
-# The proxy has "failed" whatever the site, "refused" this tunnel, found the site "unreachable", or stayed "silent".
-TunnelState = Literal["open", "failed", "refused", "unreachable", "silent"]
+# The proxy has "failed" whatever the site, "refused" this tunnel, found the site "unreachable", stayed "silent", or
+# "dropped" the connection without a reply, as `ssh -D` does for a site that is down.
+TunnelState = Literal["open", "failed", "refused", "unreachable", "silent", "dropped"]
 
 
 class Response(Struct):

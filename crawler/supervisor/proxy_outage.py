@@ -44,7 +44,7 @@ class ProxyOutage:
         assert failure.origin
         if failure.tunnel == "failed":
             return self._fail(failure.words, failure.ended_at)
-        if failure.tunnel == "refused":
+        if failure.tunnel == "refused" or (failure.tunnel == "dropped" and not self._answers_probes):
             return self._is_refusal_of_all(failure.origin, failure)
         if failure.tunnel != "unreachable":  # the proxy has said nothing, and may be dead or stuck
             if failure.began_at <= self._failed_at:

@@ -212,7 +212,7 @@ class Fetcher:
             curl.close()
         else:
             connections.idle.append(transfer)
-        if response.tunnel in ("refused", "unreachable", "silent") and not response.address:
+        if response.tunnel in ("refused", "unreachable", "silent", "dropped") and not response.address:
             connections.unreached[untried[0]] = clock.now()
             if untried[1:] and response.seconds < transfer.connect_timeout * _LAST_ATTEMPT_SHARE:
                 self._begin(_Attempt(connections, request, untried[1:], response.seconds))

@@ -22,6 +22,7 @@ _SOCKS_UNREACHABLE = {  # by CURLproxycode
     24: "timed out",
 }
 _SOCKS_NOT_ALLOWED = 23
+_SOCKS_NO_REPLY = 3, 15, 16
 _SOCKS_BAD_PASSWORD = 12, 33  # it wants one, or another
 _HTTP_BAD_PASSWORD = 401, 407  # tinyproxy answers a wrong one with 401
 _HTTP_OWN_TROUBLE = 402, 405, 429, 501  # whatever the site
@@ -82,6 +83,8 @@ class Tunnel:
             return "silent", Failure(ErrorKind.TIMEOUT, f"the proxy made no connection to {self._destination} in time")
         if was_ready or not error or status or (self._proxy.scheme == "socks5" and error != _SOCKS_ERROR):
             return "open", None
+        if reply in _SOCKS_NO_REPLY or (self._proxy.scheme == "http" and error == pycurl.E_RECV_ERROR):
+            return self._failed("dropped", f"hangs up when it is asked for {self._destination}")
         return self._failed("failed", f"opens no tunnel ({words or f'curl error {error}'})")
 
     @staticmethod

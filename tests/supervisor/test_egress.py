@@ -26,6 +26,11 @@ def failure(tunnel, origin=None, at=10):
         ("open:a dead open:a silent:b answered silent:b", "nyyn", False),
         ("open:a closed open:a", "ny", True),
         ("closed open:a", "n", False),  # it has never answered a probe
+        # It hangs up for a dead site, and then for all; or it has done so from the start.
+        ("silent:a dropped:a dropped:b", "nnn", False),
+        ("silent:a closed dropped:b", "ny", True),
+        ("closed dropped:a dropped:b dropped:a", "yyy", True),
+        ("closed opened:a dropped:b dropped:b", "yn", False),
         # It bars us, a port, one site, a site that has just had a tunnel, and many.
         ("refused:a refused:a", "yy", True),
         ("opened:a refused:b:80", "n", False),

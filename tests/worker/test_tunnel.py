@@ -94,19 +94,33 @@ def test_a_port_that_the_proxy_bars_is_named(tmp_path):
     assert (response.tunnel, response.status) == ("refused", 0) and f"{ADDRESS}:{port}" in response.failure.words
 
 
+def speaking_ssh(connection):
+    connection.sendall(b"SSH-2.0-x\r\n\r\n")
+    connection.recv(65536)
+
+
 def resetting(connection):
     connection.recv(65536)
     connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
 
 
 @pytest.mark.parametrize("scheme", ["http", "https", "socks5"])
-@pytest.mark.parametrize(
-    "converse", [lambda _: None, resetting, lambda it: it.recv(65536), lambda it: it.sendall(b"SSH-2.0-x\r\n\r\n")]
-)
-def test_a_proxy_that_drops_connections_has_failed(scheme, converse):
+@pytest.mark.parametrize("converse", [lambda _: None, resetting, lambda it: it.recv(65536), speaking_ssh])
+def test_a_server_that_is_no_proxy_opens_no_tunnel(scheme, converse):
     with serving(converse) as port:
         response = fetch(f"https://a.example:{port}/", proxy=f"{scheme}://{ADDRESS}:{port}")
-    assert (response.tunnel, response.status, response.may_need_http1) == ("failed", 0, False), response.failure
+    state = "failed" if scheme == "https" or converse is speaking_ssh else "dropped"
+    assert (response.tunnel, response.status, response.may_need_http1) == (state, 0, False), response.failure
+
+
+def test_the_next_address_is_tried_when_the_proxy_hangs_up_for_one():
+    def converse(client):
+        if DEAD.encode() not in client.recv(65536, socket.MSG_PEEK):
+            tunnelling([])(client)
+
+    with serving(http1) as port, serving(converse) as its, fetching(proxy=f"http://{ADDRESS}:{its}") as get:
+        response = get(f"http://a.example:{port}/", [DEAD, ADDRESS])
+    assert (response.status, response.address) == (200, ADDRESS)
 
 
 def test_a_proxy_behind_tls_is_verified_and_its_connect_carries_no_header_of_the_site(tmp_path):
