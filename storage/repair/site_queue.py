@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from storage.db.encoding import pack, unpack
 from storage.db.keys import HASH_BYTES, hash_of
 from storage.repair.salvage import RECORDS_PER_COMMIT, Record, Salvage
-from storage.sites import rows, watches
+from storage.sites import own_settings, rows, watches
 from storage.sites.lmdb.queue import LocalSiteQueue
 from storage.sites.lmdb.tables import META
 from storage.sites.records import Block, Seed, Site, Watch
@@ -96,6 +96,8 @@ def _is_seed_or_watch_key(key: bytes) -> bool:
 def _seed_or_watch(key: bytes, value: bytes) -> tuple[bytes, bytes] | None:
     if key.startswith(watches.BY_URL):
         return (key, value) if key == watches.keys_of(*unpack(tuple[str, Watch], value))[0] else None
+    if key.startswith(own_settings.PREFIX):
+        return (key, value) if unpack(own_settings.OwnSettings, value) else None
     is_whole = key.startswith(watches.PREFIX) or key[HASH_BYTES:] == hash_of(unpack(Seed, value[_POSITION_BYTES:]).url)
     return (key, value) if is_whole else None
 
@@ -104,6 +106,7 @@ def _save_seed_or_watch(tables: Tables, row: tuple[bytes, bytes]) -> None:
     """A watch's other keys follow from this one."""
     key, value = row
     if not key.startswith(watches.PREFIX):
+        tables.meta.has_own_settings |= key.startswith(own_settings.PREFIX)
         tables.further_seeds.put(key, value)
     elif key.startswith(watches.BY_URL) and tables.get((watch := unpack(tuple[str, Watch], value))[0]):
         watches.bring_along(tables, [watch], ahead=0)

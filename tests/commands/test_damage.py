@@ -16,6 +16,8 @@ from crawler import CrawlError, open_crawl
 from crawler.cli.main import sitewalk as commands
 from crawler.cli.repair import Repair
 from crawler.errors import CommandError
+from crawler.settings.model import Settings
+from crawler.supervisor.queue_client import queue_settings_of
 from storage.db.keys import page_key, shard_of
 from storage.directory import CrawlDirectory
 from storage.repair.replacement import Replacement
@@ -164,13 +166,15 @@ def test_a_repair_needs_room_and_may_be_cut_short(crawl, monkeypatch):
 def test_the_site_queue_keeps_its_blocks_or_pauses_the_crawl(crawl, capsys, loses):
     file = crawl / "sites" / "data.mdb"
     with closing(LocalSiteQueue(file.parent, writable=True)) as queue:
+        queue.adopt(queue_settings_of(Settings(sites={"a.example": {"pages_per_visit": 5}})))
         watches, table = queue.watches_of("a.example"), queue.environment.tables["schedule"]
         queue.environment.write(lambda transaction: transaction.drop(table, delete=False))
     contents = {"the header": bytes(8192) + file.read_bytes()[8192:], "everything": b""}
     file.write_bytes(contents.get(loses, file.read_bytes()))
     repair(crawl, file)
     is_in_doubt = loses != "a schedule key"
-    assert (crawl / "paused").exists() == ("blocks may be missing" in capsys.readouterr().err) == is_in_doubt
+    said = capsys.readouterr().err
+    assert (crawl / "paused").exists() == ("blocks may be missing" in said) == ("may be lost" in said) == is_in_doubt
     with closing(LocalSiteQueue(file.parent, writable=False)) as queue:
         kept = [it.note for it in queue.blocks()], queue.watches_of("a.example")
     assert kept == (([], []) if loses == "everything" else (["asked"], watches))
