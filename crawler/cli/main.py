@@ -2,6 +2,7 @@
 
 import errno
 import gc
+import io
 import os
 import re
 import sys
@@ -71,6 +72,8 @@ def main() -> None:
     for name, access in ("stdin", os.O_RDONLY), ("stdout", os.O_RDONLY), ("stderr", os.O_WRONLY):
         if getattr(sys, name) is None:
             setattr(sys, name, os.fdopen(os.open(os.devnull, access), "r" if name == "stdin" else "w"))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # as stderr does for what the locale cannot spell
+        sys.stdout.reconfigure(errors="backslashreplace")
     exit_on_crash(lambda damage: say(str(damage)))
     exit_status = _run()
     gc.freeze()  # spares the exit a collection of every module

@@ -52,7 +52,9 @@ def set(assignments: tuple[str, ...], site: str | None, listing: bool, path: Pat
     if listing:
         if not directory.settings.exists():
             directory.require_crawl()
-        _list(settings_file.read(directory.settings), site)
+        remembered = settings_file.read(directory.settings)
+        in_force(remembered, os.environ, directory.settings)  # names a value that `crawl` would refuse
+        _list(remembered, site)
         return
     changes = _parsed(assignments, for_site=bool(site))
     running_crawl.require_owner(directory)

@@ -213,3 +213,16 @@ def test_a_change_that_the_crawl_cannot_take_is_refused_whole(file):
     assert crawl.look() == Settings() and crawl.said == ["The crawl keeps the settings that it had. Too quick."]
     file.write_text("delay = 2.5\nconnections = 1")
     assert crawl.look() == Settings(delay=2.5, connections=1)
+
+
+def test_the_list_names_a_value_that_a_crawl_would_refuse(file):
+    file.write_text('[site."a.example"]\npages_per_visit = ""')
+    with pytest.raises(BadUsage, match=r"pages_per_visit for a\.example"):
+        run_set(file, "--list")
+
+
+def test_what_the_locale_cannot_spell_is_printed_as_an_escape(sitewalk, tmp_path):
+    (hosts := tmp_path / "café.txt").touch()
+    sitewalk.ask("set", f"blocklist={hosts}")
+    sitewalk.prefix = ["env", "LC_ALL=C", "PYTHONUTF8=0", "PYTHONCOERCECLOCALE=0"]
+    assert rb"caf\xe9" in sitewalk("set", "--list").stdout
