@@ -1,6 +1,6 @@
 """What a plug-in costs a crawl of PostgreSQL's manual, in CPU-seconds, and what a crawl without one costs.
 
-Run `python -m bench.plugin`. `--against CHECKOUT` also crawls with the code of another commit.
+Run `python -m bench.plugin`. `--against CHECKOUT` also crawls with another commit, installed in its `.venv`.
 """
 
 import shutil
@@ -33,7 +33,7 @@ def main(against: str | None, copies: int, rounds: int) -> None:
         root = nginx.gzipped_ahead(nginx.MANUALS["postgresql"], folder / "root")
         with nginx.serve(root, copies, folder) as served:
             crawl = TUNED.command(served, store := folder / "store")
-            lines = {against: ["env", f"PYTHONPATH={against}", *crawl]} if against else {}
+            lines = {against: [f"{against}/.venv/bin/sitewalk", *crawl[1:]]} if against else {}
             lines["no plug-in"] = crawl
             for number, (title, source) in enumerate(PLUGINS.items()):
                 (file := folder / f"plugin{number}.py").write_text(source)

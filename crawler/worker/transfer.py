@@ -2,9 +2,7 @@
 
 import errno
 import re
-import socket
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
 from functools import partial
 
 import pycurl
@@ -20,6 +18,7 @@ from crawler.worker.allowance import Allowance
 from crawler.worker.cookies import Jar
 from crawler.worker.request_headers import cookies_to_send, header_lines
 from crawler.worker.signing import Signer
+from crawler.worker.sockets import open_socket
 from crawler.worker.tunnel import Tunnel, bracketed
 from storage.errors import StorageError
 
@@ -32,7 +31,6 @@ _WRONG_VERSION = 421, 505  # statuses
 _INTERIM = re.compile(rb"\S++ ++1")  # a status line
 _NO_ISSUER = 2, 20, 21  # OpenSSL's results of verification: it has found no issuer, or none that it trusts
 _ABORT = -1
-_IP_BIND_ADDRESS_NO_PORT = 24  # Linux's number: connections to different servers may then share a local port
 _ERROR_KINDS = {
     pycurl.E_COULDNT_RESOLVE_HOST: ErrorKind.DNS,
     pycurl.E_COULDNT_CONNECT: ErrorKind.CONNECT,
@@ -101,8 +99,8 @@ class Transfer:
             options[pycurl.CAINFO] = settings.ca_file
         if settings.insecure:
             options |= {pycurl.SSL_VERIFYPEER: 0, pycurl.SSL_VERIFYHOST: 0}
-        if common.source_address:
-            options[pycurl.OPENSOCKETFUNCTION] = partial(_socket_from, common.source_address)
+        if common.source_address or settings.max_bandwidth:
+            options[pycurl.OPENSOCKETFUNCTION] = partial(open_socket, common.source_address, settings.max_bandwidth)
         for option, value in options.items():
             self.curl.setopt(option, value)
         self._tunnel = Tunnel(self.curl, common.proxy, settings) if common.proxy else None
@@ -284,18 +282,6 @@ class Transfer:
         response = self._response
         response.status, response.headers = headers.parse(self._lines)
         response.fields = headers.by_name(response.headers)
-
-
-def _socket_from(source_address: str, _purpose: int, peer: tuple[int, int, int, object]) -> socket.socket | int:
-    """libcurl's INTERFACE would take the address to its resolver, which must stay shut."""
-    with suppress(OSError), ExitStack() as on_error:
-        bound = on_error.enter_context(socket.socket(*peer[:3]))
-        bound.setsockopt(socket.IPPROTO_IP, _IP_BIND_ADDRESS_NO_PORT, 1)
-        bound.bind((source_address, 0))
-        bound.setblocking(False)
-        on_error.pop_all()
-        return bound
-    return pycurl.SOCKET_BAD
 
 
 def _ends_with_connection(response: Response, words: str) -> bool:

@@ -1,3 +1,4 @@
+import socket
 import time
 
 import pytest
@@ -65,6 +66,27 @@ def test_a_lifted_cap_frees_the_paused_and_the_waiting_and_a_cancelled_request_n
             get.start(url, max_bytes=10**6)
         responses = get.responses(4, paused_for(0.05, get, debts, lambda: get.fetcher.follow(None, [])))
     assert [it.data for it in responses] == [BODY] * 4 == [BODY] * len(get.sent_to)
+
+
+def test_the_kernel_takes_in_little_of_a_paused_body():
+    sent, sent_in_pause, debts = [], [], []
+
+    def converse(connection):
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**14)
+        connection.recv(65536)
+        connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n")
+        while True:
+            sent.append(connection.send(BODY[:4096]))
+
+    def lift_the_cap():
+        sent_in_pause.append(sum(sent))
+        get.fetcher.follow(None, [])
+
+    with serving(converse) as port, fetching(debts.append, max_bandwidth=10**5) as get:
+        get.start(f"http://a.example:{port}/", max_bytes=5 * 10**6)
+        get.fetcher.allowance.grant(4 * 10**6)  # so that the kernel would widen its buffer
+        get.responses(each_step=paused_for(0.2, get, debts, lift_the_cap))
+    assert 0 < sent_in_pause[0] - 4 * 10**6 < 300_000
 
 
 def share_out(rates, workers, chunk):
