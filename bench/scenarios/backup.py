@@ -21,11 +21,14 @@ from storage.files import DATA_FILE
 
 SITES = 32
 SITE_PAGES = 1_000_000  # more than it gets to
+ARTICLES = 4096  # once a site repeats them, the sorting out of its junk makes gaps that no backup has caused
 BEFORE_SECONDS = 10  # with which the time of the backup is compared
 
 
 def run(folder: Path, seconds: float) -> list[Figure]:
-    plans = [content.Plan(f"site{n}.example", nth_address(n), SITE_PAGES, 0.01) for n in range(SITES)]
+    plans = [
+        content.Plan(f"site{n}.example", nth_address(n), SITE_PAGES, 0.01, articles=ARTICLES) for n in range(SITES)
+    ]
     directory, copy = CrawlDirectory(folder / "crawl"), CrawlDirectory(folder / "copy" / "crawl")
     flags = ["--delay", "0", "--workers", "2", "--sites-per-worker", str(SITES // 2), "--no-trap-rules"]
     with WebProcess(plans) as web:

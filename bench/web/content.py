@@ -15,7 +15,7 @@ from isal.isal_zlib import crc32
 from bench.web.http import Hit, Reply
 
 CHILDREN = 8
-ARTICLES = 512  # a site repeats one, under another title, only after it has used them all
+ARTICLES = 512
 ROBOTS = b"User-agent: *\nDisallow: /admin/\n"
 _SYLLABLES = [consonant + vowel for consonant in "bcdfghklmnprstvw" for vowel in "aeiou"]
 _WORDS = ["".join(random.Random(number).choices(_SYLLABLES, k=1 + number % 4)) for number in range(3000)]
@@ -31,6 +31,7 @@ class Plan:
     dns_latency: float = 0
     neighbours: tuple[str, ...] = ()  # hosts that it links to
     sections: tuple[int, int] = 8, 32  # the fewest and the most of a page, each of 1.3 kB
+    articles: int = ARTICLES  # it repeats one, under another title, only after it has used them all
 
 
 def answer(plan: Plan, url_of: Callable[[str], str], hit: Hit) -> Reply | None:
@@ -69,7 +70,7 @@ def _parts(plan: Plan, number: int, elsewhere: list[str]) -> tuple[bytes, bytes,
     )
     footer = "".join([f'<a href="{url}">A neighbour</a>\n' for url in elsewhere])
     tail = f"<ul>{articles(number * CHILDREN + 1)}</ul></main>\n<footer>{footer}</footer></body></html>\n"
-    return head.encode(), _article((site + number) % ARTICLES, plan.sections), tail.encode()
+    return head.encode(), _article((site + number) % plan.articles, plan.sections), tail.encode()
 
 
 @cache
