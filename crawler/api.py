@@ -163,7 +163,9 @@ class Crawl:
         history = record.history
         is_scheduled = history.due_at and state not in ("found", "visiting")
         is_here = record.visit and record.machine == viewpoint.machine
-        stored = (self._view.pages.state(record.name) if is_here else record.totals) or _NOTHING
+        stored = (
+            site_records.SiteTotals.in_state(self._view.pages.state(record.name)) if is_here else record.totals
+        ) or _NOTHING
         return Site(
             site=record.name,
             state=state,

@@ -18,7 +18,7 @@ from crawler.supervisor.scheduler import Scheduler
 from crawler.supervisor.summary import Summary
 from crawler.visit.events import Commit, Done, Event, Fetch, Log, PutAside, Resolve, SavePaces, Wake
 from crawler.visit.visit import Visit, WorkerContext
-from crawler.worker.committer import COMMIT_SECONDS
+from crawler.worker.commit_schedule import LONG_SECONDS, SHORT_SECONDS
 from crawler.worker.messages import PendingFailure
 from crawler.worker.pending_failures import may_be_our_fault
 from crawler.worker.routes import Route
@@ -134,7 +134,7 @@ class SimulatedCrawl:
 
     def _finish(self, job: Job, request: Request, response: Response) -> None:
         job.visit.finished(request, response, self.now)
-        job.commit_at = min(job.commit_at, self.now + COMMIT_SECONDS)
+        job.commit_at = min(job.commit_at, self.now + LONG_SECONDS)
 
     def _advance(self, job: Job) -> None:
         """Until it has to wait."""
@@ -160,6 +160,8 @@ class SimulatedCrawl:
                 self._has_committed |= bool(batch.found)
                 self.pages.shard(index := shard_of(job.site)).commit([batch], self._scheduler.drained[index])
                 job.commit_at = inf
+            case Commit(is_awaited=True) if job.commit_at != inf:
+                job.commit_at = min(job.commit_at, self.now + SHORT_SECONDS)
             case SavePaces(borrowed):
                 for pace in borrowed:
                     self.pages.delay_site(pace.site, pace.ready_at)

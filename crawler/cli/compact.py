@@ -1,6 +1,7 @@
 """`sitewalk compact`."""
 
 import os
+from contextlib import closing, suppress
 from pathlib import Path
 
 from crawler import text
@@ -8,15 +9,20 @@ from crawler.cli.options import command, directory_option
 from crawler.supervisor.open_directory import take_lock
 from crawler.terminal import say
 from storage.db import compaction
+from storage.db.data_file import require_whole_trees
 from storage.db.environment import require_data_file
 from storage.directory import CrawlDirectory
+from storage.errors import DiskFull
+from storage.files import DATA_FILE
 from storage.shards.damage import Damage
+from storage.shards.repack import pack_all
+from storage.shards.shard import Shard
 
 
 @command("compact")
 @directory_option
 def compact(path: Path) -> None:
-    """Give free space back to the file system, a shard at a time. No crawl may be running. It is safe to kill."""
+    """Pack the pages, and give free space back to the file system. No crawl may be running. It is safe to kill."""
     directory = CrawlDirectory(path)
     directory.require_crawl()
     damage = Damage()
@@ -30,9 +36,19 @@ def compact(path: Path) -> None:
                 sizes[store] = compaction.size_of(store)
         for store in sorted(sizes, key=sizes.__getitem__):  # each makes room for the next
             with damage:
+                if store != directory.sites:
+                    _pack(directory, store)
                 compaction.compact(store)
     finally:
         os.close(lock)
     after = directory.used_bytes()
     say(f"Gave back {text.size(max(0, before - after))}; {path} now takes {text.size(after)}.")
     damage.report("Not all could be compacted")
+
+
+def _pack(directory: CrawlDirectory, store: Path) -> None:
+    require_whole_trees(store / DATA_FILE)  # a write would spread the damage
+    directory.mark_as_current_format()
+    shard = Shard(store, writable=True)
+    with closing(shard.environment), suppress(DiskFull):  # the copy may still fit, and make room
+        pack_all(shard)

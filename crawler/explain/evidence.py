@@ -7,7 +7,7 @@ from storage.db.encoding import unpack
 from storage.db.keys import hash_of, shard_of
 from storage.frontier.keys import NEW
 from storage.frontier.records import QueueEntry
-from storage.frontier.session import SiteSession, sitemap_hash
+from storage.frontier.session import SiteSession
 from storage.frontier.site_state import SiteState
 from storage.frontier.wall_state import Wall
 from storage.pages.records import Page, Tombstone
@@ -23,10 +23,10 @@ class Evidence:
         self.state = shard.state(site_key) or SiteState()
         self.session = SiteSession(shard, self.origin.site, self.state.stats.visit)  # which is never committed
         self.robots = shard.robots_file(site_key + hash_of(self.origin.text))
-        record, seen = shard.page_or_gone(site_key + hash_of(url)), shard.seen(site_key + hash_of(url))
+        record = shard.page_or_gone(site_key + hash_of(url))
         self.page = record if isinstance(record, Page) else None
         self.gone = record if isinstance(record, Tombstone) else None
-        self.is_known = record is not None or seen is not None
+        self.is_known = record is not None or self.session.has_seen(url)
         self.is_queued = self.session.is_waiting(url)
         self.recheck = self.session.among_fetched(url)
         self.fetched = self.recheck.entry if self.recheck else None
@@ -39,7 +39,7 @@ class Evidence:
 
     @property
     def is_sitemap(self) -> bool:
-        return self.shard.seen(self._site_key + sitemap_hash(self.url)) is not None
+        return self.session.has_seen_sitemap(self.url)
 
     @property
     def addresses(self) -> list[str]:
@@ -54,6 +54,6 @@ class Evidence:
         """How many URLs stand before it."""
         rows = self.shard.environment.scan(self.shard.tables.queue, self._site_key + NEW)
         for ahead, (_, value) in enumerate(rows):
-            if self.url.encode() in value and (entry := unpack(QueueEntry, value)).url == self.url:
+            if (entry := unpack(QueueEntry, value)).url == self.url:
                 return ahead, entry
         return 0, QueueEntry(self.url)  # a running crawl has just taken it

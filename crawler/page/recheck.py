@@ -30,7 +30,7 @@ def confirmed(stored: StoredPage, not_modified: Response) -> tuple[Response, Con
     """The stored page as if it had come again, so that the links which a new filter or robots.txt admits are found."""
     pairs = headers.freshened(stored.page.headers, not_modified.headers)
     response = replace(not_modified, status=stored.page.status, headers=pairs, fields=headers.by_name(pairs))
-    return response, Content(stored.content, True, stored.body)
+    return response, Content(stored.content, True, None if stored.body.dictionary else stored.body)
 
 
 def compare(result: PageResult, new: PutPage | None, content: Content, stored: Stored) -> None:

@@ -38,6 +38,7 @@ from storage.frontier.site_state import SiteState
 
 TURN_SECONDS = 600  # it holds only while another site is waiting
 MAX_WAIT_SECONDS = 60
+FIRST_PAGES = 20  # of a site, for which a user may be watching
 URLS_AT_A_TIME = 10  # then the worker sees to its other duties
 
 
@@ -101,7 +102,10 @@ class Visit:
             self.leave("failing")
         events, self._events = [*self._events, *map(Resolve, self._pins.take_lookups())], []
         session, ending = self._session, None if self._in_flight else self._ending
-        events.append(Commit(session.batch, session.good_pages, is_urgent=self._must_commit or bool(ending)))
+        is_awaited = session.is_checking or (
+            not is_contended and (bool(session.batch.found) or session.state.pages < FIRST_PAGES)
+        )
+        events.append(Commit(session.batch, session.good_pages, self._must_commit or bool(ending), is_awaited))
         if self._must_commit or ending:
             events.append(SavePaces(self._throttles.borrowed(), self._throttles.to_share(now)))
         session.good_pages, self._must_commit = 0, False

@@ -72,7 +72,7 @@ class Worker:
     def __init__(self, channel: Channel, boot: Boot) -> None:
         self._channel, self._settings = channel, boot.settings
         self._pages = PageStore(CrawlDirectory(Path(boot.directory)), writable=True)
-        self._committer = Committer(self._pages, self._disk_limits())
+        self._committer = Committer(self._pages, self._disk_limits(), clock.now())
         guard = guard_for(boot.settings, boot.own_addresses)
         self._context = WorkerContext(boot.settings, guard, self._pages.state, plugin=boot.plugin)
         self._pending_failures = PendingFailures(channel)
@@ -111,8 +111,7 @@ class Worker:
             for site, call, output in self._plugin.finished(clock.now()) if self._plugin else ():
                 self._visit_of(site).plugin_returned(call, output)
             self._advance_visits(clock.now())
-            if clock.now() >= self._committer.due_at:
-                self._committer.commit_all()
+            self._committer.commit_due()
             if now >= self._stats_at:
                 self._send_stats(now)
         self._send_stats(clock.now())
@@ -126,7 +125,8 @@ class Worker:
 
     def _wait_for_sockets(self) -> None:
         now = clock.now()
-        wake_at = min(self._fetcher.wake_at, self._dns.wake_at, self._committer.due_at, self._stats_at, self._stop_by)
+        commit_at = self._committer.schedule.due_at
+        wake_at = min(self._fetcher.wake_at, self._dns.wake_at, commit_at, self._stats_at, self._stop_by)
         if self._plugin:
             wake_at = min(wake_at, self._plugin.wake_at)
         if self._timers:
@@ -136,7 +136,9 @@ class Worker:
             wake_at = min(wake_at, now + _RETRY_SECONDS)
         self._fetcher.watch_sockets()
         has_answers = now >= self._dns.wake_at
-        for descriptor, events in self._poller.poll(max(0, wake_at - now), _SOCKETS_AT_A_TIME):
+        ready = self._poller.poll(max(0, wake_at - now), _SOCKETS_AT_A_TIME)
+        self._committer.busy_share.waited(clock.now() - now)
+        for descriptor, events in ready:
             if descriptor == self._channel.fileno():
                 self._obey_supervisor()
             elif descriptor == self._dns.fileno():
@@ -242,7 +244,7 @@ class Worker:
             (turn := self._turns[site]).is_waiting = False
             for event in turn.visit.advance(now, is_contended=self._told.is_contended, may_fetch=may_fetch):
                 if isinstance(event, Commit):
-                    self._committer.note(site, event.batch, now)
+                    self._committer.note(site, event, now)
                     self._stats.pages += event.pages
                     urgent += [site] * event.is_urgent
                 else:

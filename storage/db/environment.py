@@ -17,7 +17,7 @@ import lmdb
 from storage.db import address_space
 from storage.db.crashes import in_use
 from storage.db.data_file import is_cut_short, require_whole_trees
-from storage.db.encoding import UNREADABLE, pack, unpack
+from storage.db.encoding import UNREADABLE, pack_compressed, unpack
 from storage.errors import DamagedFile, StorageError
 from storage.files import DATA_FILE, disk_full, flocked, sync
 
@@ -239,7 +239,7 @@ def put_all(transaction: Transaction, table: Table, changes: Mapping[bytes, obje
         if value is None:
             transaction.delete(key, db=table)
         else:
-            transaction.put(key, value if isinstance(value, bytes) else pack(value), db=table)
+            transaction.put(key, value if isinstance(value, bytes) else pack_compressed(value), db=table)
 
 
 def _size_of(path: Path) -> int:

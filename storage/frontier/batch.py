@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from storage.counters import Counters
 from storage.frontier.profile import Profile
 from storage.frontier.records import FoundLinks, QueueEntry
+from storage.frontier.seen_journal import SeenChanges, has_room
 from storage.frontier.site_state import RobotsFile, SiteState, VisitState
 from storage.pages.records import Revision
 
@@ -22,9 +23,11 @@ class Batch(Struct):
     revisions: list[Revision] = []
     found: list[FoundLinks] = []
     queue: dict[bytes, QueueEntry | None] = {}
-    seen: dict[bytes, bytes | None] = {}
+    seen: SeenChanges = {}
     robots: dict[bytes, RobotsFile] = {}
     states: dict[bytes, VisitState | Profile | None] = {}
+    seen_journal: SeenChanges = {}  # no change, but the committed ones that the seen set has yet to get
+    is_last: bool = False  # of its turn
     unseen: set[bytes] = set()  # no change, but keys that the shard was found to lack
     counters: Counters = field(default_factory=Counters)
     size: int = 0  # roughly, in bytes
@@ -34,7 +37,17 @@ class Batch(Struct):
         self.undo.append((table, key, table.get(key, ABSENT)))
         table[key] = value
 
-    def clear(self) -> None:
+    @property
+    def goes_to_journal(self) -> bool:
+        return not self.is_last and has_room(self.state, len(self.seen_journal) + len(self.seen))
+
+    def committed(self, stored: SiteState) -> None:
+        if self.goes_to_journal:
+            self.seen_journal.update(self.seen)
+        else:
+            self.seen_journal.clear()
+        state = self.state
+        state.pages, state.stored_bytes, state.queue_bytes = stored.pages, stored.stored_bytes, stored.queue_bytes
         for it in self.revisions, self.found, self.queue, self.seen, self.robots, self.states, self.unseen, self.undo:
             it.clear()
         self.counters, self.size = Counters(), 0

@@ -10,7 +10,10 @@ FRONT = number(0)  # before a position, it sorts before all others
 MAX_RANK = 0xFFFF
 BACK = b"\xff"  # after a rank, it sorts behind all positions
 LEVELS = 21  # of fetched URLs. A level's byte is its number plus one, since format 2 began with no levels.
-VISIT_STATE, PROFILE = b"memory", b"profile"
+
+# After the site's hash, among the states. The last three are followed by a number or an id.
+VISIT_STATE, PROFILE, PACKING = b"memory", b"profile", b"packing"
+SEEN_JOURNAL, DICTIONARY, DICTIONARY_USE = b"journal", b"dictionary", b"use"
 
 # In the seen set, a fetched URL has its position in the queue. A new one has it after one of the first two marks,
 # unless release 0.1 queued it: that wrote UNREAD or PROVISIONAL alone.

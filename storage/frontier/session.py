@@ -47,7 +47,7 @@ _FIRST_DEFERRED, _LAST = DEFERRED_RANK.to_bytes(2), b"\xff" * 32
 _RECORD_OVERHEAD = 300
 
 
-def sitemap_hash(url: str) -> bytes:
+def _sitemap_hash(url: str) -> bytes:
     """In the seen set, where the same URL may stand as a page too."""
     return hash_of(f"sitemap {url}")
 
@@ -67,7 +67,7 @@ class SiteSession:
         self.good_pages = 0  # that it has been given to store
         self.is_checking = False  # so its requests are no part of a visit
         self.max_depth = 0  # below it, a score orders only the URLs of one depth
-        self.batch = Batch(self._site, self.state, self.visit_state)
+        self.batch = Batch(self._site, self.state, self.visit_state, seen_journal=shard.seen_journal(self._site))
         self.profile = shard.profile(self._site + PROFILE) or Profile()
         new, fetched, began = self._site + NEW, self._site + FETCHED, number(self.state.recheck_before)
         self.new_urls = UrlQueue(shard, self.batch, new, end=_FIRST_DEFERRED)
@@ -105,6 +105,7 @@ class SiteSession:
     def end_turn(self, *, visit_goes_on: bool) -> None:
         self.batch.put(self.batch.states, self._site + VISIT_STATE, self.visit_state if visit_goes_on else None)
         self.save_profile()
+        self.batch.is_last = True
 
     def save_profile(self) -> None:
         if self.profile.shapes:
@@ -112,6 +113,9 @@ class SiteSession:
 
     def has_seen(self, url: str) -> bool:
         return self._seen(self._site + hash_of(url)) is not None
+
+    def has_seen_sitemap(self, url: str) -> bool:
+        return self._seen(self._site + _sitemap_hash(url)) is not None
 
     def is_settled(self, url: str) -> bool:
         """Seen, and not provisional. A URL is provisional while only barren pages link to it (see `yields.py`)."""
@@ -168,7 +172,7 @@ class SiteSession:
 
     def enqueue_sitemap(self, entry: QueueEntry, *, is_first: bool = False) -> None:
         """Unless it is queued, or this visit has read it. An urgent one is read again, and before all others."""
-        key = self._site + sitemap_hash(entry.url)
+        key = self._site + _sitemap_hash(entry.url)
         if entry.urgency:
             position = FRONT + FRONT + number(entry.depth) + hash_of(entry.url)
             if self.sitemaps.entry_at(self._site + SITEMAPS + position):
@@ -190,7 +194,7 @@ class SiteSession:
         self.batch.put(self.batch.seen, self._site + hash_of(f"reading {url}"), READING + pack(reading))
 
     def finish_sitemap(self, queued: Queued) -> None:
-        key = self._site + sitemap_hash(queued.entry.url)
+        key = self._site + _sitemap_hash(queued.entry.url)
         self.batch.put(self.batch.seen, key, READ_IN + number(self.state.stats.visit))
         self.state.queued_sitemaps -= 1
         self.sitemaps.remove(queued)
@@ -422,6 +426,8 @@ class SiteSession:
         batch = self.batch
         if key in batch.seen or key in batch.unseen:
             return batch.seen.get(key)
+        if key in batch.seen_journal:
+            return batch.seen_journal[key]
         if (stored := self._shard.seen(key)) is None:
             batch.unseen.add(key)
         return stored

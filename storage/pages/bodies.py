@@ -10,7 +10,6 @@ import brotli
 import xxhash
 import zstandard
 from isal import isal_zlib
-from msgspec.structs import astuple
 
 from storage.pages.records import Body
 
@@ -31,17 +30,23 @@ def digest_of(content: bytes) -> bytes:
     return xxhash.xxh3_128_digest(content)
 
 
-def compress(content: bytes) -> Body:
-    return Body("zstd", zstandard.compress(content, 3), len(content))
+def compress(content: bytes, level: int = 3) -> Body:
+    return Body("zstd", zstandard.compress(content, level), len(content))
 
 
-def verified(body: Body, digest: bytes) -> bytes | None:
-    """The content of a stored body, if it has the digest. That also shows that it is whole."""
+def content_of(body: Body, dictionary: zstandard.ZstdCompressionDict | None = None) -> bytes | None:
+    """Of a stored body. None, or other bytes, if it is damaged."""
     with suppress(Undecodable, zstandard.ZstdError):
-        codec, data, size = astuple(body)
-        content: bytes = _zstd_content(data, size) if codec == "zstd" else inflate(codec, data, size)[0]
-        return content if digest_of(content) == digest else None
+        if body.codec == "zstd":
+            return _zstd_content(body.data, body.size, dictionary)
+        return inflate(body.codec, body.data, body.size)[0]
     return None
+
+
+def verified(body: Body, digest: bytes, dictionary: zstandard.ZstdCompressionDict | None = None) -> bytes | None:
+    """The content of a stored body, if it has the digest. That also shows that it is whole."""
+    content = content_of(body, dictionary)
+    return content if content is not None and digest_of(content) == digest else None
 
 
 def inflate(codec: str, data: bytes, limit: int) -> tuple[bytes, bool]:
@@ -90,9 +95,9 @@ def _zstd(data: bytes, most: int) -> tuple[bytes, bool]:
     return bytes(content), False
 
 
-def _zstd_content(data: bytes, most: int) -> bytes:
+def _zstd_content(data: bytes, most: int, dictionary: zstandard.ZstdCompressionDict | None) -> bytes:
     content = bytearray()
-    with zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True) as stream:
+    with zstandard.ZstdDecompressor(dictionary).stream_reader(data, read_across_frames=True) as stream:
         while len(content) < most and (piece := stream.read(min(most, _STEP_BYTES))):
             content += piece
     return bytes(content)

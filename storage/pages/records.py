@@ -78,9 +78,10 @@ class Tombstone(Struct, array_like=True):
 
 
 class Body(Struct, array_like=True):
-    codec: str  # the one in which it arrived, if it came whole and compressed; else zstd
+    codec: str  # the one in which it arrived, if it came whole and compressed; else, or once packed, zstd
     data: bytes
     size: int  # once inflated
+    dictionary: bytes = b""  # the id of the site's dictionary that it is packed with
 
 
 class StoredPage(Struct, frozen=True):

@@ -9,7 +9,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from storage.db.encoding import pack, unpack
+from storage.db.encoding import pack, pack_compressed, unpack
 from storage.db.environment import Table, Transaction, load
 from storage.db.keys import HASH_BYTES, SHARDS, hash_of, number
 from storage.frontier.keys import DEFERRED, DEFERRED_RANK, FETCHED, LEVELS, NEW, PROFILE, PROVISIONAL, TEXT, WAITING
@@ -66,6 +66,7 @@ class FrontierRepair:
         kept = load(transaction, self._tables.states, key, SiteState)
         if state and not (kept and (kept.visits, kept.requests) >= (state.visits, state.requests)):
             state = replace(state, pages=0, stored_bytes=0, queued=0, deferred=0, queued_sitemaps=0, streak=None)
+            state.queue_bytes = 0
             transaction.put(key, pack(state), db=self._tables.states)
 
     def _copy(self, name: str, table: Table, verifies: Callable[[bytes, bytes], object]) -> None:
@@ -95,7 +96,10 @@ class FrontierRepair:
             queue, position = NEW, rank.to_bytes(2) + number(state.next_position)
             mark = (PROVISIONAL if entry.source else WAITING) + position
             state.queued, state.deferred = state.queued + 1, state.deferred + (rank >= DEFERRED_RANK)
-        transaction.put(site + queue + position, pack(replace(entry, urgency=Urgency.NONE)), db=tables.queue)
+        transaction.put(
+            site + queue + position, value := pack_compressed(replace(entry, urgency=Urgency.NONE)), db=tables.queue
+        )
+        state.queue_bytes = (state.queue_bytes or 0) + len(value)
         transaction.put(url_key, mark, db=tables.seen)
         transaction.put(site, pack(state), db=tables.states)
 

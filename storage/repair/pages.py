@@ -1,22 +1,23 @@
-"""Saves a damaged shard's pages and bodies, and makes its list of changes and its counts anew."""
+"""Saves a damaged shard's pages, and makes its list of changes and its counts anew."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 
-from storage.db.encoding import pack, unpack
-from storage.db.environment import SCAN_BATCH, Table, Transaction, load, under
+from storage.db.encoding import pack, pack_compressed, unpack
+from storage.db.environment import SCAN_BATCH, Table, Transaction, load
 from storage.db.keys import HASH_BYTES, hash_of, number
 from storage.frontier.site_state import SiteState
 from storage.pages.records import Page, Tombstone
+from storage.repair.bodies import BodyRepair
 from storage.repair.salvage import Salvage, write_each
 from storage.shards.purge import remove_pages
-from storage.shards.shard import Shard, whole_body
+from storage.shards.shard import Shard
 from storage.shards.store import UNKNOWN_POSITION
-from storage.shards.tables import META, Meta, body_ref_key
+from storage.shards.tables import META, Meta, body_ref, body_ref_key
 
 REASON = "damaged"  # for the list of changes
-_PAGE_KEY_BYTES, _BODY_KEY_BYTES = 2 * HASH_BYTES, HASH_BYTES + 16
+_PAGE_KEY_BYTES = 2 * HASH_BYTES
 
 Keyed = tuple[bytes, Page | Tombstone]
 IsOfSite = Callable[[str, bytes], bool]  # whether a URL belongs to the site with this hash
@@ -42,11 +43,10 @@ class PageRepair:
         self._save_records()
         self._write_each(self._records(self._tables.gone, Tombstone), self._list_changes)
         self._write_each(self._records(self._tables.pages, Page), self._count_page)
-        bodies = self._salvage.all("bodies", self._lacks_body, _body)
-        self._write_each(bodies, self._save_body, lambda row: len(row[1]))
+        (bodies := BodyRepair(self._salvage, self._shard)).run()
         self._save_meta()
         pages = self._shard.page_records()
-        bodiless = ((key[:HASH_BYTES], it.url) for key, it in pages if self._lacks_body(key[:HASH_BYTES] + it.digest))
+        bodiless = ((key[:HASH_BYTES], it.url) for key, it in pages if bodies.is_lacking(key[:HASH_BYTES] + it.digest))
         while batch := list(islice(bodiless, SCAN_BATCH)):
             self._shard.environment.write(partial(remove_pages, self._shard, batch, REASON))
 
@@ -74,7 +74,7 @@ class PageRepair:
         kept = load(transaction, pages, key, Page) or load(transaction, gone, key, Tombstone)
         if not kept or _version(record) > _version(kept):
             table, other = (pages, gone) if isinstance(record, Page) else (gone, pages)
-            transaction.put(key, pack(record), db=table)
+            transaction.put(key, pack_compressed(record), db=table)
             transaction.delete(key, db=other)
 
     def _records(self, table: Table, kind: type[Page] | type[Tombstone]) -> Iterator[Keyed]:
@@ -96,22 +96,8 @@ class PageRepair:
         key, page = keyed
         assert isinstance(page, Page)
         if self._list_changes(transaction, keyed):
-            transaction.put(body_ref_key(key[:HASH_BYTES], page), page.url.encode(), db=self._tables.body_refs)
-            self._count(transaction, key, len(pack(page)), page.is_good)
-
-    def _lacks_body(self, key: bytes) -> bool:
-        if len(key) != _BODY_KEY_BYTES:
-            return False
-        with self._shard.environment.read() as transaction:
-            return self._is_used(transaction, key) and not transaction.cursor(self._tables.bodies).set_key(key)
-
-    def _is_used(self, transaction: Transaction, body_key: bytes) -> bool:
-        return any(under(transaction, self._tables.body_refs, body_key))
-
-    def _save_body(self, transaction: Transaction, row: tuple[bytes, bytes]) -> None:
-        key, value = row
-        if self._is_used(transaction, key) and transaction.put(key, value, db=self._tables.bodies, overwrite=False):
-            self._count(transaction, key, len(value), pages=0)
+            transaction.put(body_ref_key(key[:HASH_BYTES], page), body_ref(page), db=self._tables.body_refs)
+            self._count(transaction, key, len(pack_compressed(page)), page.is_good)
 
     def _count(self, transaction: Transaction, key: bytes, size: int, pages: int) -> None:
         state = load(transaction, self._tables.states, key[:HASH_BYTES], SiteState) or SiteState()
@@ -138,10 +124,6 @@ def _is_page_key(key: bytes) -> bool:
 
 def _version(record: Page | Tombstone) -> tuple[int, float]:
     return max(record.sequences), record.checked_at if isinstance(record, Page) else 0
-
-
-def _body(key: bytes, value: bytes) -> tuple[bytes, bytes] | None:
-    return (key, value) if whole_body(value, key[HASH_BYTES:]) else None
 
 
 def _meta(key: bytes, value: bytes) -> Meta | None:

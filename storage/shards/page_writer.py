@@ -1,22 +1,30 @@
 """Changes one site's pages within a transaction, and keeps their bodies, counts and list of changes true."""
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from storage.db.encoding import pack, unpack
+from storage.db.encoding import pack_compressed, unpack
 from storage.db.environment import Transaction, load, under
 from storage.db.keys import hash_of, number
 from storage.frontier.site_state import SiteState
+from storage.pages import bodies, dictionaries
 from storage.pages.records import MAX_MARKS, Body, Mark, NewSignals, Page, PutPage, Removal, Revision, Tombstone
-from storage.shards.tables import Meta, ShardTables, body_ref_key, next_duplicate
+from storage.shards.site_bodies import SiteBodies
+from storage.shards.tables import Meta, ShardTables, body_ref, body_ref_key, next_duplicate
 
 
-class PageWriter(Struct):
-    transaction: Transaction
-    tables: ShardTables
-    meta: Meta
-    site: bytes
-    state: SiteState
+class PageWriter:
+    def __init__(
+        self,
+        transaction: Transaction,
+        tables: ShardTables,
+        meta: Meta,
+        site: bytes,
+        state: SiteState,
+        packs: bool = False,
+    ) -> None:
+        """Unless it `packs`, bodies are kept as they came."""
+        self.transaction, self.tables, self.meta, self.site, self.state = transaction, tables, meta, site, state
+        self._bodies, self._packs = SiteBodies(transaction, tables, site, state), packs
 
     def apply(self, revision: Revision) -> None:
         key = self.site + hash_of(revision.url)
@@ -36,7 +44,7 @@ class PageWriter(Struct):
 
     def _store(self, key: bytes, old: Page | None, page: Page, put_page: PutPage) -> None:
         if put_page.repairs_body:
-            self._drop_body(page)
+            self._bodies.drop(page.digest)
         if old and (old.digest, old.is_good) == (page.digest, page.is_good):
             page.fetched_at, page.body_since, page.relisted = old.fetched_at, old.body_since, old.relisted
             if put_page.repairs_body:
@@ -62,7 +70,7 @@ class PageWriter(Struct):
                 mark = Mark(page.sequence, page.status, page.all_directives, soft_404=page.soft_404)
                 page.marks = [*page.marks[1 - MAX_MARKS :], mark]
             self._list_changes(key, past, page)
-        value = pack(page)
+        value = pack_compressed(page)
         self.transaction.put(key, value, db=self.tables.pages)
         self.state.stored_bytes += len(value)
         self.state.pages += page.is_good
@@ -72,14 +80,14 @@ class PageWriter(Struct):
         self._relist_next_duplicate(old)
         self._remove_body_ref(old)
         self.transaction.delete(key, db=self.tables.pages)
-        self.transaction.put(key, pack(gone), db=self.tables.gone)
+        self.transaction.put(key, pack_compressed(gone), db=self.tables.gone)
         self._list_changes(key, old, gone)
 
     def _relist_next_duplicate(self, page: Page) -> None:
         """Another page may now stand for this body in an export without duplicates; `changes.py` looks from there."""
         if page.is_good and (duplicate := next_duplicate(self.transaction, self.tables, self.site, page, later=True)):
             key, relisted = self.site + hash_of(duplicate.url), replace(duplicate, relisted=self.meta.next_sequence())
-            value = pack(relisted)
+            value = pack_compressed(relisted)
             self.state.stored_bytes += len(value) - len(self.transaction.replace(key, value, self.tables.pages) or b"")
             self._list_changes(key, duplicate, relisted)
 
@@ -91,18 +99,18 @@ class PageWriter(Struct):
             self.transaction.put(number(sequence), key, db=self.tables.changes)
 
     def _add_body_ref(self, page: Page, body: Body) -> None:
-        self.transaction.put(body_ref_key(self.site, page), page.url.encode(), db=self.tables.body_refs)
-        value = pack(body)
-        if self.transaction.put(self.site + page.digest, value, db=self.tables.bodies, overwrite=False):
-            self.state.stored_bytes += len(value)
+        self.transaction.put(body_ref_key(self.site, page), body_ref(page), db=self.tables.body_refs)
+        if self._bodies.has(page.digest):
+            return
+        if self._packs and dictionaries.is_packable(body) and (content := bodies.verified(body, page.digest)):
+            self._bodies.put_packed(hash_of(page.url), page.digest, body, content)
+        else:
+            self._bodies.put(page.digest, body)
 
     def _remove_body_ref(self, page: Page) -> None:
         self.transaction.delete(body_ref_key(self.site, page), db=self.tables.body_refs)
         if not any(under(self.transaction, self.tables.body_refs, self.site + page.digest)):
-            self._drop_body(page)
-
-    def _drop_body(self, page: Page) -> None:
-        self.state.stored_bytes -= len(self.transaction.pop(self.site + page.digest, db=self.tables.bodies) or b"")
+            self._bodies.drop(page.digest)
 
 
 def _keeps_old(old: Page, put_page: PutPage) -> bool:

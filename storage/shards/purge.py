@@ -15,6 +15,7 @@ from storage.frontier.site_state import SiteState
 from storage.pages.records import Page, Removal
 from storage.shards.damage import Damage
 from storage.shards.page_writer import PageWriter
+from storage.shards.repack import drop_removed_pages
 from storage.shards.shard import Shard
 from storage.shards.store import PageStore
 from storage.shards.tables import META, load_meta
@@ -35,13 +36,14 @@ class Purge(Struct, frozen=True):
         return count
 
     def carry_out(self) -> Iterator[list[str]]:
-        """Yields the URLs of each batch before it is deleted."""
+        """Yields the URLs of each batch before it is deleted. A step that only packs other pages again has none."""
         for index, prefix in self._stretches():
             with self.damage or nullcontext():
                 to_delete = self._to_delete(shard := self.pages.shard(index), prefix)
                 while batch := list(islice(to_delete, SCAN_BATCH)):
                     yield [url for _, url in batch]
                     shard.environment.write(partial(remove_pages, shard, batch, self.reason))
+                yield from ([] for _ in drop_removed_pages(shard, prefix))
         self.pages.sync()
 
     def _stretches(self) -> Iterator[tuple[int, bytes]]:

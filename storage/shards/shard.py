@@ -4,23 +4,32 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from storage.counters import Counters
 from storage.db.encoding import Record, pack, unpack
-from storage.db.environment import Environment, Table, Transaction, load, put_all, under
+from storage.db.environment import Environment, Table, Transaction, load, under
 from storage.db.keys import HASH_BYTES, hash_of, number
 from storage.errors import DamagedBody
 from storage.files import DATA_FILE
 from storage.frontier.batch import Batch
 from storage.frontier.profile import Profile
 from storage.frontier.records import FoundLinks, QueueEntry
+from storage.frontier.seen_journal import SeenChanges
 from storage.frontier.site_state import RobotsFile, SiteState, VisitState
-from storage.pages import bodies
 from storage.pages.records import Body, Page, StoredPage, Tombstone
+from storage.shards.batch_writer import write_batch
 from storage.shards.damage import Damage
-from storage.shards.page_writer import PageWriter
-from storage.shards.tables import GOOD, META, TABLE_NAMES, Meta, ShardTables, load_meta, next_duplicate
+from storage.shards.site_bodies import whole_body
+from storage.shards.tables import (
+    GOOD,
+    META,
+    TABLE_NAMES,
+    Meta,
+    ShardTables,
+    first_user,
+    load_meta,
+    next_duplicate,
+    seen_journal_of,
+)
 
 _UNREAD = Body("zstd", b"", 0), b""
 
@@ -37,13 +46,15 @@ class Shard:
                 return None
             body_key = key[:HASH_BYTES] + page.digest
             value = transaction.get(body_key, db=self.tables.bodies) if with_body else None
-            first = next((url.decode() for _, url in under(transaction, self.tables.body_refs, body_key + GOOD)), None)
-        if not (whole := whole_body(value, page.digest) if with_body else _UNREAD):
+            whole = whole_body(transaction, self.tables, body_key, value or b"") if with_body else _UNREAD
+            first_key = first_user(transaction, self.tables, body_key + GOOD) if page.is_good else None
+            first = load(transaction, self.tables.pages, first_key, Page) if first_key and first_key != key else None
+        if not whole:
             raise DamagedBody(
                 file := self.environment.path / DATA_FILE,
                 f"The body of {page.url} in {file} is damaged; fetch it again with `sitewalk crawl --recrawl`.",
             )
-        return StoredPage(page, *whole, first if page.is_good and first != page.url else None)
+        return StoredPage(page, *whole, first.url if first else None)
 
     def scan(
         self,
@@ -107,6 +118,11 @@ class Shard:
     def seen(self, key: bytes) -> bytes | None:
         return self.environment.get(self.tables.seen, key)
 
+    def seen_journal(self, site_key: bytes) -> SeenChanges:
+        """It overrules `seen`."""
+        with self.environment.read() as transaction:
+            return seen_journal_of(transaction, self.tables, site_key)
+
     def entry(self, key: bytes) -> QueueEntry | None:
         return self._load(self.tables.queue, key, QueueEntry)
 
@@ -127,10 +143,12 @@ class Shard:
         """The last that a change or a found site has taken."""
         return self._meta().sequence
 
-    def commit(self, batches: list[Batch], outbox_drained: int = 0) -> None:
+    def commit(self, batches: list[Batch], outbox_drained: int = 0, *, packs: bool = False) -> None:
+        """Unless it `packs`, bodies are kept as they came."""
+
         def apply(transaction: Transaction) -> list[SiteState]:
             meta = load_meta(transaction, self.tables)
-            states = [self._apply(transaction, batch, meta) for batch in batches]
+            states = [write_batch(transaction, self.tables, meta, batch, packs=packs) for batch in batches]
             transaction.put(META, pack(meta), db=self.tables.meta)
             cursor = transaction.cursor(self.tables.outbox)
             while cursor.first() and cursor.key() <= number(outbox_drained):
@@ -138,8 +156,7 @@ class Shard:
             return states
 
         for batch, state in zip(batches, self.environment.write(apply), strict=True):
-            batch.state.pages, batch.state.stored_bytes = state.pages, state.stored_bytes
-            batch.clear()
+            batch.committed(state)
 
     def change_state(self, site_key: bytes, change: Callable[[SiteState], None]) -> None:
         def apply(transaction: Transaction) -> None:
@@ -155,32 +172,3 @@ class Shard:
     def _meta(self) -> Meta:
         with self.environment.read() as transaction:
             return load_meta(transaction, self.tables)
-
-    def _apply(self, transaction: Transaction, batch: Batch, meta: Meta) -> SiteState:
-        tables = self.tables
-        stored = load(transaction, tables.states, batch.site_key, SiteState) or SiteState()
-        state = replace(batch.state)
-        state.pages, state.stored_bytes = stored.pages, stored.stored_bytes  # a purge may lower them
-        writer = PageWriter(transaction, tables, meta, batch.site_key, state)
-        for revision in batch.revisions:
-            writer.apply(revision)
-        put_all(transaction, tables.queue, batch.queue)
-        put_all(transaction, tables.seen, batch.seen)
-        put_all(transaction, tables.robots, batch.robots)
-        put_all(transaction, tables.states, batch.states)
-        for found in batch.found:
-            transaction.put(number(meta.next_sequence()), pack(found), db=tables.outbox)
-        transaction.put(batch.site_key, pack(state), db=tables.states)
-        meta.counters.add(batch.counters)
-        meta.counters.pages += state.pages - stored.pages
-        return state
-
-
-def whole_body(value: bytes | None, digest: bytes) -> tuple[Body, bytes] | None:
-    """A stored body and its content, if that has the digest."""
-    try:
-        body = unpack(Body, value or b"")
-        content = bodies.verified(body, digest)
-    except (ValueError, KeyError):
-        return None
-    return None if content is None else (body, content)

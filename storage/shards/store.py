@@ -21,6 +21,8 @@ class PageStore:
     def __init__(self, directory: CrawlDirectory, *, writable: bool, lock: bool = True) -> None:
         self.directory, self._writable, self._lock = directory, writable, lock
         self._shards: dict[int, Shard] = {}
+        if writable:
+            directory.mark_as_current_format()
 
     def close(self) -> None:
         while self._shards:

@@ -7,11 +7,14 @@ from msgspec import DecodeError, Struct, field
 from storage.counters import Counters
 from storage.db.encoding import unpack
 from storage.db.environment import Table, Transaction, load, under
-from storage.db.keys import hash_of, number
+from storage.db.keys import HASH_BYTES, hash_of, number
+from storage.frontier.keys import SEEN_JOURNAL
+from storage.frontier.seen_journal import SeenChanges, changes_in
 from storage.pages.records import Page
 
 META = b"meta"
 GOOD, OTHER = b"\0", b"\1"
+_BY_HASH = b"#"
 
 
 class ShardTables(NamedTuple):
@@ -19,10 +22,10 @@ class ShardTables(NamedTuple):
     gone: Table  # site, URL: Tombstone
     changes: Table  # sequence: the key of a Page or a Tombstone
     bodies: Table  # site, digest: Body
-    body_refs: Table  # site, digest, 2xx or not, sequence: URL. A body lives while it has one.
+    body_refs: Table  # site, digest, 2xx or not, sequence: see `body_ref`. A body lives while it has one.
     queue: Table  # site, which queue, position: QueueEntry
     seen: Table  # site, URL: its position among the fetched, or one of the values in frontier/keys.py
-    states: Table  # site: SiteState; site, "memory": VisitState
+    states: Table  # site: SiteState. The site's other records have the keys in frontier/keys.py.
     robots: Table  # site, origin: RobotsFile
     outbox: Table  # sequence: FoundLinks
     meta: Table
@@ -53,6 +56,24 @@ def body_ref_key(site: bytes, page: Page) -> bytes:
     return site + page.digest + (GOOD if page.is_good else OTHER) + number(page.body_since)
 
 
+def body_ref(page: Page) -> bytes:
+    return _BY_HASH + hash_of(page.url)
+
+
+def url_hash_in(ref: bytes) -> bytes:
+    """Format 2 has the URL itself there."""
+    return ref[1:] if ref.startswith(_BY_HASH) else hash_of(ref.decode())
+
+
+def first_user(transaction: Transaction, tables: ShardTables, prefix: bytes) -> bytes | None:
+    """The key of the first page among the body refs under the prefix."""
+    return next((prefix[:HASH_BYTES] + url_hash_in(it) for _, it in under(transaction, tables.body_refs, prefix)), None)
+
+
+def seen_journal_of(transaction: Transaction, tables: ShardTables, site: bytes) -> SeenChanges:
+    return changes_in(site, (record for _, record in under(transaction, tables.states, site + SEEN_JOURNAL)))
+
+
 def next_duplicate(
     transaction: Transaction, tables: ShardTables, site: bytes, page: Page, *, later: bool
 ) -> Page | None:
@@ -66,4 +87,4 @@ def next_duplicate(
         cursor.last()
     if not cursor.key().startswith(site + page.digest + GOOD):
         return None
-    return load(transaction, tables.pages, site + hash_of(cursor.value().decode()), Page)
+    return load(transaction, tables.pages, site + url_hash_in(cursor.value()), Page)

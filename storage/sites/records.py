@@ -151,9 +151,14 @@ class SiteTotals(NamedTuple):
     @classmethod
     def of(cls, state: SiteState | None) -> "SiteTotals | None":
         """None if the server has never answered it, so that any machine will do next time."""
-        if state and (state.stored_bytes or state.stats.responses):
-            return cls(state.pages, state.stored_bytes, state.queued, state.requests, state.wasted)
-        return None
+        return cls.in_state(state) if state and (state.stored_bytes or state.stats.responses) else None
+
+    @classmethod
+    def in_state(cls, state: SiteState | None) -> "SiteTotals":
+        state = state or SiteState()
+        return cls(
+            state.pages, state.stored_bytes + (state.queue_bytes or 0), state.queued, state.requests, state.wasted
+        )
 
 
 class SitePace(Struct):
