@@ -6,6 +6,7 @@ from crawler.page.http import ErrorKind, Request, Response
 from crawler.page.result import PageResult, WallSign
 from crawler.settings.model import Settings
 from crawler.web import charsets, directives, headers, links, media, sitemaps
+from crawler.web.resolved_links import ResolvedLinks
 from crawler.web.soft_404 import is_soft_404
 from crawler.web.urls import Base
 from storage.counters import Skip
@@ -16,7 +17,12 @@ MAX_CAUSE_CHARS = 200
 
 
 def process(
-    request: Request, response: Response, stored: recheck.Stored, settings: Settings, signals: list[str]
+    request: Request,
+    response: Response,
+    stored: recheck.Stored,
+    settings: Settings,
+    signals: list[str],
+    resolved: ResolvedLinks | None = None,
 ) -> PageResult:
     """For a page or a sitemap. `signals` are the uses that the site refuses for it. It writes nothing."""
     url, content = request.url, None
@@ -44,7 +50,7 @@ def process(
             return result
         if challenge := challenges.in_content(response, content.content):
             return _challenged(request, response, challenge, attempts)
-        new = _read_page(result, url, content, settings, signals)
+        new = _read_page(result, url, content, settings, signals, resolved)
         if request.queued and request.queued.entry.unkept and not stored.good:
             stored = recheck.Stored(stored.page, stored.is_damaged, request.queued.entry.unkept)
         recheck.compare(result, new, content, stored)
@@ -90,7 +96,12 @@ def _read_sitemap(result: PageResult, url: str, reader: sitemaps.Reader) -> None
 
 
 def _read_page(
-    result: PageResult, url: str, content: Content, settings: Settings, signals: list[str]
+    result: PageResult,
+    url: str,
+    content: Content,
+    settings: Settings,
+    signals: list[str],
+    resolved: ResolvedLinks | None,
 ) -> PutPage | None:
     """Fills in the links, and returns the page to store, unless its type is not kept."""
     response, digest = result.response, bodies.digest_of(content.content)
@@ -99,7 +110,7 @@ def _read_page(
     result.sitemap_kind = sitemaps.kind_of(url, kind, content.content) if response.is_good else None
     if response.is_good and kind in media.HTML_TYPES:
         result.utf8 = (text := charsets.read(content.content, content_type)).utf8
-        result.links = links.extract(result.utf8, text.charset, url, settings.agent, settings.types)
+        result.links = links.extract(result.utf8, text.charset, url, settings.agent, settings.types, resolved=resolved)
         # The rest of a cut page may be an article.
         result.soft_404 = not is_cut and is_soft_404(result.utf8, url)
     asked = directives.from_headers(response.fields, settings.agent) + result.links.directives

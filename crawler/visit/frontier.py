@@ -15,6 +15,7 @@ from crawler.visit.order import Order
 from crawler.visit.robots import RobotsFiles
 from crawler.web.domains import registered_domain
 from crawler.web.links import Links
+from crawler.web.resolved_links import ResolvedLinks
 from crawler.web.seed_spellings import spellings, www_spellings
 from crawler.web.url_noise import any_with_noise, has_several_ids, without_noise
 from crawler.web.urls import origin_of, over_http
@@ -42,6 +43,7 @@ class Frontier:
         self._met: set[int] = set()  # by hash, since a URL may be long
         self._reported: Counter[tuple[str, bool]] = Counter()  # URLs, by other site and whether they were endorsed
         self._best_reported: dict[str, float | None] = {}  # the score, by other site
+        self.resolved_links = ResolvedLinks()
         self.order = Order(self.site, now)
         session.max_depth = site.settings.max_depth or 0
 
@@ -114,12 +116,14 @@ class Frontier:
         """
         if len(self._met) > MAX_REMEMBERED:
             self.forget_links()
-        unseen, external, scores = [], [], links.scores or {}
-        for url in (unmet := dict.fromkeys(url for url in links.urls if hash(url) not in self._met)):
-            if not self.is_own(url):
-                external.append(url)
-            elif self.session.is_settled(url):
-                self._met.add(hash(url))
+        unseen, met, scores = [], self._met, links.scores or {}
+        own: list[str] = []
+        external: list[str] = []
+        for url in dict.fromkeys([url for url in links.urls if hash(url) not in met]):
+            (own if self.is_own(url) else external).append(url)
+        for url, is_settled in zip(own, self.session.are_settled(own), strict=True):
+            if is_settled:
+                met.add(hash(url))
             else:
                 unseen.append(QueueEntry(url, depth, is_unendorsed=url in links.unendorsed, score=scores.get(url)))
         if scores:
@@ -127,7 +131,7 @@ class Frontier:
         if external:
             self.offer_external([it for it in external if it not in links.unendorsed], depth, scores)
             self.offer_external([it for it in external if it in links.unendorsed], depth, scores, is_endorsed=False)
-        return unseen, len(unmet) - len(external)
+        return unseen, len(own)
 
     def offer_external(
         self, urls: list[str], depth: int, scores: Mapping[str, float] = {}, *, is_endorsed: bool = True
@@ -137,10 +141,12 @@ class Frontier:
         for url in sorted(urls, key=lambda it: -scores.get(it, 0)) if scores else urls:
             # A later link to the same URL may be endorsed.
             mark = hash(url) if is_endorsed else hash((url, is_endorsed))
-            if mark in self._met or isinstance(self.judge(Link(url, "external", depth)), Refusal):
+            if mark in self._met:
                 continue
             if self._reported[site := origin_of(url).site, is_endorsed] >= MAX_ENTRY_URLS:
                 self.session.count_skipped(Skip.ENOUGH_ENTRIES)
+            elif isinstance(self.judge(Link(url, "external", depth)), Refusal):
+                continue
             else:
                 self._reported[site, is_endorsed] += 1
                 by_site.setdefault(site, []).append(url)

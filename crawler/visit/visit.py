@@ -213,7 +213,7 @@ class Visit:
             stored = Stored(is_damaged=True)
         rules = self._robots.rules_for(request.url)
         signals = (rules.refused_uses(request.url) if rules else []) + self._tdmrep.signals(request.url)
-        result = process(request, response, stored, self._settings, signals)
+        result = process(request, response, stored, self._settings, signals, self._frontier.resolved_links)
         if self._plugin and (asked := plugin.input_for(self._plugin, result, request, self._frontier)):
             self._in_flight.add(request)
             self._events.append(CallPlugin(asked, request, result, now))

@@ -1,11 +1,13 @@
 """The links of an HTML page and of its headers, and what its meta tags ask of robots."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from itertools import islice
 
 from msgspec import Struct
 
 from crawler.web import charsets, directives, feeds, link_header, markup, media, script_redirects
 from crawler.web.headers import refresh_target
+from crawler.web.resolved_links import ResolvedLinks
 from crawler.web.urls import Base, escape_non_ascii
 
 MAX_LINKS = 50_000
@@ -33,19 +35,33 @@ class Links(Struct):
     _chars: int = 0
 
     def add(self, base: Base, reference: str | None) -> None:
-        if len(self.urls) + self.unusable >= MAX_LINKS or self._chars >= self.max_chars:
-            self.too_many += 1
-        elif url := reference and base.resolve(reference):
+        self.add_all(map(base.resolve, [reference]) if reference else iter([None]), 1)
+
+    def add_all(self, urls: Iterator[str | None], count: int) -> None:
+        """None stands for an unusable link. Those beyond the limits are not drawn from `urls`."""
+        for url in islice(urls, max(0, MAX_LINKS - len(self.urls) - self.unusable) * (self._chars < self.max_chars)):
+            count -= 1
+            if not url:
+                self.unusable += 1
+                continue
             self.urls.append(url)
             self._chars += len(url)
-        else:
-            self.unusable += 1
+            if self._chars >= self.max_chars:
+                break
+        self.too_many += count
 
 
 def extract(
-    utf8: bytes, charset: str, url: str, agent: str, types: Collection[str], *, with_nofollow: bool = False
+    utf8: bytes,
+    charset: str,
+    url: str,
+    agent: str,
+    types: Collection[str],
+    *,
+    with_nofollow: bool = False,
+    resolved: ResolvedLinks | None = None,
 ) -> Links:
-    found = Links()
+    found, resolved = Links(), resolved or ResolvedLinks()
     written: list[str] = []
     unendorsed: list[str] = []
     advertised: list[tuple[list[str], str]] = []
@@ -76,11 +92,11 @@ def extract(
             elif "type" in attributes and _is_feed(relations, attributes["type"]):
                 advertised.append((found.feeds, attributes.get("href", "")))
 
-    base = Base((base_reference and Base(url).resolve(markup.unescape(base_reference))) or url)
-    _add_written(found, base, written, charset)
+    base = Base(base_url := (base_reference and Base(url).resolve(markup.unescape(base_reference))) or url)
+    _add_written(found, resolved, base_url, written, charset)
     if unendorsed:
         endorsed = set(found.urls)
-        _add_written(found, base, unendorsed, charset)
+        _add_written(found, resolved, base_url, unendorsed, charset)
         found.unendorsed = set(found.urls) - endorsed
     for urls, reference in advertised[:_MAX_ADVERTISED]:
         urls.extend(filter(None, [reference and base.resolve(in_charset(markup.unescape(reference), charset))]))
@@ -108,10 +124,10 @@ def add_from_headers(
             known.add(target or url)
 
 
-def _add_written(found: Links, base: Base, written: list[str], charset: str) -> None:
-    for reference in dict.fromkeys([markup.unescape(reference).partition("#")[0] for reference in written]):
-        if reference:
-            found.add(base, in_charset(reference, charset))
+def _add_written(found: Links, resolved: ResolvedLinks, base_url: str, written: list[str], charset: str) -> None:
+    distinct = dict.fromkeys([(markup.unescape(it) if "&" in it else it).partition("#")[0] for it in written])
+    references = [it if it.isascii() else in_charset(it, charset) for it in distinct if it]
+    found.add_all(resolved.resolve(base_url, references), len(references))
 
 
 def _followed_reference(name: str, attributes: Mapping[str, str], types: Collection[str]) -> str:

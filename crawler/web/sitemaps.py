@@ -32,6 +32,7 @@ _YEAR_OR_MONTH = re.compile(r"([0-9]{4})(?:-(0[1-9]|1[0-2]))?")
 _PROLOG = r"(?>\s++|<\?[^>]*+>|<!--.*?-->|<!doctype\s++(?!html)(?>[^>\[]++|\[[^\]]*+\])*+>)*+"
 _OPENING = re.compile(rf"{_PROLOG}(?:({feeds.ROOT.pattern})|{_ROOT.pattern})", re.IGNORECASE | re.DOTALL)
 _OPENING_BYTES = 4096
+_HTML_DOCTYPE = re.compile(rb"\s*+(?:<\?xml[^>]*+>\s*+)?<!doctype\s++html", re.IGNORECASE)
 _SCHEME = re.compile(r"https?:", re.IGNORECASE)
 _HOST_FIRST = re.compile(r"[\w-]++\.[\w.-]++(?::[0-9]++)?+(?=[/?]|\Z)")
 
@@ -131,7 +132,7 @@ class Reader:
 
 def kind_of(url: str, media_type: str, content: bytes) -> Literal["sitemap", "feed"] | None:
     """For an answer that was asked for as a page. The first bytes are enough, and they beat the type."""
-    if media_type == "text/html" and content[:9].lower() == b"<!doctype" and content[10:14].lower() == b"html":
+    if media_type == "text/html" and _HTML_DOCTYPE.match(content, 0, _OPENING_BYTES):
         return None  # as for most pages
     head = next(_Gunzip().inflate(content[:_OPENING_BYTES]), b"")[:_OPENING_BYTES]
     text = webencodings.decode(head, webencodings.UTF8)[0]

@@ -121,6 +121,15 @@ class SiteSession:
         """Seen, and not provisional. A URL is provisional while only barren pages link to it (see `yields.py`)."""
         return (mark := self._seen(self._site + hash_of(url))) is not None and mark[:1] != PROVISIONAL
 
+    def are_settled(self, urls: list[str]) -> list[bool]:
+        """As `is_settled` for each, with one read of the shard."""
+        batch, keys = self.batch, [self._site + hash_of(url) for url in urls]
+        marks = {key: self._seen(key) for key in keys if key in batch.seen or key in batch.seen_journal}
+        if unknown := [key for key in keys if key not in marks]:
+            marks |= (stored := self._shard.seen_among(unknown))
+            batch.unseen.update(key for key in unknown if key not in stored)
+        return [(mark := marks.get(key)) is not None and mark[:1] != PROVISIONAL for key in keys]
+
     def is_waiting(self, url: str) -> bool:
         """Queued among the new URLs."""
         return (mark := self._seen(self._site + hash_of(url))) is not None and mark[:1] in WAITING_MARKS

@@ -118,6 +118,10 @@ class Shard:
     def seen(self, key: bytes) -> bytes | None:
         return self.environment.get(self.tables.seen, key)
 
+    def seen_among(self, keys: list[bytes]) -> dict[bytes, bytes]:
+        with self.environment.read() as transaction:
+            return {key: mark for key in keys if (mark := transaction.get(key, db=self.tables.seen)) is not None}
+
     def seen_journal(self, site_key: bytes) -> SeenChanges:
         """It overrules `seen`."""
         with self.environment.read() as transaction:
