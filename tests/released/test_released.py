@@ -48,6 +48,18 @@ def test_format_2(tmp_path):
         sitewalk("check")
 
 
+def test_compact_takes_format_2_whole_to_the_present_one(tmp_path, web):
+    subprocess.run(["tar", "-xof", Path(__file__).with_name("format-2.tar.xz"), "-C", tmp_path], check=True)
+    sitewalk = Sitewalk(folder := tmp_path / "crawl-data", web)
+    before = sitewalk.rows("export", "--all")
+    assert (folder / "FORMAT").read_text().endswith(" 2\n")
+    sitewalk("compact")
+    assert (folder / "FORMAT").read_text().endswith(" 3\n")
+    assert sitewalk.rows("export", "--all") == before
+    assert not sitewalk.rows("export", "--changes", tmp_path / "cursor")
+    sitewalk("check")
+
+
 def test_a_url_that_format_2_has_queued_is_found_for_a_check(tmp_path):
     subprocess.run(["tar", "-xof", Path(__file__).with_name("format-2.tar.xz"), "-C", tmp_path], check=True)
     with closing(PageStore(CrawlDirectory(tmp_path / "crawl-data"), writable=False)) as pages:
