@@ -20,6 +20,8 @@ from storage.db.keys import SHARDS
 from storage.directory import CrawlDirectory
 from storage.files import sync
 from storage.reader import Reader
+from storage.shards.damage import Damage
+from storage.shards.tombstones import MIN_DAYS
 
 NEEDS_ITS_OWN_FILE = "A cursor takes a file of its own to keep its position in; name one, such as index.cursor."
 _MAX_BYTES = 2**24  # the names of more sites than a command line holds
@@ -49,8 +51,10 @@ def advancing(
     """
     draft = draft_of(path)
     with ExitStack() as cleanup:
-        _read(path, crawl, selection, until)  # to refuse before a draft is left
+        # To refuse before a draft is left.
+        oldest = _read(path, crawl, selection, until) or _oldest_of(draft) or until
         _refuse_newer_draft(draft, crawl, until)
+        _require_tombstones(path, crawl, selection, oldest)
         try:
             was_cut_short = draft.exists()
             file = cleanup.enter_context(draft.open("ab", buffering=0))
@@ -58,7 +62,7 @@ def advancing(
             cleanup.callback(fcntl.flock, file, fcntl.LOCK_UN)  # a program may have forked, and so share the file
             if not (draft.exists() and os.path.samestat(draft.stat(), os.fstat(file.fileno()))):
                 raise BlockingIOError  # the other has just made it the cursor
-            _write(file, crawl, selection, until, until)
+            _write(file, crawl, selection, oldest, until, until)
             sync(path.parent)
         except BlockingIOError:
             raise CommandError(f"Another export is using {path}; let it finish, or name another cursor.") from None
@@ -67,20 +71,49 @@ def advancing(
         since, folder = _read(path, crawl, selection, until), delivered.folder_of(path)
         with delivered.advancing(folder, since, until, was_cut_short=was_cut_short) if keeps_hashes else nullcontext():
             yield since or ([0] * SHARDS if was_cut_short else None)
+        _require_tombstones(path, crawl, selection, since or oldest)  # a crawl may have dropped some meanwhile
         with closing(Reader.open(crawl.path)) as reader:
             reached = reader.pages.lasting_positions()
         if reached != until:
-            _write(file, crawl, selection, until, reached)
+            _write(file, crawl, selection, oldest, until, reached)
         draft.replace(path)
         sync(path.parent)
 
 
-def _write(file: FileIO, crawl: CrawlDirectory, selection: Selection, until: list[int], reached: list[int]) -> None:
+def _write(
+    file: FileIO, crawl: CrawlDirectory, selection: Selection, oldest: list[int], until: list[int], reached: list[int]
+) -> None:
     """An export reads each page as it is by then. So it fits only a backup that has come as far as `reached`."""
     kept = {"run": runs.last_run(crawl), "of": asdict(selection), "positions": until, "reached": reached}
     file.truncate(0)
-    file.write(json.dumps(kept).encode() + b"\n")
+    file.write(json.dumps(kept | {"oldest": oldest}).encode() + b"\n")
     os.fsync(file.fileno())
+
+
+def _oldest_of(draft: Path) -> list[int] | None:
+    """Where the first of the exports that were cut short began. It delivered no page that was deleted before then."""
+    try:
+        with draft.open("rb") as file:
+            kept = json.loads(file.read(_MAX_BYTES))
+        return _positions(kept["oldest"])
+    except FileNotFoundError:
+        return None
+    except (OSError, *_MALFORMED):
+        return [0] * SHARDS
+
+
+def _require_tombstones(path: Path, crawl: CrawlDirectory, selection: Selection, since: list[int]) -> None:
+    with closing(Reader.open(crawl.path)) as reader:
+        for index in selection.shards:
+            with Damage():  # the export names it, and the cursor then stays
+                if since[index] < reader.pages.shard(index).last_dropped():
+                    raise _too_old(
+                        path, f"deletions that the crawl no longer lists (it keeps at least {MIN_DAYS} days)"
+                    )
+
+
+def _too_old(path: Path, than: str) -> CommandError:
+    return CommandError(f"{path} is older than {than}; name a new file and build the index anew.")
 
 
 def _refuse_newer_draft(draft: Path, crawl: CrawlDirectory, present: list[int]) -> None:
@@ -119,6 +152,8 @@ def _read(path: Path, crawl: CrawlDirectory, selection: Selection, until: list[i
 def _require_passed(path: Path, kept: dict[str, Any], crawl: CrawlDirectory, present: list[int]) -> None:
     positions = _positions(kept["positions"])
     reached = _positions(kept.get("reached", positions))  # which the cursors of earlier releases lack
+    if runs.is_dropped(crawl, str(kept["run"]), positions):
+        raise _too_old(path, f"the last {runs.KEPT_RUNS:,} runs of the crawl, or belongs to another crawl")
     if not runs.has_passed(crawl, str(kept["run"]), list(map(max, positions, reached)), present):
         cause = "belongs to another crawl, or is newer than the copy that this one was restored from"
         raise CommandError(f"{path} {cause}; check --dir, {_ANEW}.")

@@ -65,7 +65,7 @@ class Page(Struct, array_like=True):
 
 
 class Tombstone(Struct, array_like=True):
-    """What is left of a removed page, for the list of changes. It is kept for good, as any cursor may need it."""
+    """What is left of a removed page, for the list of changes."""
 
     url: str
     marks: list[Mark]

@@ -109,6 +109,7 @@ class PageRepair:
         meta = max(found, key=lambda it: (it.sequence, it.counters.requests), default=Meta())
         self.pages_before = None if "meta" in self._salvage.incomplete else meta.counters.pages
         meta.counters.pages = sum(state.pages for state in self._shard.states())
+        meta.trimmed_to = 0  # dropped tombstones may have come back from freed leaves
 
         def apply(transaction: Transaction) -> None:
             for cursor in map(transaction.cursor, (self._tables.changes, self._tables.outbox)):

@@ -1,5 +1,6 @@
 """One part of the page store: the pages, queues and states of the sites that hash to it."""
 
+import time
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -30,6 +31,7 @@ from storage.shards.tables import (
     next_duplicate,
     seen_journal_of,
 )
+from storage.shards.tombstones import trim_tombstones
 
 _UNREAD = Body("zstd", b"", 0), b""
 
@@ -147,12 +149,17 @@ class Shard:
         """The last that a change or a found site has taken."""
         return self._meta().sequence
 
+    def last_dropped(self) -> int:
+        """A reader of changes that stands before this sequence would miss a deletion."""
+        return self._meta().last_dropped
+
     def commit(self, batches: list[Batch], outbox_drained: int = 0, *, packs: bool = False) -> None:
         """Unless it `packs`, bodies are kept as they came."""
 
         def apply(transaction: Transaction) -> list[SiteState]:
             meta = load_meta(transaction, self.tables)
             states = [write_batch(transaction, self.tables, meta, batch, packs=packs) for batch in batches]
+            trim_tombstones(transaction, self.tables, meta, time.time())
             transaction.put(META, pack(meta), db=self.tables.meta)
             cursor = transaction.cursor(self.tables.outbox)
             while cursor.first() and cursor.key() <= number(outbox_drained):

@@ -37,6 +37,10 @@ TABLE_NAMES = tuple("sharers" if name == "body_refs" else name for name in Shard
 class Meta(Struct, array_like=True):
     counters: Counters = field(default_factory=Counters)
     sequence: int = 0
+    checkpoint: int = 0  # a sequence up to which tombstones will be dropped
+    checkpoint_at: float = 0
+    trimmed_to: int = 0  # the list of changes has no tombstone's deletion up to here
+    last_dropped: int = 0  # the latest deletion whose tombstone is dropped
 
     def next_sequence(self) -> int:
         self.sequence += 1
