@@ -20,7 +20,6 @@ MAX_PENDING_QUESTIONS = 8192
 MAX_ASKERS_PER_QUESTION = 1024
 MAX_TCP_CLIENTS = 128
 TCP_IDLE_SECONDS = 20
-MAX_READY_PACKETS = 4096
 _PACKETS_PER_WAKE = 64
 
 Asker = Callable[[Reply], None]
@@ -34,7 +33,6 @@ class Forwarder:
         self.upstreams = Upstreams(upstreams, timeout)
         self._hosts = hosts
         self._cache = Cache()
-        self._ready: dict[bytes, tuple[bytes, float]] = {}  # by query: its reply, both without the id, and until when
         self._askers: dict[Question, list[Asker]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._tcp_clients = 0
@@ -47,28 +45,16 @@ class Forwarder:
         return await asyncio.start_server(self._talk_tcp, sock=tcp)
 
     def _read_udp(self, udp: socket.socket) -> None:
-        """A query that was answered within the second is not parsed again, which is most of a hit's cost."""
-        now = self._loop.time()
-        with suppress(OSError):  # nothing more to read, or no room to send, and then the asker will ask again
+        with suppress(OSError):  # nothing more to read
             for _ in range(_PACKETS_PER_WAKE):
                 packet, peer = udp.recvfrom(4096)
-                if (ready := self._ready.get(packet[2:])) and now < ready[1]:
-                    self.queries += 1
-                    self.hits += 1
-                    udp.sendto(packet[:2] + ready[0], peer)
-                    continue
                 with suppress(Malformed):
                     query = parse_query(packet)
-                    self._answer(query, partial(self._send_udp, udp, peer, packet, query))
+                    self._answer(query, partial(self._send_udp, udp, peer, query))
 
-    def _send_udp(self, udp: socket.socket, peer: Endpoint, asked: bytes, query: Query, reply: Reply) -> None:
-        packet = pack_reply(query, reply, over_tcp=False)
-        if reply.same_until and len(asked) + len(packet) <= wire.PLAIN_UDP_BYTES:
-            if len(self._ready) >= MAX_READY_PACKETS:
-                self._ready.clear()
-            self._ready[asked[2:]] = packet[2:], reply.same_until
-        with suppress(OSError):
-            udp.sendto(packet, peer)
+    def _send_udp(self, udp: socket.socket, peer: Endpoint, query: Query, reply: Reply) -> None:
+        with suppress(OSError):  # no room to send, and then the asker will ask again
+            udp.sendto(pack_reply(query, reply, over_tcp=False), peer)
 
     async def _talk_tcp(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._tcp_clients += 1

@@ -49,7 +49,7 @@ class Query(Struct, frozen=True):
     edns_bytes: int | None
 
 
-class Reply(Struct, frozen=True):
+class Reply(Struct, frozen=True, array_like=True):
     """The answer and authority sections as they came. Their name pointers hold behind any spelling of the question."""
 
     rcode: int
@@ -58,7 +58,6 @@ class Reply(Struct, frozen=True):
     records: bytes = b""
     ttls: tuple[tuple[int, int], ...] = ()  # for each record: where in `records` its TTL stands, and the TTL
     lifetime: int = 0  # seconds for which it may be cached
-    same_until: float = 0  # from the cache: when its TTLs next count down
 
     @property
     def is_definite(self) -> bool:

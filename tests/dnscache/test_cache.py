@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dnscache import wire
-from dnscache.cache import STALE_TTL, Cache
+from dnscache.cache import MAX_BYTES, STALE_TTL, Cache
 from dnscache.system import Hosts, system_upstreams
 
 QUESTION = wire.Question.about("a.example", QTYPE.A)
@@ -39,7 +39,7 @@ def test_the_shortest_ttl_counts_down_and_then_the_answer_is_only_stale():
     cache = cached(ALIASED)
     sent = as_sent(cache.fresh(QUESTION, 20))
     assert [(str(record.rdata), record.ttl) for record in sent.rr] == [("b.example.", 40), ("192.0.2.1", 40)]
-    assert cache.fresh(QUESTION, 59.5).same_until == 60 and cache.fresh(QUESTION, 60) is None
+    assert as_sent(cache.fresh(QUESTION, 59.5)).a.ttl == 1 and cache.fresh(QUESTION, 60) is None
     assert as_sent(cache.stale(QUESTION, 60)).rr[1].ttl == STALE_TTL
     assert cache.stale(QUESTION, 2 * 86_400) is None
 
@@ -96,6 +96,14 @@ def test_the_least_recently_used_go_when_it_is_full():
         cache.store(question, reply, 0)
         assert cache.fresh(QUESTION, 0)
     assert cache.fresh(others[-1], 0) and not cache.fresh(others[0], 0)
+
+
+def test_the_bound_holds_100_000_addresses():
+    cache, reply = Cache(MAX_BYTES // 100), wire.parse_reply(upstream_packet("a.example. 60 IN A 192.0.2.1"))
+    questions = [wire.Question.about(f"www.site-number-{number}.example", QTYPE.A) for number in range(1000)]
+    for question in questions:
+        cache.store(question, reply, 0.5)
+    assert cache.fresh(questions[0], 1)
 
 
 def test_a_reply_must_match_the_id_and_the_question():
