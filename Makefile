@@ -36,6 +36,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 
 bench: .venv/installed-bench
+	@! command -v npm >/dev/null || $(MAKE) --no-print-directory --silent .venv/installed-spider-rs || true
 	$(BIN)/python -m bench $(ARGS)
 
 $(BIN)/pip:
@@ -57,3 +58,8 @@ $(BIN)/pip:
 .venv/installed-bench: setup.cfg | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev,bench]'
 	@touch $@ .venv/installed .venv/installed-postgres .venv/installed-dev
+
+.venv/installed-spider-rs: | $(BIN)/pip
+	npm install --silent --prefix .venv/spider-rs --no-save --no-package-lock --ignore-scripts --no-audit --no-fund \
+		--no-update-notifier @spider-rs/spider-rs@0.0.157
+	@touch $@

@@ -94,6 +94,10 @@ def cpu_seconds(pid: int) -> float:
     return total
 
 
+def disk_bytes(folder: Path) -> int:
+    return sum(file.stat().st_blocks * 512 for file in folder.rglob("*"))
+
+
 def moments_by(events: Iterable[Any], *traits: str) -> dict[Any, list[float]]:
     """The `at` of requests or DNS questions, by the values of these attributes."""
     key, moments = attrgetter(*traits), defaultdict(list)

@@ -4,7 +4,7 @@ import getpass
 import gzip
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,16 +72,23 @@ class Served:
         (self.folder / "access.log").write_text("")
         return [Logged(float(at), *rest) for at, *rest in map(str.split, lines)]
 
+    def take_pages(self) -> set[tuple[str, str]]:
+        """The host and path of each page among those requests."""
+        return {(it.host, it.target) for it in self.take_log() if it.status == "200" and it.target.endswith(".html")}
+
 
 def is_installed() -> bool:
     return bool(NGINX) and all(root.is_dir() for root in MANUALS.values())
 
 
-def gzipped_ahead(root: Path, copy: Path) -> Path:
+def gzipped_ahead(root: Path, copy: Path, edit: Callable[[bytes], bytes] = bytes) -> Path:
     """Compressing each answer would cost nginx more than a crawler spends on it. The level is zlib's default."""
     shutil.copytree(root, copy, symlinks=True, ignore=shutil.ignore_patterns("*.gz"))
     for file in copy.rglob("*.html"):
-        file.with_suffix(".html.gz").write_bytes(gzip.compress(file.read_bytes(), 6))
+        content = edit(file.read_bytes())
+        file.unlink()  # it may be a link to the original
+        file.write_bytes(content)
+        file.with_suffix(".html.gz").write_bytes(gzip.compress(content, 6))
     return copy
 
 

@@ -3,14 +3,14 @@
 import json
 import os
 import platform
-from dataclasses import asdict
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 
 from bench.figures import Figure
 
 Results = dict[str, list[Figure]]  # by scenario
-_OURS, _THEIRS, _MISSED = "#1a7f5a", "#9aa3ab", "#c2410c"
+_OURS, _THEIRS = "#1a7f5a", "#9aa3ab"
 
 
 def print_table(rows: list[list[str]]) -> None:
@@ -20,7 +20,7 @@ def print_table(rows: list[list[str]]) -> None:
 
 
 def print_results(results: Results) -> None:
-    rows = [["", "measured", "target", ""]]
+    rows = [["", "measured", "check", ""]]
     for scenario, figures in results.items():
         rows += [[scenario, "", "", ""], *([f"  {what}", *rest] for what, *rest in map(Figure.cells, figures))]
     print_table(rows)
@@ -28,31 +28,28 @@ def print_results(results: Results) -> None:
 
 def write_json(results: Results, path: Path) -> None:
     machine = {"system": platform.platform(), "cores": os.cpu_count(), "python": platform.python_version()}
-    scenarios = {
-        scenario: [asdict(figure) | {"missed": figure.is_missed} for figure in figures]
-        for scenario, figures in results.items()
-    }
+    scenarios = {scenario: list(map(_as_json, figures)) for scenario, figures in results.items()}
     ended_at = datetime.now(UTC).isoformat(timespec="seconds")
     path.write_text(json.dumps({"time": ended_at, "machine": machine, "scenarios": scenarios}, indent=1) + "\n")
 
 
+def _as_json(figure: Figure) -> dict[str, object]:
+    check = {"check": f"{figure.bound} {figure.limit}", "failed": figure.has_failed} if figure.bound else {}
+    return {"what": figure.what, "measured": figure.measured, "is_unfinished": figure.is_unfinished} | check
+
+
 def draw_chart(results: Results, path: Path) -> None:
-    """A panel for each comparison with peers; if there is none, one for the targets."""
+    """A panel for each comparison; if there is none, no chart."""
     import matplotlib.figure
 
-    figures = [(scenario, figure) for scenario, figures in results.items() for figure in figures]
     panels: dict[str, list[tuple[str, float, str]]] = {}
-    for _, figure in figures:
+    for figure in chain.from_iterable(results.values()):
         if figure.compared:
             panel, name = figure.compared
             panels.setdefault(panel, []).append((name, figure.measured, _OURS if "sitewalk" in name else _THEIRS))
-    panels = panels or {
-        "percent of the target": [
-            (f"{scenario}: {figure.what}", 100 * figure.measured / figure.limit, _MISSED if figure.is_missed else _OURS)
-            for scenario, figure in figures
-            if figure.bound and figure.limit
-        ]
-    }
+    if not panels:
+        path.unlink(missing_ok=True)  # an earlier run's would pass for this one's
+        return
     heights = [len(bars) + 1.5 for bars in panels.values()]
     chart = matplotlib.figure.Figure((8, 0.3 * sum(heights)), layout="constrained")
     rows = chart.subplots(len(panels), squeeze=False, height_ratios=heights)

@@ -2,8 +2,10 @@
 
 import gzip
 import math
+import shutil
 import sys
 from collections.abc import Callable, Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,10 +13,12 @@ import lmdb
 
 from bench.measure import SITEWALK
 from bench.nginx import Served
+from bench.web.hosting import NETWORK
 from crawler import open_crawl
 from crawler.process.pool import cores
 
 HOME = "index.html"
+NODE_MODULES = Path(sys.prefix, "spider-rs", "node_modules")  # where the Makefile installs it
 Pages = Iterator[tuple[str, bytes]]  # each URL without its scheme, and the content
 
 
@@ -49,6 +53,15 @@ def _wget(served: Served, store: Path) -> list[str]:
     return ["sh", "-c", script, "sh", str(served.ca_file), str(store), *_seeds(served)]
 
 
+def _spider_rs(served: Served, store: Path) -> list[str]:
+    """It keeps to each seed's host. A request for any other would go to our own server, as its proxy, and fail."""
+    proxy = served.urls_by_address[0].replace("https:", "http:")
+    environment = [f"NODE_PATH={NODE_MODULES}", f"SSL_CERT_FILE={served.ca_file}", f"no_proxy={NETWORK}"]
+    environment += [f"http_proxy={proxy}", f"https_proxy={proxy}"]
+    script = Path(__file__).with_name("spider_rs.js")
+    return ["env", "-i", *environment, str(shutil.which("node")), str(script), str(store), *_seeds(served)]
+
+
 def _bare(served: Served, store: Path) -> list[str]:
     return [sys.executable, "-m", "bench.peers.bare", str(store), str(served.ca_file), *_seeds(served)]
 
@@ -76,4 +89,19 @@ OURS = Crawler("sitewalk", _sitewalk, _in_crawl)
 TUNED = Crawler("sitewalk, a worker a core", _sitewalk_tuned, _in_crawl)
 SCRAPY = Crawler("Scrapy", _scrapy, _in_files)
 WGET = Crawler("wget", _wget, _in_files)
+SPIDER_RS = Crawler("spider-rs", _spider_rs, _in_files)
 BARE = Crawler("bare loop", _bare, _in_lmdb)
+
+
+def missing_peers() -> dict[Crawler, str]:
+    """With the command that installs each."""
+    peers = [
+        (SCRAPY, find_spec("scrapy"), "pip install scrapy"),
+        (WGET, shutil.which("wget"), "apt-get install wget"),
+        (
+            SPIDER_RS,
+            shutil.which("node") and NODE_MODULES.is_dir(),
+            "apt-get install npm && make .venv/installed-spider-rs",
+        ),
+    ]
+    return {crawler: command for crawler, is_installed, command in peers if not is_installed}

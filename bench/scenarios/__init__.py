@@ -1,1 +1,1 @@
-"""One file for each benchmark. Each prints its figures and returns its targets."""
+"""One file for each benchmark. Each returns its figures."""

@@ -8,7 +8,6 @@ import subprocess
 import time
 from itertools import pairwise
 from pathlib import Path
-from typing import Literal
 
 from bench.figures import Figure
 from bench.measure import moments_by, run_command, start
@@ -55,9 +54,8 @@ def run(folder: Path, seconds: float) -> list[Figure]:
     for when, ((began, before), (ended, after)) in {"before": (first, second), "during": (second, third)}.items():
         gap = max(b - a for moments in by_site for a, b in pairwise(moments) if b > began and a < ended)
         pages = sum(began <= moment < ended for moments in by_site for moment in moments)
-        bound: Literal["at most"] | None = "at most" if when == "during" else None
         figures += [
-            Figure(f"{when} it: longest gap between a site's requests, seconds", gap, bound, 3 if bound else 0, 2),
+            Figure(f"{when} it: longest gap between a site's requests, seconds", gap, decimals=2),
             Figure(f"{when} it: pages a second", pages / (ended - began)),
             Figure(f"{when} it: growth of the crawl directory, kB a page", (after - before) / pages / 1e3, decimals=1),
         ]

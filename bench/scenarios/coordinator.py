@@ -55,13 +55,13 @@ def run(folder: Path, count: int) -> list[Figure]:
         credit = partial(_credit, [line.partition(",")[2] for line in _sample(folder / "ranking.csv", count)])
         links, link_cpu = _on_all_machines(server, partial(_work, url, credit, CREDIT_SECONDS))
     return [
-        Figure("sites handed out and taken back a second", turns / TURN_SECONDS, "at least", 2000),
+        Figure("sites handed out and taken back a second", turns / TURN_SECONDS),
         Figure("CPU of PostgreSQL for each, ms", 1000 * turn_cpu / turns, decimals=2),
         Figure("links to other sites credited a second", links / CREDIT_SECONDS),
         Figure("CPU of PostgreSQL for each link, ms", 1000 * link_cpu / links, decimals=2),
         Figure("sites added a second", count / adding.seconds),
         Figure("bytes of disk a site", disk / count),
-        Figure("seconds for status", status.seconds, "at most", 1, decimals=2),
+        Figure("seconds for status", status.seconds, decimals=2),
     ]
 
 

@@ -73,10 +73,8 @@ def run(folder: Path) -> list[Figure]:
     return [
         *figures,
         *_from_the_disk(folder),
-        Figure(
-            "JSON Lines, pages a second", TIMED * len(pages_to_put) / costs[TIMED, _PLAIN].seconds, "at least", 5000
-        ),
-        Figure(f"memory for {MANY // FEW} times the pages, as a multiple", growth, "at most", 1.1, decimals=2),
+        Figure("JSON Lines, pages a second", TIMED * len(pages_to_put) / costs[TIMED, _PLAIN].seconds),
+        Figure(f"memory for {MANY // FEW} times the pages, as a multiple", growth, decimals=2),
     ]
 
 

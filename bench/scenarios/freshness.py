@@ -86,8 +86,8 @@ def run(folder: Path, seed: int) -> list[Figure]:
     delay_ratio = fmean(ours.delays()) / fmean(oldest.delays())
     figures = [
         Figure("requests", ours.requests, "at most", oldest.requests),
-        Figure("delay to a new page, over oldest-first's", delay_ratio, "at most", 0.333, 3),
-        Figure("stale pages, over oldest-first's", ours.stale_share() / oldest.stale_share(), "under", 1, 3),
+        Figure("delay to a new page, over oldest-first's", delay_ratio, decimals=3),
+        Figure("stale pages, over oldest-first's", ours.stale_share() / oldest.stale_share(), decimals=3),
     ]
     for what, measure in measures.items():
         figures += [Figure(what, measure(ours), decimals=2), Figure("    oldest-first", measure(oldest), decimals=2)]

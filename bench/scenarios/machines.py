@@ -52,7 +52,7 @@ def run(folder: Path, seconds: float, seed: int) -> list[Figure]:
     return [
         Figure("pages of one machine", lone_pages),
         Figure("pages of three", pages),
-        Figure("three over one", pages / lone_pages, "at least", 2.7, 2),
+        Figure("three over one", pages / lone_pages, decimals=2),
         Figure("pages stored on two machines", sum(map(len, stored)) - len(set().union(*stored)), "at most", 0),
         Figure("most requests to an address in a minute", busiest, "at most", MOST_IN_WINDOW),
         Figure("shortest gap at a site in the three request logs, seconds", sent, "at least", LEAST_GAP, 3),

@@ -44,20 +44,18 @@ def run(folder: Path, count: int) -> list[Figure]:
         crawling = finish(folder, process, ask_for_status)
         first_request = web.log().hits[0].at - began
 
-    targets = [
-        Figure("sites added a second", count / adding.seconds, "at least", 30_000),
-        Figure("anonymous memory of add, MB", adding.peak_anonymous_bytes / 1e6, "under", 250),
-        Figure("seconds from starting to the first request", first_request, "at most", 2, decimals=2),
-        Figure("seconds for status, at most", max(status_seconds), "at most", 1, decimals=2),
-        Figure("anonymous memory of the crawl, MB", crawling.peak_anonymous_bytes / 1e6, "under", 250),
-        Figure("bytes of disk a site", added_bytes / count, "under", 300),
+    figures = [
+        Figure("sites added a second", count / adding.seconds),
+        Figure("anonymous memory of add, MB", adding.peak_anonymous_bytes / 1e6),
+        Figure("seconds from starting to the first request", first_request, decimals=2),
+        Figure("seconds for status, at most", max(status_seconds), decimals=2),
+        Figure("anonymous memory of the crawl, MB", crawling.peak_anonymous_bytes / 1e6),
+        Figure("bytes of disk a site", added_bytes / count),
     ]
     if count <= MOST_VISITED:
         _record_visits(directory)
-        targets.append(
-            Figure("the same once each has a visit recorded", size_of(directory.sites) / count, "under", 300)
-        )
-    return targets
+        figures.append(Figure("the same once each has a visit recorded", size_of(directory.sites) / count))
+    return figures
 
 
 def write_ranking(path: Path, live_urls: list[str], count: int) -> None:

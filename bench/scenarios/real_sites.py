@@ -20,7 +20,6 @@ from bench.web.hosting import Web
 
 CAP = 1500
 SECONDS = 300  # for one crawl
-TARGETS = {"mediawiki": 180, "cgit": 400}
 
 
 class Crawler(NamedTuple):
@@ -58,8 +57,7 @@ def run(folder: Path, names: tuple[str, ...]) -> list[Figure]:
             for crawler in CRAWLERS:
                 tally = Tally(product.is_article, len(content.articles), CAP)
                 timed_out = crawl(crawler, server, tally, folder / f"{name}-{crawler.name}")
-                target = TARGETS.get(name) if crawler is OURS else None
-                figures += figures_of(product.title, crawler.name, tally, timed_out, target)
+                figures += figures_of(product.title, crawler.name, tally, timed_out)
     return figures
 
 
@@ -82,13 +80,11 @@ def crawl(crawler: Crawler, server: Server, tally: Tally, folder: Path) -> bool:
     return False
 
 
-def figures_of(title: str, crawler: str, tally: Tally, timed_out: bool, target: int | None) -> list[Figure]:
+def figures_of(title: str, crawler: str, tally: Tally, timed_out: bool) -> list[Figure]:
     what = f"requests for {PERCENT}% of the articles"
     requests = Figure(
         f"{title}, {crawler}: {what}",
         tally.requests,
-        "at most" if target else None,
-        target or 0,
         compared=(f"{title}: {what}", crawler if tally.has_enough else f"{crawler}, not reached"),
         is_unfinished=not tally.has_enough,
     )

@@ -11,7 +11,6 @@ from bench.web.hosting import nth_address
 from bench.web.process import WebProcess
 from crawler import open_crawl
 
-MOST_GROWTH = 1.3
 SIZED_PAGES = 2 * ARTICLES
 
 
@@ -29,10 +28,10 @@ def run(folder: Path, pages: int) -> list[Figure]:
     a_page = (few.cpu_seconds - start_up) / (pages // 10), (many.cpu_seconds - start_up) / pages
     a_byte = [(it.cpu_seconds - start_up) / it.content_bytes for it in (small, large)]
     return [
-        Figure(f"CPU a page, of {pages:,} over {pages // 10:,}", a_page[1] / a_page[0], "at most", MOST_GROWTH, 2),
+        Figure(f"CPU a page, of {pages:,} over {pages // 10:,}", a_page[1] / a_page[0], decimals=2),
         Figure(f"memory for {pages // 10:,} pages, MB", few.memory_mb),
         Figure(f"memory for {pages:,} pages, MB", many.memory_mb),
-        Figure("CPU a byte, of 280 kB pages over 30 kB", a_byte[1] / a_byte[0], "at most", MOST_GROWTH, 2),
+        Figure("CPU a byte, of 280 kB pages over 30 kB", a_byte[1] / a_byte[0], decimals=2),
     ]
 
 

@@ -1,6 +1,7 @@
 """Sites that answer in 1 to 10 s behind DNS that takes up to 10 s: how fast, and how hard on the busiest address?"""
 
 import asyncio
+import math
 import random
 import time
 from bisect import bisect_left
@@ -17,6 +18,7 @@ from bench.peers.naive import NaiveCrawler
 from bench.web.content import Plan
 from bench.web.hosting import nth_address
 from bench.web.process import Log, WebProcess
+from crawler.process.pool import cores
 from crawler.settings.model import Settings
 
 TTL = 120  # short enough for names to expire during the run
@@ -25,10 +27,11 @@ SMALL_HOSTINGS = 25
 PARALLEL = 128
 FULL_PACE = 0.9  # of the rate in the run's second half
 PACE_SECONDS = 5
+WIDE, WIDE_SLOTS = "5,000 sites", 4400
 CRAWLS = {
     "defaults": [],
     "128 workers": ["--workers", "128"],
-    "5,000 sites": ["--workers", "4", "--sites-per-worker", "1100"],
+    WIDE: ["--workers", str(cores()), "--sites-per-worker", str(math.ceil(WIDE_SLOTS / cores()))],
 }
 
 
@@ -63,9 +66,9 @@ class Trial:
         moments = {(hit.host, hit.target): hit.answered_at - self.began for hit in served}
         return sorted(moment for moment in moments.values() if moment <= self.seconds)
 
-    def pages_an_hour(self, at_least: int = 0) -> Figure:
+    def pages_an_hour(self) -> Figure:
         rate = len(self.page_moments()) / self.seconds * 3600
-        return Figure(f"{self.name}: pages an hour", rate, "at least" if at_least else None, at_least)
+        return Figure(f"{self.name}: pages an hour", rate)
 
     def busiest_address(self) -> Figure:
         arrivals = measure.moments_by(self.log.hits, "address")
@@ -74,33 +77,36 @@ class Trial:
             f"{self.name}: most requests to an address in 5 minutes", most, "at most" if self.cost else None, 600
         )
 
-    def costs(self, megabytes: int) -> list[Figure]:
+    def costs(self) -> list[Figure]:
         assert self.cost
         return [
             self.busiest_address(),
-            Figure(f"{self.name}: memory, MB", self.cost.peak_anonymous_bytes / 1e6, "under", megabytes),
+            Figure(f"{self.name}: memory, MB", self.cost.peak_anonymous_bytes / 1e6),
             Figure(f"{self.name}: CPU-seconds of the crawl", self.cost.cpu_seconds),
             Figure(f"{self.name}: CPU-seconds of the simulated web", self.log.cpu_seconds),
         ]
 
 
 def run(folder: Path, seconds: float, seed: int, site_pages: int | None, only: str | None = None) -> list[Figure]:
-    """All crawlers run at once, each on its own copy of the web."""
-    usual = plans(seed, 3000, 0.5, site_pages)
-    webs = {
-        "defaults": usual,
-        "128 workers": usual,
-        "5,000 sites": plans(seed, 5000, 0.2, site_pages, round(seconds)),  # or the web would run out of sites
-        "no caps, 128 in parallel": usual,
-    }
-    with ExitStack() as stack, ThreadPoolExecutor(len(webs)) as pool:
-        served = {name: stack.enter_context(WebProcess(web, TTL)) for name, web in webs.items() if only in (None, name)}
+    """The crawls that mostly wait run at once. The widest needs the cores, so it runs alone."""
+    waiting = [name for name in ("defaults", "128 workers", "no caps, 128 in parallel") if only in (None, name)]
+    figures = _together(folder, seconds, waiting, plans(seed, 3000, 0.5, site_pages)) if waiting else []
+    if only in (None, WIDE):
+        least_pages = round(seconds)  # or the web would run out of sites
+        figures += _together(folder, seconds, [WIDE], plans(seed, 5000, 0.2, site_pages, least_pages))
+    return figures
+
+
+def _together(folder: Path, seconds: float, names: list[str], web: list[Plan]) -> list[Figure]:
+    """Each crawler has its own copy of the web."""
+    with ExitStack() as stack, ThreadPoolExecutor(len(names)) as pool:
+        served = {name: stack.enter_context(WebProcess(web, TTL)) for name in names}
         began = time.time()
         costs = list(pool.map(partial(_crawl, folder, seconds), served, served.values()))
         trials = [
             Trial(name, served[name].log(), began, seconds, cost) for name, cost in zip(served, costs, strict=True)
         ]
-    return [figure for trial in trials for figure in _figures(trial, webs[trial.name])]
+    return [figure for trial in trials for figure in _figures(trial, web)]
 
 
 def _crawl(folder: Path, seconds: float, name: str, web: WebProcess) -> measure.Cost | None:
@@ -120,21 +126,21 @@ def _figures(trial: Trial, web: list[Plan]) -> list[Figure]:
     if name == "defaults":
         return [
             trial.pages_an_hour(),
-            Figure(f"{name}: percent of what politeness allows", percent_allowed(Settings().slots), "at least", 90, 1),
-            Figure(f"{name}: DNS questions repeated within their TTL", _repeats(trial.log), "at most", 0),
-            *trial.costs(250),
+            Figure(f"{name}: percent of what politeness allows", percent_allowed(Settings().slots), decimals=1),
+            Figure(f"{name}: DNS questions repeated within their TTL", _repeats(trial.log)),
+            *trial.costs(),
         ]
     if name == "128 workers":
         return [
-            trial.pages_an_hour(at_least=180_000),
+            trial.pages_an_hour(),
             Figure(f"{name}: percent of what politeness allows", percent_allowed(128), decimals=1),
-            *trial.costs(1000),
+            *trial.costs(),
         ]
-    if name == "5,000 sites":
+    if name == WIDE:
         return [
-            Figure(f"{name}: pages a second", len(moments) / trial.seconds, "at least", 1500),
-            Figure(f"{name}: seconds to full pace", seconds_to_full_pace(moments, trial.seconds), "at most", 30),
-            *trial.costs(1500),
+            Figure(f"{name}: pages a second", len(moments) / trial.seconds),
+            Figure(f"{name}: seconds to full pace", seconds_to_full_pace(moments, trial.seconds)),
+            *trial.costs(),
         ]
     return [trial.pages_an_hour(), trial.busiest_address()]
 

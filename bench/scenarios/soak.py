@@ -45,6 +45,7 @@ ROWS = (
     "descriptors of the spared two, beside their stores",
     "disk a page, kB",
 )
+LEAKS = ROWS[2:4]  # the other rows also move as processes are replaced
 BACKUPS = 12  # at most, at even intervals
 SERVER_LAG_SECONDS = 0.1  # it may log a request after the kill that followed it
 
@@ -136,7 +137,7 @@ def run(folder: Path, seconds: float, seed: int) -> list[Figure]:
         ),
         Figure(f"requests to a site in {WINDOW_SECONDS} s", busiest, "at most", round(WINDOW_SECONDS / DELAY) + 1),
         *(
-            Figure(f"{name}, late over early", after / before, "at most", FLAT, decimals=2)
+            Figure(f"{name}, late over early", after / before, "at most" if name in LEAKS else None, FLAT, 2)
             for name, before, after in rows
         ),
     ]

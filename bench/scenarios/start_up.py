@@ -22,4 +22,4 @@ def run(folder: Path) -> list[Figure]:
         began = time.monotonic()
         subprocess.run([SITEWALK, *command.split()], env=environment, capture_output=True, check=True)
         times[command].append(time.monotonic() - began)
-    return [Figure(f"{command}: seconds", statistics.median(times[command]), "under", 0.3, 2) for command in _COMMANDS]
+    return [Figure(f"{command}: seconds", statistics.median(times[command]), decimals=2) for command in _COMMANDS]

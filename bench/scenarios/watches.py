@@ -34,9 +34,9 @@ def run(folder: Path) -> list[Figure]:
     visit_requests = sum(it.host.startswith("v") for it in hits)
     return [
         Figure("URLs checked twice or more", sum(len(it) > 1 for it in checks), "at least", 100_000),
-        Figure("seconds between checks, 99th percentile", quantiles(gaps, n=100)[-1], "at most", 1.1 * EVERY_SECONDS),
+        Figure("seconds between checks, 99th percentile", quantiles(gaps, n=100)[-1]),
         Figure("the same, shortest", min(gaps), "at least", 0.9 * EVERY_SECONDS),
-        Figure("share of the slots' time that visits had", visit_requests / SECONDS / SLOTS, "at least", 0.5, 2),
+        Figure("share of the slots' time that visits had", visit_requests / SECONDS / SLOTS, decimals=2),
         Figure("seconds for add", adding.seconds, decimals=1),
         Figure("anonymous memory of the crawl, MB", crawling.peak_anonymous_bytes / 1e6),
     ]

@@ -8,13 +8,12 @@ import struct
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from isal.isal_zlib import crc32
 
 from bench.web.http import Hit, Reply
 
-CHILDREN = 8
 ARTICLES = 512
 ROBOTS = b"User-agent: *\nDisallow: /admin/\n"
 _SYLLABLES = [consonant + vowel for consonant in "bcdfghklmnprstvw" for vowel in "aeiou"]
@@ -32,6 +31,7 @@ class Plan:
     neighbours: tuple[str, ...] = ()  # hosts that it links to
     sections: tuple[int, int] = 8, 32  # the fewest and the most of a page, each of 1.3 kB
     articles: int = ARTICLES  # it repeats one, under another title, only after it has used them all
+    children: int = 8  # the pages that only this one links to
 
 
 def answer(plan: Plan, url_of: Callable[[str], str], hit: Hit) -> Reply | None:
@@ -53,6 +53,10 @@ def page(plan: Plan, number: int, elsewhere: list[str]) -> bytes:
     return b"".join(_parts(plan, number, elsewhere))
 
 
+def random_words(chance: random.Random, count: int) -> str:
+    return " ".join(chance.choices(_WORDS, k=count))
+
+
 def _parts(plan: Plan, number: int, elsewhere: list[str]) -> tuple[bytes, bytes, bytes]:
     site = crc32(plan.host.encode())
 
@@ -60,7 +64,7 @@ def _parts(plan: Plan, number: int, elsewhere: list[str]) -> tuple[bytes, bytes,
         return f"{_WORDS[(site + other) % 2999]} {_WORDS[other % 3000]} {_WORDS[other % 2997]}"
 
     def articles(first: int) -> str:
-        others = range(first, min(first + CHILDREN, plan.pages))
+        others = range(first, min(first + plan.children, plan.pages))
         return "".join([f'<li class="item"><a href="/article/{other}">{title(other)}</a></li>\n' for other in others])
 
     head = (
@@ -69,16 +73,14 @@ def _parts(plan: Plan, number: int, elsewhere: list[str]) -> tuple[bytes, bytes,
         f'<body><nav><a href="/">Home</a><ul>{articles(1)}</ul><a href="/admin/">Sign in</a></nav>\n<main>'
     )
     footer = "".join([f'<a href="{url}">A neighbour</a>\n' for url in elsewhere])
-    tail = f"<ul>{articles(number * CHILDREN + 1)}</ul></main>\n<footer>{footer}</footer></body></html>\n"
+    tail = f"<ul>{articles(number * plan.children + 1)}</ul></main>\n<footer>{footer}</footer></body></html>\n"
     return head.encode(), _article((site + number) % plan.articles, plan.sections), tail.encode()
 
 
 @cache
 def _article(number: int, sections: tuple[int, int]) -> bytes:
     chance = random.Random(number)
-
-    def words(count: int) -> str:
-        return " ".join(chance.choices(_WORDS, k=count))
+    words = partial(random_words, chance)
 
     return "".join(
         f'<section id="part-{part}"><h2><a href="#part-{part}">{words(4)}</a></h2>\n'
