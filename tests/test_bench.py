@@ -1,22 +1,31 @@
 import asyncio
+import errno
+import json
+import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from click.testing import CliRunner
 
-from bench import nginx, practice
+from bench import nginx, practice, report
+from bench.__main__ import main
 from bench.figures import Figure
 from bench.measure import most_within
-from bench.peers.crawlers import BARE
+from bench.peers import crawlers
+from bench.peers.crawlers import BARE, SPIDER_RS
 from bench.peers.naive import NaiveCrawler
-from bench.scenarios import flat_out, freshness, slow_web
+from bench.scenarios import dns_cache, flat_out, freshness, scaling, slow_web, start_up
 from bench.simulation.publishers import Story
 from bench.software.backends import Answer, Request
 from bench.software.products import PRODUCTS
 from bench.software.tally import Tally
 from bench.web.content import Plan
+from bench.web.dead import add_dead_site
+from bench.web.hosting import nth_address
 from bench.web.process import Log
 from crawler import open_crawl
 from tests.answers import most_at_once, tree
@@ -52,8 +61,48 @@ def test_the_busiest_window():
     assert most_within([9, 0, 10, 11, 18.9, 19], 10) == 4
 
 
-def test_a_target_can_be_missed():
-    assert Figure("pages", 9, "at least", 10).cells()[-1] == "MISSED" and not Figure("MB", 9, "under", 10).is_missed
+def break_down(_):
+    raise RuntimeError("no server")
+
+
+@pytest.mark.parametrize(
+    ("scenario", "status", "words"),
+    [
+        (lambda _: [Figure("lost pages", 0, "at most", 0)], 0, "ok"),
+        (lambda _: [Figure("lost pages", 1, "at most", 0)], 1, "FAILED"),
+        (break_down, 1, "Failed: start-up."),
+    ],
+)
+def test_a_run_fails_only_for_a_check_or_a_broken_scenario(tmp_path, monkeypatch, scenario, status, words):
+    monkeypatch.setattr(start_up, "run", scenario)
+    monkeypatch.setattr(scaling, "run", lambda *_: [Figure("pages a second", 1)])
+    monkeypatch.setattr(dns_cache, "UNBOUND", None)
+    monkeypatch.setattr(report, "draw_chart", lambda *_: None)  # matplotlib is not among the tests' packages
+    done = CliRunner().invoke(main, ["start-up", "dns-cache", "scaling", "--output", str(tmp_path)])
+    assert done.exit_code == status and words in done.output and "dns-cache is left out" in done.output
+    assert json.loads((tmp_path / "results.json").read_text())["scenarios"]["scaling"][0]["measured"] == 1
+
+
+def test_a_missing_peer_is_left_out_of_the_race(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(crawlers, "NODE_MODULES", tmp_path / "none")
+    monkeypatch.setattr(flat_out, "_compare", lambda folder, manual, order: order)
+    raced = flat_out.run(tmp_path)
+    assert BARE in raced and SPIDER_RS not in raced and "spider-rs is left out; it needs" in capsys.readouterr().err
+
+
+def test_crawlers_that_took_turns_are_compared_round_by_round():
+    ours, theirs = ([SimpleNamespace(pages_per_cpu_second=it) for it in rates] for rates in ((8, 30, 12), (1, 5, 4)))
+    assert [it.measured for it in flat_out.times("", ours, theirs)] == [6, 3, 8]
+
+
+@pytest.mark.parametrize(
+    ("way", "connecting"), [("black hole", errno.EAGAIN), ("refused", errno.ECONNREFUSED), ("silent", 0)]
+)
+def test_each_dead_server_is_dead_in_its_own_way(web, way, connecting):
+    with ExitStack() as sockets, socket.socket() as client:
+        add_dead_site(web, "dead.example", nth_address(0), way, sockets)
+        client.settimeout(0.1)
+        assert client.connect_ex((nth_address(0), web.port)) == connecting
 
 
 def test_full_pace_is_reached_when_the_ramp_is_over():
@@ -83,6 +132,18 @@ def test_only_pages_that_are_stored_whole_count(tmp_path):
         assert flat_out.crawl(BARE, served, root).pages == 4
         with pytest.raises(RuntimeError, match="served 4 pages, and lost or changed 2"):
             flat_out.crawl(cutting, served, root)
+
+
+@pytest.mark.skipif(not nginx.is_installed() or SPIDER_RS in crawlers.missing_peers(), reason="needs spider-rs")
+def test_spider_rs_follows_the_links_of_the_copy_and_keeps_to_its_site(tmp_path, web):
+    other = web.add(nth_address(9), tree(1), address=nth_address(9))
+    (tmp_path / "pages").mkdir()
+    links = f'<a href="next.html">next</a><a href="{other.url}">elsewhere</a>'
+    (tmp_path / "pages" / "index.html").write_text(f'<?xml version="1.0"?>\n<html><body>{links}</body></html>')
+    (tmp_path / "pages" / "next.html").write_text("<html>the end</html>")
+    root = nginx.gzipped_ahead(tmp_path / "pages", tmp_path / "root", flat_out.without_xml_declaration)
+    with nginx.serve(root, 2, tmp_path) as served:
+        assert flat_out.crawl(SPIDER_RS, served, root).pages == 4 and not other.hits
 
 
 def test_only_the_view_of_one_article_counts_and_only_until_enough_are_found():
