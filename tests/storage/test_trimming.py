@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from crawler import CrawlError, open_crawl
+from crawler.cli.repair import Repair
 from crawler.errors import CommandError
 from storage import runs
 from storage.check.shard import ShardCheck
@@ -126,6 +127,18 @@ def test_a_first_export_that_was_cut_short_needs_the_deletions_since_it_first_be
     with pytest.raises(CrawlError, match=TOO_OLD):
         read(crawl, "early")
     assert read(crawl, "late") == "-b-cdefgh"
+
+
+def test_a_repair_revives_no_cursor_and_ends_none(crawl, clock):
+    read(crawl, "early")
+    remove(crawl, "a")
+    read(crawl, "late")
+    remove(crawl, "bc")
+    wait(crawl, clock, 90)
+    Repair(directory := CrawlDirectory(crawl), {directory.shard(SHARD)}, None).run()
+    assert remembered(crawl) == "bc" and read(crawl, "late") == "-b-c"
+    with pytest.raises(CrawlError, match=TOO_OLD):
+        read(crawl, "early")
 
 
 def test_the_counts_of_format_2_have_dropped_nothing():
