@@ -32,7 +32,7 @@ _GROWING_SECONDS = 120  # at most
 
 class Stored(NamedTuple):
     pages: int
-    size: int  # of the bodies and the pages' records, without keys
+    size: int  # of the bodies, their dictionaries and the pages' records, without keys
 
 
 def run(folder: Path) -> list[Figure]:
@@ -128,8 +128,7 @@ def _fewest_pages(folder: Path) -> int:
 
 def _stored(folder: Path) -> Stored:
     with closing(Reader.open(folder / "crawl")) as reader:
-        tables = [(it, table) for it in reader.pages.all_shards() for table in (it.tables.pages, it.tables.bodies)]
-        size = sum(len(value) for shard, table in tables for _, value in shard.environment.scan(table))
+        size = sum(state.stored_bytes for shard in reader.pages.all_shards() for state in shard.states())
         return Stored(reader.pages.counters().pages, size)
 
 

@@ -45,7 +45,8 @@ ROWS = (
     "descriptors of the spared two, beside their stores",
     "disk a page, kB",
 )
-LEAKS = ROWS[2:4]  # the other rows also move as processes are replaced
+LEAKS = ROWS[1:4]  # the first row also moves as processes are replaced
+UNDONE_SECONDS = 10.5  # that a slow site's pages gather, and the commit itself
 BACKUPS = 12  # at most, at even intervals
 SERVER_LAG_SECONDS = 0.1  # it may log a request after the kill that followed it
 
@@ -133,7 +134,11 @@ def run(folder: Path, seconds: float, seed: int) -> list[Figure]:
         Figure("of those, crawled on to the end", len(backups.kept), "at least", 1),
         Figure("pages lost or wrong in those", sum(lost_after_restoring), "at most", 0),
         Figure(
-            "seconds of work undone by a kill", _most_undone(list(by_page.values()), kills), "at most", 2, decimals=2
+            "seconds of work undone by a kill",
+            _most_undone(list(by_page.values()), kills),
+            "at most",
+            UNDONE_SECONDS,
+            decimals=2,
         ),
         Figure(f"requests to a site in {WINDOW_SECONDS} s", busiest, "at most", round(WINDOW_SECONDS / DELAY) + 1),
         *(
