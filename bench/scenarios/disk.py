@@ -26,7 +26,7 @@ TEMPLATED_PAGES = 500
 GROWING_SITES = 16  # one for each of the default workers
 GROWN_PAGES = 500
 NEW_LINKS = 20
-WRITING_SECONDS = 40
+WRITING_SECONDS = 150  # in which each site's seen set takes in its journal about once
 _GROWING_SECONDS = 120  # at most
 
 

@@ -30,11 +30,12 @@ from storage.frontier.profile import Profile
 from storage.frontier.records import FoundLinks, LastReading, QueueEntry, TextOwner
 from storage.frontier.seen_journal import SeenChanges, changes_in
 from storage.frontier.site_state import RobotsFile, SiteState, VisitState
+from storage.pages.body_rows import TAIL
 from storage.pages.dictionaries import ID_BYTES, DictionaryUse, Packing
-from storage.pages.records import Page, Tombstone
+from storage.pages.records import Body, Page, Tombstone
 from storage.shards.shard import Shard
 from storage.shards.site_bodies import dictionary_in, whole_body
-from storage.shards.tables import body_ref_key, first_user, load_meta, seen_journal_of, url_hash_in
+from storage.shards.tables import BODY_KEY_BYTES, body_ref_key, first_user, load_meta, seen_journal_of, url_hash_in
 
 _STATES: dict[bytes, type] = {b"": SiteState, VISIT_STATE: VisitState, PROFILE: Profile, PACKING: Packing}
 
@@ -137,6 +138,10 @@ class ShardCheck:
 
     def _body(self, transaction: Transaction, key: bytes, value: bytes) -> None:
         self._sums["stored_bytes"] += len(value)
+        if len(key) > BODY_KEY_BYTES:
+            head = load(transaction, self._tables.bodies, key.removesuffix(TAIL), Body)
+            require(key.endswith(TAIL) and head and head.has_tail, "it is the end of no body")
+            return
         if not (user := first_user(transaction, self._tables, key)):
             raise Fault("no page uses this body")
         if not (whole := whole_body(transaction, self._tables, key, value)):

@@ -26,7 +26,7 @@ Table: TypeAlias = lmdb._Database
 Result = TypeVar("Result")
 
 FIRST_MAP_BYTES = 2**28
-MAX_READERS = 2048
+MAX_READERS = 1024  # twice the most workers
 SCAN_BATCH = 256
 _FULL_BELOW_BYTES = 2**20
 _LOCK_FILE_BYTES = 192 + 64 * MAX_READERS

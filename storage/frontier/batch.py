@@ -27,7 +27,7 @@ class Batch(Struct):
     robots: dict[bytes, RobotsFile] = {}
     states: dict[bytes, VisitState | Profile | None] = {}
     seen_journal: SeenChanges = {}  # no change, but the committed ones that the seen set has yet to get
-    is_last: bool = False  # of its turn
+    is_last: bool = False  # of its visit
     unseen: set[bytes] = set()  # no change, but keys that the shard was found to lack
     counters: Counters = field(default_factory=Counters)
     size: int = 0  # roughly, in bytes

@@ -1,7 +1,7 @@
 """The latest changes to a site's seen set, which are kept in one record for each commit.
 
 A URL's hash puts it on any disk page of the seen set, and a commit writes each disk page that it touches. So the
-changes go into the set only once there are enough of them to share those pages, and when the turn ends.
+changes go into the set only once there are enough of them to share those pages, and when the visit ends.
 """
 
 from collections.abc import Iterable, Mapping

@@ -105,7 +105,7 @@ class SiteSession:
     def end_turn(self, *, visit_goes_on: bool) -> None:
         self.batch.put(self.batch.states, self._site + VISIT_STATE, self.visit_state if visit_goes_on else None)
         self.save_profile()
-        self.batch.is_last = True
+        self.batch.is_last = not visit_goes_on
 
     def save_profile(self) -> None:
         if self.profile.shapes:

@@ -82,6 +82,7 @@ class Body(Struct, array_like=True):
     data: bytes
     size: int  # once inflated
     dictionary: bytes = b""  # the id of the site's dictionary that it is packed with
+    has_tail: bool = False  # only in a row of the store: the end of `data` is in the next
 
 
 class StoredPage(Struct, frozen=True):

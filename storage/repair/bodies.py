@@ -7,13 +7,15 @@ from storage.db.environment import Transaction, load, under
 from storage.db.keys import HASH_BYTES
 from storage.frontier.keys import DICTIONARY, DICTIONARY_USE
 from storage.frontier.site_state import SiteState
+from storage.pages.body_rows import TAIL
 from storage.pages.dictionaries import ID_BYTES, DictionaryUse
 from storage.pages.records import Body
 from storage.repair.salvage import Salvage, write_each
 from storage.shards.shard import Shard
 from storage.shards.site_bodies import SiteBodies, dictionary_in, whole_body
+from storage.shards.tables import BODY_KEY_BYTES
 
-_BODY_KEY_BYTES = HASH_BYTES + 16
+_NO_BODY = Body("", b"", 0)
 _UNKNOWN_SOURCE = bytes(HASH_BYTES)  # it counts as a removed page, so a purge or `compact` replaces the dictionary
 
 
@@ -25,13 +27,17 @@ class BodyRepair:
     def run(self) -> None:
         found = self._salvage.all("states", _is_dictionary_key, _dictionary)
         self._write_each(found, self._save_dictionary, lambda row: len(row[1]))
+        # A tail is verified only with its body, so all are copied first.
+        self._write_each(self._salvage.all("bodies", _is_tail_key, lambda *row: row), self._copy_tail)
         bodies = self._salvage.all("bodies", self.is_lacking, self._body)
         self._write_each(bodies, self._save_body, lambda row: len(row[1].data))
+        tails = (key for key, _ in self._environment.scan(self._tables.bodies) if _is_tail_key(key))
+        self._write_each(tails, self._drop_tail_without_body)
         keys = (key for key, _ in self._environment.scan(self._tables.states) if _is_dictionary_key(key))
         self._write_each(keys, self._count_or_drop_dictionary)
 
     def is_lacking(self, key: bytes) -> bool:
-        if len(key) != _BODY_KEY_BYTES:
+        if len(key) != BODY_KEY_BYTES:
             return False
         with self._environment.read() as transaction:
             return self._is_lacking(transaction, key)
@@ -44,17 +50,28 @@ class BodyRepair:
         transaction.put(*row, db=self._tables.states)
         transaction.put(_use_key(row[0]), pack(DictionaryUse(0, [_UNKNOWN_SOURCE])), db=self._tables.states)
 
+    def _copy_tail(self, transaction: Transaction, row: tuple[bytes, bytes]) -> None:
+        if _is_tail_key(row[0]):
+            transaction.put(*row, db=self._tables.bodies, overwrite=False)
+
+    def _drop_tail_without_body(self, transaction: Transaction, key: bytes) -> None:
+        if not ((head := load(transaction, self._tables.bodies, key[:BODY_KEY_BYTES], Body)) and head.has_tail):
+            transaction.delete(key, db=self._tables.bodies)
+
     def _body(self, key: bytes, value: bytes) -> tuple[bytes, Body] | None:
+        """A tail counts as read."""
+        if _is_tail_key(key):
+            return key, _NO_BODY
         body = unpack(Body, value)
         with self._environment.read() as transaction:
             dictionary_key = key[:HASH_BYTES] + DICTIONARY + body.dictionary[:ID_BYTES]
             if body.dictionary and not transaction.cursor(self._tables.states).set_key(dictionary_key):
                 return None
-            return (key, body) if whole_body(transaction, self._tables, key, value) else None
+            return (key, whole[0]) if (whole := whole_body(transaction, self._tables, key, value)) else None
 
     def _save_body(self, transaction: Transaction, row: tuple[bytes, Body]) -> None:
         key, body = row
-        if self._is_lacking(transaction, key):
+        if body is not _NO_BODY and self._is_lacking(transaction, key):
             state = load(transaction, self._tables.states, site := key[:HASH_BYTES], SiteState) or SiteState()
             SiteBodies(transaction, self._tables, site, state).put(key[HASH_BYTES:], body)
             transaction.put(site, pack(state), db=self._tables.states)
@@ -68,6 +85,10 @@ class BodyRepair:
         else:
             transaction.delete(key, db=states)
             transaction.delete(_use_key(key), db=states)
+
+
+def _is_tail_key(key: bytes) -> bool:
+    return key[BODY_KEY_BYTES:] == TAIL
 
 
 def _is_dictionary_key(key: bytes) -> bool:

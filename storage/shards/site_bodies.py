@@ -9,6 +9,7 @@ from storage.db.keys import HASH_BYTES
 from storage.frontier.keys import DICTIONARY, DICTIONARY_USE, PACKING
 from storage.frontier.site_state import SiteState
 from storage.pages import bodies, dictionaries
+from storage.pages.body_rows import TAIL, joined, split
 from storage.pages.dictionaries import Compressor, Dictionary, DictionaryUse, Packing
 from storage.pages.records import Body, Page
 from storage.shards.tables import ShardTables
@@ -20,7 +21,8 @@ _cache: dict[bytes, Dictionary] = {}  # An id is a digest of the content, so it 
 def whole_body(transaction: Transaction, tables: ShardTables, key: bytes, value: bytes) -> tuple[Body, bytes] | None:
     """A stored body and its content, if that has the digest in the key."""
     with suppress(ValueError, KeyError):
-        body = unpack(Body, value)
+        if (body := unpack(Body, value)).has_tail:
+            body = joined(body, transaction.get(key + TAIL, db=tables.bodies) or b"")
         dictionary = _cached(transaction, tables, key[:HASH_BYTES], body.dictionary) if body.dictionary else None
         content = bodies.verified(body, key[HASH_BYTES:], dictionary.zstd if dictionary else None)
         return None if content is None else (body, content)
@@ -55,13 +57,20 @@ class SiteBodies:
         return self._transaction.cursor(self._tables.bodies).set_key(self._site + digest)
 
     def put(self, digest: bytes, body: Body) -> None:
-        value = pack(body)
+        """In place of the one with that digest, if there is one."""
         self._count_user(body.dictionary, 1)
-        self._state.stored_bytes += len(value)
-        self._release(self._transaction.replace(self._site + digest, value, self._tables.bodies))
+        self.drop(digest)
+        for suffix, value in zip((b"", TAIL), split(body), strict=True):
+            if value:
+                self._transaction.put(self._site + digest + suffix, value, db=self._tables.bodies)
+                self._state.stored_bytes += len(value)
 
     def drop(self, digest: bytes) -> None:
-        self._release(self._transaction.pop(self._site + digest, db=self._tables.bodies))
+        if value := self._transaction.pop(key := self._site + digest, db=self._tables.bodies):
+            tail = self._transaction.pop(key + TAIL, db=self._tables.bodies) or b""
+            self._state.stored_bytes -= len(value) + len(tail)
+            with suppress(ValueError):  # a damaged body is being replaced, and a repair counts the users again
+                self._count_user(unpack(Body, value).dictionary, -1)
 
     def put_packed(self, url_hash: bytes, digest: bytes, body: Body, content: bytes) -> None:
         """The body stays as it is where the dictionary gains nothing, or there is none yet."""
@@ -118,12 +127,6 @@ class SiteBodies:
 
     def _use_of(self, dictionary_id: bytes) -> DictionaryUse | None:
         return load(self._transaction, self._tables.states, self._site + DICTIONARY_USE + dictionary_id, DictionaryUse)
-
-    def _release(self, value: bytes | None) -> None:
-        if value:
-            self._state.stored_bytes -= len(value)
-            with suppress(ValueError):  # a damaged body is being replaced, and a repair counts the users again
-                self._count_user(unpack(Body, value).dictionary, -1)
 
     def _count_user(self, dictionary_id: bytes, step: int) -> None:
         if not (dictionary_id and (use := self._use_of(dictionary_id))):

@@ -14,6 +14,7 @@ from storage.pages.records import Page
 
 META = b"meta"
 GOOD, OTHER = b"\0", b"\1"
+BODY_KEY_BYTES = HASH_BYTES + 16
 _BY_HASH = b"#"
 
 
@@ -21,7 +22,7 @@ class ShardTables(NamedTuple):
     pages: Table  # site, URL: Page
     gone: Table  # site, URL: Tombstone
     changes: Table  # sequence: the key of a Page or a Tombstone
-    bodies: Table  # site, digest: Body
+    bodies: Table  # site, digest: Body, which may have a second row (see pages/body_rows.py)
     body_refs: Table  # site, digest, 2xx or not, sequence: see `body_ref`. A body lives while it has one.
     queue: Table  # site, which queue, position: QueueEntry
     seen: Table  # site, URL: its position among the fetched, or one of the values in frontier/keys.py

@@ -16,6 +16,7 @@ from storage.errors import DamagedBody
 from storage.frontier.keys import DICTIONARY, DICTIONARY_USE
 from storage.frontier.session import SiteSession
 from storage.pages import bodies
+from storage.pages.body_rows import TAIL, joined, split
 from storage.pages.dictionaries import MAX_INTERVAL, Packing
 from storage.pages.records import Body, Page, PutPage, Removal
 from storage.repair.frontier import FrontierRepair
@@ -146,12 +147,19 @@ def test_any_changes_leave_the_bodies_and_their_counts_right(tmp_path_factory, s
     with closing(PageStore(CrawlDirectory(tmp_path_factory.mktemp("store")), writable=True)) as store:
         contents = {}
         for changes, mode in steps:
-            changed = {key: None if it is None else content(it, it % 2)[-2000:] for key, it in changes.items()}
+            changed = {key: None if it is None else content(it, it % 2)[-700 * it - 1 :] for key, it in changes.items()}
             commit(store, changed, packs=mode > 1)
             contents |= changed
             if not mode:
                 pack_all(store.shard(INDEX))
         assert_whole(store, contents)
+
+
+@given(st.integers(0, 17_000) | st.integers(65_000, 68_000))
+def test_a_body_leaves_no_disk_page_mostly_empty(size):
+    value, tail = split(body := Body("gzip", random.Random(size).randbytes(size), size))
+    assert joined(unpack(Body, value), tail) == body and len(tail) <= 2000
+    assert len(value) < 4096 or -(len(value) + 16) % 4096 < 2200
 
 
 def spoil_dictionary(store):
@@ -174,7 +182,8 @@ def test_a_damaged_dictionary_is_found_and_its_pages_can_be_stored_again(store):
 @pytest.mark.parametrize(("is_spoilt", "saved"), [(False, 21), (True, 1)])
 def test_a_repair_saves_a_packed_page_only_with_its_dictionary(store, tmp_path, is_spoilt, saved):
     commit(store, {number: content(number) for number in range(20)})
-    commit(store, {20: content(20)}, packs=False)
+    commit(store, {20: random.Random(20).randbytes(9000)}, packs=False)
+    assert any(key[28:] == TAIL for key, _ in store.shard(INDEX).environment.scan(store.shard(INDEX).tables.bodies))
     if is_spoilt:
         spoil_dictionary(store)
     store.shard(INDEX).environment.copy_compacted((copy := (tmp_path / "copy.mdb").open("wb")).fileno())

@@ -33,7 +33,7 @@ def session_with(shard, count):
     return session
 
 
-def test_a_few_new_links_wait_in_the_journal_until_the_turn_ends(store):
+def test_a_few_new_links_wait_in_the_journal_until_the_visit_ends(store):
     session = session_with(shard := store.shard(INDEX), 100)
     session.enqueue(QueueEntry(url("new")))
     shard.commit([session.batch])
@@ -42,7 +42,7 @@ def test_a_few_new_links_wait_in_the_journal_until_the_turn_ends(store):
 
     after_kill = SiteSession(shard, SITE, visit=1)
     assert after_kill.is_waiting(url("new"))
-    after_kill.end_turn(visit_goes_on=True)
+    after_kill.end_turn(visit_goes_on=False)
     shard.commit([after_kill.batch])
     assert shard.seen(key) and not shard.seen_journal(KEY)
 
