@@ -160,7 +160,7 @@ class SimulatedCrawl:
                 self._has_committed |= bool(batch.found)
                 self.pages.shard(index := shard_of(job.site)).commit([batch], self._scheduler.drained[index])
                 job.commit_at = inf
-            case Commit(is_awaited=True) if job.commit_at != inf:
+            case Commit(is_soon=True) if job.commit_at != inf:
                 job.commit_at = min(job.commit_at, self.now + SHORT_SECONDS)
             case SavePaces(borrowed):
                 for pace in borrowed:

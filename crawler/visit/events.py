@@ -41,7 +41,7 @@ class Commit(Struct):
     batch: Batch
     pages: int  # stored with a 2xx status since the last such event
     is_urgent: bool  # before any request leaves, or the turn ends: no crash may lose a pause or a strike
-    is_awaited: bool = False  # by the user or by idle workers, so it must not wait for more to gather
+    is_soon: bool = False  # it must not wait for more pages to gather
 
 
 class SavePaces(Struct):

@@ -102,10 +102,8 @@ class Visit:
             self.leave("failing")
         events, self._events = [*self._events, *map(Resolve, self._pins.take_lookups())], []
         session, ending = self._session, None if self._in_flight else self._ending
-        is_awaited = session.is_checking or (
-            not is_contended and (bool(session.batch.found) or session.state.pages < FIRST_PAGES)
-        )
-        events.append(Commit(session.batch, session.good_pages, self._must_commit or bool(ending), is_awaited))
+        is_urgent = self._must_commit or bool(ending)
+        events.append(Commit(session.batch, session.good_pages, is_urgent, _must_commit_soon(session, is_contended)))
         if self._must_commit or ending:
             events.append(SavePaces(self._throttles.borrowed(), self._throttles.to_share(now)))
         session.good_pages, self._must_commit = 0, False
@@ -398,3 +396,10 @@ class Visit:
         report.wall_since, report.is_budget_spent = state.wall.since if state.wall else 0, is_budget_spent
         report.has_only_junk, report.check = has_only_junk, self._check.report(ending) if self._check else None
         return report
+
+
+def _must_commit_soon(session: SiteSession, is_contended: bool) -> bool:
+    """A crash must not undo a back-off, a user awaits a check or first pages, and idle workers await found sites."""
+    state = session.state
+    is_awaited = not is_contended and (bool(session.batch.found) or state.pages < FIRST_PAGES)
+    return is_awaited or session.is_checking or state.backoff_level > 0

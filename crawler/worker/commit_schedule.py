@@ -25,12 +25,12 @@ class CommitSchedule:
     def due_at(self) -> float:
         return 0 if self.bytes > MAX_BYTES else min(self._by_time, default=inf)
 
-    def note(self, site: str, size: int, pages: int, now: float, *, is_awaited: bool = False) -> None:
+    def note(self, site: str, size: int, pages: int, now: float, *, is_soon: bool = False) -> None:
         """`size` and `pages` are those of its whole batch. A commit is never put off."""
         old_at, old_size = self._sites.get(site) or (inf, 0)
         if size > ENOUGH_BYTES:
             at = min(old_at, now)
-        elif is_awaited or pages >= ENOUGH_PAGES:
+        elif is_soon or pages >= ENOUGH_PAGES:
             at = min(old_at, self._next(self._began, SHORT_SECONDS, now))
         elif (at := old_at) == inf:
             at = self._next(self._began + LONG_SECONDS * shard_of(site) / SHARDS, LONG_SECONDS, now)

@@ -26,7 +26,7 @@ class Committer:
 
     def note(self, site: str, commit: Commit, now: float) -> None:
         batch = self._batches[site] = commit.batch
-        self.schedule.note(site, batch.size, len(batch.revisions), now, is_awaited=commit.is_awaited)
+        self.schedule.note(site, batch.size, len(batch.revisions), now, is_soon=commit.is_soon)
 
     def commit_due(self) -> None:
         """Only the first of them, so that the worker sees to its sockets in between."""

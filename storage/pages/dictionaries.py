@@ -14,7 +14,7 @@ from storage.pages import bodies
 from storage.pages.records import Body
 
 ID_BYTES = 8
-LEVEL = 6  # a tenth smaller than level 3 gives, in 0.7 ms for 100 kB
+LEVEL = 9  # a fifth smaller than level 3 gives, in about 1.3 ms for 100 kB
 SAMPLES = 8
 MAX_INTERVAL = 1024  # pages between two dictionaries
 _GROWTH = 7  # so the 2nd, 9th, 65th and 513th page each get a new one

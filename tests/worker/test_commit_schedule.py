@@ -47,9 +47,9 @@ def test_a_site_with_a_page_a_second_is_committed_every_ten():
 @given(st.lists(st.tuples(st.floats(0, 3), st.integers(0, 2 * ENOUGH_PAGES), st.booleans()), min_size=1))
 def test_a_commit_is_never_put_off(notes):
     schedule, now, latest = CommitSchedule(0.3), 100, inf
-    for seconds, pages, is_awaited in notes:
-        schedule.note("a.example", 1, pages, now := now + seconds, is_awaited=is_awaited)
-        latest = min(latest, now + (SHORT_SECONDS if is_awaited or pages >= ENOUGH_PAGES else LONG_SECONDS))
+    for seconds, pages, is_soon in notes:
+        schedule.note("a.example", 1, pages, now := now + seconds, is_soon=is_soon)
+        latest = min(latest, now + (SHORT_SECONDS if is_soon or pages >= ENOUGH_PAGES else LONG_SECONDS))
         assert schedule.due_at <= latest + 1e-9
 
 
