@@ -7,9 +7,8 @@ from crawler.settings.sharing import Shared, conflict
 
 
 def require_open_files(settings: Settings) -> None:
-    # Beside its requests in flight, a visit may keep a connection to another origin, or race two address families.
-    per_visit = settings.highest("connections") + 2
-    needed = max(settings.sites_per_worker * per_visit, settings.workers) + open_files.SPARE_FILES
+    per_turn = open_files.files_per_turn(settings.highest("connections"))
+    needed = max(settings.sites_per_worker * per_turn, settings.workers) + open_files.SPARE_FILES
     if needed > (limit := open_files.raise_open_files_limit()):
         raise CommandError(
             f"A process would need {needed:,} open files and may have {limit:,}; "

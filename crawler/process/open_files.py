@@ -21,6 +21,16 @@ def lacks_descriptors(curls_errno: int) -> bool:
     return curls_errno in _SHORTAGES
 
 
+def files_per_turn(connections: int) -> int:
+    """Beside its requests in flight, a turn may keep a connection to another origin, or race two address families."""
+    return connections + 2
+
+
+def most_turns(connections: int) -> int:
+    """For which one worker has enough files."""
+    return (resource.getrlimit(resource.RLIMIT_NOFILE)[0] - SPARE_FILES) // files_per_turn(connections)
+
+
 def raise_open_files_limit() -> int:
     """To the most that is permitted, which it returns. Children inherit it."""
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]

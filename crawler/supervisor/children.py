@@ -33,7 +33,12 @@ class CrawlChild(Struct, eq=False):
     heard_at: float
     pid: int = 0  # until it says hello
     sites: set[str] = set()
+    silent: set[str] = set()  # those of them that hold no slot
     told: Conditions | None = None
+
+    @property
+    def taken_slots(self) -> int:
+        return len(self.sites) - len(self.silent)
 
 
 Heard = list[tuple[CrawlChild, ToSupervisor | None]]  # None says that the child is gone

@@ -31,6 +31,7 @@ from crawler.worker.messages import (
     Conditions,
     Hello,
     PendingFailure,
+    SlotChange,
     Stop,
     TunnelOpened,
     WorkerStats,
@@ -163,8 +164,12 @@ class Supervisor:
                     self._egress.proxy_outage.opened(origin, at)
                 case BytesWanted(debt):
                     self._bandwidth.ask(child, debt)
+                case SlotChange(site, is_held):
+                    (child.silent.remove if is_held else child.silent.add)(site)
+                    self._scheduler.slot_changed(site, now, is_held=is_held)
                 case TurnReport():
                     child.sites.remove(message.site)
+                    child.silent.discard(message.site)
                     self._scheduler.turn_ended(message, now)
                 case SitePace():
                     self._scheduler.pace_changed(message)
@@ -230,24 +235,25 @@ class Supervisor:
             self._scheduler.lease.until,
             self._run.settings.max_bandwidth,
             self._egress.proxy_addresses,
+            self._run.settings.sites_per_worker,
         )
         for worker in workers:
             if worker.told != conditions:
                 worker.told = conditions
                 worker.channel.send(conditions)
         for assignment in assignments:
-            worker = min(workers, key=lambda child: len(child.sites))
+            worker = min(workers, key=lambda child: child.taken_slots)
             worker.sites.add(assignment.site.name)
             # The commit that began the turn has made these positions safe from a power cut.
             worker.channel.send(Assign(assignment, self._scheduler.drained))
 
     def _free_slots(self) -> int:
-        return sum(self._run.settings.sites_per_worker - len(worker.sites) for worker in self._children.workers)
+        return sum(max(0, self._run.settings.sites_per_worker - it.taken_slots) for it in self._children.workers)
 
     def _publish(self, now: float) -> None:
         rates, stages = self._meter.rates(now), self._scheduler.ready_sites.stages
         self._bytes_per_second = rates.commit_bytes
-        busy = max(1, sum(bool(worker.sites) for worker in self._children.workers))
+        busy = max(1, sum(bool(worker.taken_slots) for worker in self._children.workers))
         latest = self._meter.latest.values()
         load = Load(
             cpu_share=rates.cpu_seconds / min(busy, cores()),
@@ -265,7 +271,7 @@ class Supervisor:
         )
         processes = [Process("supervisor", os.getpid())]
         processes += [Process("template", it.pid) for it in filter(None, [self._children.forkserver])]
-        processes += [Process(it.role, it.pid, sorted(it.sites)) for it in self._children.living if it.pid]
+        processes += [Process(it.role, it.pid, sorted(it.sites - it.silent)) for it in self._children.living if it.pid]
         processes += [Process("plugin", stats.plugin_pid) for stats in latest if stats.plugin_pid]
         outage = "network" if load.is_offline else "dns" if load.dns_is_down else None
         outage, egress_trouble = self._egress.trouble or (outage, None)

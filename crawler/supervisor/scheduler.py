@@ -182,8 +182,16 @@ class Scheduler:
                 self._returned.visited.append(replace(site, history=history))
         return assignments
 
+    def slot_changed(self, name: str, now: float, *, is_held: bool) -> None:
+        """A turn without a slot keeps its caps, but has no part in the share of checks or visits."""
+        if is_held:
+            self.check_share.began(self._visiting[name], now)
+        else:
+            self.check_share.ended(name, now)
+
     def turn_ended(self, report: TurnReport, now: float) -> None:
         watches, site = self._watches[report.site], self._depart(report.site, now)
+        site = replace(site, history=replace(site.history, late_seconds=report.late_seconds))
         self.summary.any_answered |= report.stats.answered > 0
         if report.blocked_by:  # which is no failure of the site's
             site, report = replace(site, blocked_by=report.blocked_by), replace(report, ending="paused")

@@ -1,4 +1,4 @@
-"""A turn is the part of a visit for which a site holds a worker. This is how one begins and ends."""
+"""A turn is the part of a visit that a site spends in one worker. This is how one begins and ends."""
 
 from typing import Literal
 
@@ -50,3 +50,4 @@ class TurnReport(Struct):
     is_budget_spent: bool = False
     has_only_junk: bool = False  # the budget ran out, and all that is left is deferred
     check: CheckReport | None = None
+    late_seconds: float = 0  # as in `History`

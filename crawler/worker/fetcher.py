@@ -40,6 +40,7 @@ class Connections:
         self.share = pycurl.CurlShare()
         for shared in _SHARED:
             self.share.setopt(pycurl.SH_SHARE, shared)
+        self.began: Callable[[], None] = lambda: None  # is called when a request no longer waits for us
         self._started = started
 
     def may_send(self, request: Request, address: str) -> Failure | None:
@@ -92,6 +93,11 @@ class Fetcher:
     @property
     def is_full(self) -> bool:
         return self._common.held_bytes > PAUSE_AT_BYTES
+
+    @property
+    def receiving(self) -> set[str]:
+        """The sites from which a body is arriving."""
+        return {attempt.connections.site for attempt, transfer in self._running.values() if transfer.is_receiving}
 
     def follow(self, max_bandwidth: int | None, proxy_addresses: list[str]) -> None:
         """What the supervisor says before the first request, and whenever it changes."""
@@ -176,6 +182,7 @@ class Fetcher:
         transfer.prepare(request, *untried[:1])
         self._running[transfer.curl] = attempt, transfer
         self._multi.add_handle(transfer.curl)
+        connections.began()
 
     def _spend_allowance(self) -> None:
         """Bodies that are under way come before new requests, since their servers wait for us."""

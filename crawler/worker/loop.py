@@ -15,7 +15,7 @@ from msgspec import Struct
 from crawler.disk_space import DiskLimits
 from crawler.page.http import Request
 from crawler.plugin.runner import PluginRunner
-from crawler.process import clock
+from crawler.process import clock, open_files
 from crawler.process.channel import Channel
 from crawler.rules.address_guard import may_search
 from crawler.settings.model import Settings
@@ -39,6 +39,7 @@ from crawler.worker.messages import (
 from crawler.worker.pending_failures import PendingFailures
 from crawler.worker.request_logger import RequestLogger
 from crawler.worker.routes import guard_for
+from crawler.worker.slots import Slots
 from dnscache.client import Client
 from storage.db.keys import shard_of
 from storage.directory import CrawlDirectory
@@ -85,6 +86,7 @@ class Worker:
         self._plugin = boot.plugin and PluginRunner(boot.plugin, self._poller, channel.send)
 
         self._turns: dict[str, _Turn] = {}
+        self._slots = Slots(channel.send, open_files.most_turns(boot.settings.highest("connections")))
         self._to_advance: dict[str, None] = {}  # sites whose visit has been told something
         self._timers: list[tuple[float, str]] = []
         self._askers: dict[str, set[str]] = defaultdict(set)  # sites, by the host they wait for
@@ -108,6 +110,8 @@ class Worker:
                 if response.status and not response.failure:
                     self._stats.heard_from, self._stats.heard_at = response.address, now
                 self._visit_of(site).finished(request, response, clock.now())
+                if not self._slots.finished(site, request, response):
+                    self._visit_of(site).cancel()
             for site, call, output in self._plugin.finished(clock.now()) if self._plugin else ():
                 self._visit_of(site).plugin_returned(call, output)
             self._advance_visits(clock.now())
@@ -127,8 +131,7 @@ class Worker:
         now = clock.now()
         commit_at = self._committer.schedule.due_at
         wake_at = min(self._fetcher.wake_at, self._dns.wake_at, commit_at, self._stats_at, self._stop_by)
-        if self._plugin:
-            wake_at = min(wake_at, self._plugin.wake_at)
+        wake_at = min(wake_at, self._slots.due_at, self._plugin.wake_at if self._plugin else inf)
         if self._timers:
             wake_at = min(wake_at, self._timers[0][0])
         if self._to_advance or self._channel.unsent:
@@ -138,6 +141,8 @@ class Worker:
         has_answers = now >= self._dns.wake_at
         ready = self._poller.poll(max(0, wake_at - now), _SOCKETS_AT_A_TIME)
         self._committer.busy_share.waited(clock.now() - now)
+        if not ready and now >= self._slots.due_at:  # while a socket is ready, the silence may be our own
+            self._slots.release_silent(self._fetcher.receiving, now)
         for descriptor, events in ready:
             if descriptor == self._channel.fileno():
                 self._obey_supervisor()
@@ -169,7 +174,9 @@ class Worker:
 
     def _may_send(self, site: str, request: Request, address: str) -> bool:
         visit = self._visit_of(site)
-        if may_send := (now := clock.now()) < self._told.permit_until and visit.may_send(now):
+        if not self._slots.connected(site, now := clock.now()):
+            visit.cancel()
+        if may_send := now < self._told.permit_until and visit.may_send(now):
             self._leaving.append((visit, request))
             self._request_logger.sending(request, address)
             self._stats.requests += 1
@@ -189,7 +196,7 @@ class Worker:
                 case Conditions(is_contended):
                     if is_contended and not self._told.is_contended:
                         self._to_advance |= dict.fromkeys(self._turns)
-                    self._told = message
+                    self._told, self._slots.count = message, message.slots
                     self._fetcher.follow(message.max_bandwidth, message.proxy_addresses)
                 case BytesGranted(count):
                     self._fetcher.allowance.grant(count)
@@ -207,6 +214,7 @@ class Worker:
     def _change_settings(self, settings: Settings) -> None:
         self._settings = self._context.settings = settings
         self._committer.limits = self._disk_limits()
+        self._slots.most_turns = open_files.most_turns(settings.highest("connections"))
         for site in self._turns:
             self._visit_of(site).settings_changed(settings)
 
@@ -218,6 +226,8 @@ class Worker:
         session = SiteSession(self._pages.shard(shard_of(site)), site, assignment.site.visit)
         self._turns[site] = _Turn(assignment.site, Visit(assignment, session, self._context, clock.now()))
         self._to_advance[site] = None
+        if not self._slots.begin(site, assignment.site.history):
+            self._visit_of(site).cancel()
         if self._plugin:
             self._plugin.start(clock.now())
 
@@ -260,6 +270,7 @@ class Worker:
             case Fetch(request):
                 if not turn.connections:
                     turn.connections = Connections(site, partial(self._may_send, site), self._settings.for_site(site))
+                    turn.connections.began = lambda: self._slots.request_began(site, clock.now())
                 self._fetcher.start(turn.connections, request)
             case CallPlugin() if self._plugin:
                 self._plugin.add(site, event)
@@ -280,6 +291,7 @@ class Worker:
                 self._channel.send(event)
             case Done(report):
                 del self._turns[site]
+                report.late_seconds = self._slots.end(site)
                 if turn.connections:
                     turn.connections.close()
                 self._channel.send(report)

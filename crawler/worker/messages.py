@@ -35,6 +35,7 @@ class Conditions(Struct):
     permit_until: float = 0  # no request may leave later, since the sites may soon be another machine's
     max_bandwidth: int | None = None
     proxy_addresses: list[str] = []
+    slots: int = 0  # of this worker
 
 
 class BytesGranted(Struct):
@@ -104,6 +105,13 @@ class TunnelOpened(Struct):
     at: float
 
 
+class SlotChange(Struct):
+    """A turn has given its slot up, since its site is silent, or has taken one again."""
+
+    site: str
+    is_held: bool
+
+
 class BytesWanted(Struct):
     """The worker has spent its part of --max-bandwidth."""
 
@@ -115,6 +123,7 @@ ToSupervisor = (
     | WorkerStats
     | PendingFailure
     | TunnelOpened
+    | SlotChange
     | BytesWanted
     | TurnReport
     | PutAside

@@ -144,6 +144,10 @@ class Transfer:
         for option, value in options.items():
             self.curl.setopt(option, value)
 
+    @property
+    def is_receiving(self) -> bool:
+        return self._received > 0
+
     def pay_from_here(self) -> None:
         self._paid = self._received
 

@@ -125,6 +125,7 @@ class History(Struct):
     checks_from: float = 0  # no check begins earlier
     check_failures: int = 0  # in a row
     check_error: str | None = None
+    late_seconds: float = 0  # that it took to show life, if its last turn had lost its slot by then
 
     def shifted(self, seconds: int) -> "History":
         """By a clock that is so far ahead. Zero, which stands for at once or never, stays."""

@@ -13,6 +13,7 @@ from bench.web.hosting import Web, nth_address
 from bench.web.http import Reply
 from crawler.version import VERSION
 from tests.answers import gaps, html, most_at_once, page, redirect, routes, tree
+from tests.running import until
 
 
 def has_ipv6():
@@ -95,6 +96,25 @@ def test_a_crowd_is_capped_and_crawled_whole_and_hides_nobody(web, sitewalk, sha
     hits = [hit for hit in web.hits if hit.host != other.host]
     assert most_at_once(hits) == 2 and all(site.page_targets == ["/"] for site in crowd)
     assert other.hits[0].at < hits[len(hits) // 2].at
+
+
+def test_a_site_that_takes_no_connection_holds_no_worker_and_goes_on_if_it_does(web, sitewalk):
+    """A listener whose backlog is full swallows each SYN, until it accepts."""
+    busy, hits = web.add("busy.example", tree(1000), latency=0.1), []
+    with socket.create_server((nth_address(9), 0), backlog=0) as late, socket.create_connection(late.getsockname()):
+        late.settimeout(30)
+        run = sitewalk.start("http://{}:{}/".format(*late.getsockname()), busy, workers=1)
+        until(lambda: busy.hits)
+        late.accept()[0].close()
+        with late.accept()[0] as connection:
+            assert connection.recv(1) == b""  # the worker has no slot for it
+        sitewalk.ask("block", busy.name)
+        while len(hits) < 2:
+            with late.accept()[0] as connection:
+                hits.append(connection.recv(4096).split()[1])
+                connection.sendall(b"HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\nlate")
+        run.wait()
+    assert hits == [b"/robots.txt", b"/"] and not sitewalk.status()["errors"]
 
 
 def test_a_slow_lookup_holds_no_worker(web, sitewalk):
