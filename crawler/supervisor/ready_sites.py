@@ -1,13 +1,15 @@
 """The sites that the supervisor holds between the site queue and a worker, and which of them goes next.
 
 Only a few sites may wait here under any one cap. The rest are parked in the site queue, so that 100,000 sites on
-one address neither fill the memory nor hide the site behind them.
+one address neither fill the memory nor hide the site behind them. A site of a higher priority takes the place of
+one that waits.
 """
 
 import heapq
 from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import islice
+from math import inf
 from typing import Literal
 
 from msgspec import Struct
@@ -15,7 +17,7 @@ from msgspec import Struct
 from crawler.rules.address_guard import Pin
 from crawler.settings.model import Settings
 from crawler.supervisor.caps import Caps, domain_cap, site_cap
-from storage.sites.records import KINDS, Kind, RoundRobin, Site
+from storage.sites.records import KINDS, SEED_PRIORITY, Kind, RoundRobin, Site
 
 WAITING_PER_VISIT = 8  # sites that may wait, for each that a cap admits
 MIN_READY = 16
@@ -50,9 +52,10 @@ class ReadySites:
         self._ready: dict[Kind, list[tuple[tuple[int, int], str]]] = {kind: [] for kind in KINDS}
         self._round_robin = RoundRobin()
         self._capped: dict[str, list[ReadySite]] = {}
-        self._waiting: Counter[str] = Counter()  # sites, by the caps that they need
-        self._parked_caps: dict[str, None] = {}  # the one refilled longest ago stands first
-        self._to_park: list[tuple[str, str]] = []
+        self._waiting: dict[str, dict[str, ReadySite]] = {}  # by the caps that they need, and by name
+        # Each with the highest priority that was parked there. The one refilled longest ago stands first.
+        self._parked_caps: dict[str, int] = {}
+        self._to_park: list[tuple[Site, str]] = []
 
     @property
     def is_empty(self) -> bool:
@@ -143,7 +146,7 @@ class ReadySites:
         self.caps.give_back_unused(ready.caps)
         self.caps.full_elsewhere.add(cap)
         self._sites[ready.site.name] = ready
-        self._waiting.update(ready.caps)
+        self._start_waiting(ready)
         self._count(ready, 1)
         self._make_ready(ready)
 
@@ -159,13 +162,16 @@ class ReadySites:
         self._release_capped(list(self._capped))
 
     def parked(self, caps: Iterable[str]) -> None:
-        self._parked_caps |= dict.fromkeys(caps)
+        """By an earlier run or another machine, so their priority is a guess."""
+        for cap in caps:
+            self._parked_caps.setdefault(cap, SEED_PRIORITY)
 
     def take_overflow(self) -> list[tuple[str, str]]:
         """The sites to park, each with the cap under which too many wait."""
         overflow, self._to_park = self._to_park, []
-        self.parked(cap for _, cap in overflow)
-        return overflow
+        for site, cap in overflow:
+            self._parked_caps[cap] = max(site.priority, self._parked_caps.get(cap, site.priority))
+        return [(site.name, cap) for site, cap in overflow]
 
     def caps_to_refill(self, most_sites: int) -> dict[str, int]:
         """Caps with parked sites and few waiting ones, and how many sites each wants back."""
@@ -174,8 +180,8 @@ class ReadySites:
             if most_sites <= 0 or self._lines[None, 0] >= self._enough:
                 break
             self._parked_caps[cap] = self._parked_caps.pop(cap)
-            if self._waiting[cap] <= self._waiting_limit(cap) // 2:
-                wanted[cap] = min(most_sites, self._waiting_limit(cap) - self._waiting[cap])
+            if (waiting := len(self._waiting.get(cap, ()))) <= self._waiting_limit(cap) // 2:
+                wanted[cap] = min(most_sites, self._waiting_limit(cap) - waiting)
                 most_sites -= wanted[cap]
         return wanted
 
@@ -193,16 +199,34 @@ class ReadySites:
     def _wait_for_caps(self, ready: ReadySite, caps: list[str]) -> bool:
         self._stop_waiting(ready)
         ready.caps = list(dict.fromkeys(caps))
-        self._waiting.update(ready.caps)
-        crowded = next((cap for cap in ready.caps if self._has_too_many(cap, ready)), None)
-        if crowded:
-            self.remove(ready.site.name)
-            self._to_park.append((ready.site.name, crowded))
-        return not crowded
+        self._start_waiting(ready)
+        for cap in ready.caps:
+            if self._has_too_many(cap, ready) and (loser := self._one_to_park(cap, ready)):
+                self._park(loser, cap)
+                if loser is ready:
+                    return False
+        return True
+
+    def _park(self, ready: ReadySite, cap: str) -> None:
+        self._to_park.append((self.remove(ready.site.name).site, cap))
+        for full in self._capped.keys() & ready.caps if ready.stage == "capped" else ():
+            self._capped[full] = [it for it in self._capped[full] if it is not ready]
 
     def _has_too_many(self, cap: str, ready: ReadySite) -> bool:
-        """A newcomer may not pass the parked sites, or a steady stream of them would keep those out for good."""
-        return self._waiting[cap] > self._waiting_limit(cap) or (cap in self._parked_caps and not ready.was_parked)
+        """A newcomer may not pass its parked equals, or a steady stream of them would keep those out for good."""
+        would_pass = not ready.was_parked and ready.site.priority <= self._parked_caps.get(cap, -inf)
+        return would_pass or len(self._waiting[cap]) > self._waiting_limit(cap)
+
+    def _one_to_park(self, cap: str, newcomer: ReadySite) -> ReadySite | None:
+        """The last of those that it outranks, or else itself. None if they must stay, and there is still some room."""
+        waiting = self._waiting[cap].values()
+        if not (lower := [it for it in waiting if _outranks(newcomer.site, it.site)]):
+            return newcomer
+        # The resolver still needs a site that it has, and the last of a kind of visit must get its turn.
+        kinds = Counter(it.site.kind for it in waiting)
+        if movable := [it for it in lower if it.stage != "resolving" and kinds[it.site.kind] > 1]:
+            return max(movable, key=lambda it: (-it.site.priority, it.site.rank))
+        return newcomer if len(waiting) > 2 * self._waiting_limit(cap) else None
 
     def _count(self, ready: ReadySite, step: int) -> None:
         self.stages[ready.stage] += step
@@ -212,9 +236,13 @@ class ReadySites:
             if not self._lines[ready.line]:
                 del self._lines[ready.line]
 
+    def _start_waiting(self, ready: ReadySite) -> None:
+        for cap in ready.caps:
+            self._waiting.setdefault(cap, {})[ready.site.name] = ready
+
     def _stop_waiting(self, ready: ReadySite) -> None:
         for cap in ready.caps:
-            self._waiting[cap] -= 1
+            del self._waiting[cap][ready.site.name]
             if not self._waiting[cap]:
                 del self._waiting[cap]
 
@@ -239,3 +267,7 @@ class ReadySites:
     def _is_current(self, kind: Kind, rank: tuple[int, int], name: str) -> bool:
         ready = self._sites.get(name)
         return ready is not None and (ready.stage, ready.site.kind, ready.site.rank) == ("ready", kind, rank)
+
+
+def _outranks(site: Site, other: Site) -> bool:
+    return site.priority > other.priority and (site.kind != other.kind or site.rank < other.rank)

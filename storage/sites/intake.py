@@ -10,7 +10,7 @@ from storage.frontier.records import FoundLinks
 from storage.frontier.scores import is_higher
 from storage.sites import own_settings, watches
 from storage.sites.records import LINKER_BYTES, MAX_ENTRY_URLS, SEED_PRIORITY, NewSeed, Seed, Site
-from storage.sites.tables import HELD, OUT_OF_SCOPE, Tables, seed_key
+from storage.sites.tables import HELD, OUT_OF_SCOPE, PARKED, Tables, seed_key
 
 MAX_LINKERS = 256
 SUBDOMAINS_PER_LINKER = 10  # that each other domain may still bring, once a domain has its fill
@@ -43,7 +43,10 @@ def add_seed(tables: Tables, new: NewSeed, seeding: Seeding, order: int | None =
         return None
     if site.schedule_key.startswith(HELD) and site.priority != before[0]:
         tables.meta.reranked.append(site.name)
-    tables.update(site)
+    if site.schedule_key.startswith(PARKED) and site.priority > before[0]:
+        tables.schedule(site)  # parked, it would come back only once few others wait under its cap
+    else:
+        tables.update(site)
     tables.open_domain(site.name, site.domain)
     return site
 

@@ -125,6 +125,15 @@ def test_parked_sites_come_back_only_for_their_cap(queue):
     assert queue.parked_caps() == ["192.0.2.10"]
 
 
+def test_a_parked_site_whose_priority_is_raised_is_claimed_again(queue):
+    queue.add_seeds([seed(f"s{number}.org") for number in range(3)], Seeding())
+    queue.park([(name, "192.0.2.1") for name in claim(queue)])
+    queue.add_seeds([seed("s1.org")], Seeding(priority=99))
+    queue.add_seeds([seed("s2.org")], Seeding(priority=101))
+    assert claim(queue) == ["s2.org"]
+    assert [site.name for site in queue.unpark({"192.0.2.1": 5})["192.0.2.1"]] == ["s0.org", "s1.org"]
+
+
 def test_recovery_frees_held_sites(queue):
     queue.add_seeds([seed("a.org")], Seeding())
     queue.begin(claim(queue), 1)

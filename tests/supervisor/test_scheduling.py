@@ -20,8 +20,8 @@ from storage.frontier.site_state import VisitStats
 from storage.sites.records import ExtraHosts, History, RoundRobin, Site
 
 
-def enter(ready_sites, number, addresses, domain=None):
-    site = Site(f"s{number}", domain or f"d{number}", number)
+def enter(ready_sites, number, addresses, domain=None, **traits):
+    site = Site(f"s{number}", domain or f"d{number}", number, **traits)
     if ready_sites.arrive(site):
         ready_sites.resolved(site.name, [Pin(site.name, list(addresses), 0)], 0)
 
@@ -29,8 +29,8 @@ def enter(ready_sites, number, addresses, domain=None):
 @given(st.lists(st.tuples(st.sets(st.sampled_from("123"), min_size=1), st.sampled_from("abc"), st.integers(0, 3))))
 def test_no_cap_is_overfull_and_every_site_gets_its_turn(sites):
     ready_sites = ReadySites(Settings(delay=2))
-    for number, (addresses, domain, _) in enumerate(sites):
-        enter(ready_sites, number, [f"192.0.2.{last}" for last in addresses], domain)
+    for number, (addresses, domain, length) in enumerate(sites):
+        enter(ready_sites, number, [f"192.0.2.{last}" for last in addresses], domain, priority=length)
     parked, stays = ready_sites.take_overflow(), []
     for now in range(6 * len(sites)):
         for ready in ready_sites.admit(3, now):
@@ -53,6 +53,42 @@ def test_a_crowded_address_is_parked_and_hides_no_other_site():
     assert ready_sites.caps_to_refill(100) == {}
     ready_sites.remove_all()
     assert ready_sites.caps_to_refill(100) == {"2001:db8::/64": 16}
+
+
+@pytest.mark.parametrize("shared", ["address", "domain"])
+@pytest.mark.parametrize("urgent", [1, 40])
+def test_a_higher_priority_takes_the_place_of_a_crowd(shared, urgent):
+    ready_sites, parked, order = ReadySites(Settings(delay=0)), [], []
+    for number in range(100 + urgent):
+        address, domain = ("192.0.2.1", None) if shared == "address" else (f"192.0.2.{number}", "farm")
+        enter(ready_sites, number, [address], domain, priority=int(number >= 100))
+        parked += ready_sites.take_overflow()
+        if number == 99:
+            visiting = ready_sites.admit(16, 0)  # which finds the others capped
+    while visiting:
+        ready_sites.caps.give_back(visiting.pop().caps, 0)
+        visiting += (admitted := ready_sites.admit(16, 0))
+        order += [ready.site.order for ready in admitted]
+    assert order[:urgent] == [*range(100, 100 + urgent)][: len(order)] and 14 <= len(order) <= 16
+    assert len({*order, *(int(name[1:]) for name, _ in parked)}) == len(order + parked) == 98 + urgent
+
+
+def test_only_a_higher_priority_passes_the_parked_sites():
+    ready_sites = ReadySites(Settings())
+    ready_sites.parked(["192.0.2.1"])
+    for number, priority in enumerate([100, 101]):
+        enter(ready_sites, number, ["192.0.2.1"], priority=priority)
+    assert ready_sites.take_overflow() == [("s0", "192.0.2.1")] and len(ready_sites.admit(2, 0)) == 1
+
+
+def test_a_higher_priority_leaves_each_kind_of_visit_a_place_and_the_resolver_its_sites():
+    ready_sites = ReadySites(Settings(sites_per_domain=1))
+    for number in range(7):
+        assert ready_sites.arrive(Site(f"s{number}", "farm", number))
+    enter(ready_sites, 7, ["192.0.2.7"], "farm", history=History(last_visit=1))
+    for number in range(8, 20):
+        enter(ready_sites, number, [f"192.0.2.{number}"], "farm", priority=1)
+    assert [name for name, _ in ready_sites.take_overflow()] == ["s16", "s17", "s18", "s19"]
 
 
 def test_a_cap_that_empties_and_overflows_in_one_step_is_not_forgotten():
