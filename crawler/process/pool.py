@@ -5,9 +5,10 @@ import socket
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from functools import partial
+from math import ceil
 from typing import TypeVar
 
-from crawler.process import child
+from crawler.process import cgroup, child
 from crawler.process.channel import Channel
 
 Job = TypeVar("Job")
@@ -18,7 +19,8 @@ _AHEAD_BYTES = 2**20  # of results, so that a child can work on while the others
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0))
+    """Those that this process may use, by its affinity and its quota."""
+    return ceil(min(len(os.sched_getaffinity(0)), cgroup.cpu_quota()))
 
 
 def run_in_pool(
