@@ -1,5 +1,7 @@
 """What a running crawl says about itself, for `status`. It stays behind as the last word of the last run."""
 
+from typing import Literal
+
 from msgspec import Struct, json
 
 from storage.directory import CrawlDirectory
@@ -7,6 +9,7 @@ from storage.files import replace_file
 from storage.sites.postgres.records import Overview
 
 HISTORY_STEP_SECONDS, HISTORY_STEPS = 2, 90
+SlotsBound = Literal["setting", "files", "memory", "cpu", "answers", "limit"]
 
 
 class Process(Struct):
@@ -41,6 +44,8 @@ class Live(Struct):
     blocks_obeyed: int | None = None  # their version; None while there are no workers
     processes: list[Process] = []
     overview: Overview | None = None  # of a shared crawl, for when its coordinator is away
+    rate: float | None = None
+    slots_bound: SlotsBound | None = None  # what keeps --rate from visiting more sites at once
 
 
 def write_live(directory: CrawlDirectory, live: Live) -> None:

@@ -76,7 +76,7 @@ def _setting_options(function: Callable[..., int]) -> Callable[..., int]:
 @command(
     "crawl example.org example.net --scope site --contact you@example.org",
     "crawl https://example.org/docs/ --scope prefix --dir docs-mirror",
-    "crawl --seeds top-1m.csv --pages-per-visit 100 --sites-per-worker 50",
+    "crawl --seeds top-1m.csv --pages-per-visit 100 --rate 500",
     "crawl --forever",
     "crawl --coordinator postgresql://sitewalk@db.example.org/crawl",
 )

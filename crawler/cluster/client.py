@@ -79,7 +79,7 @@ class SharedClient:
             heartbeat.blocks_version,
             self._trouble(now),
             is_shared=True,
-            is_backlogged=len(self._unreleased) > self._settings.slots,
+            is_backlogged=len(self._unreleased) > max(self._settings.slots, self._visits),
             others_are_idle=others_are_idle,
         )
 
@@ -124,6 +124,10 @@ class SharedClient:
         self.call("leave", partial(self._leave, self._report(is_idle=False)), ignore, clock.now())
         self.wait_for("leave", deadline)
 
+    @property
+    def _visits(self) -> int:
+        return sum(len(process.sites) for process in self._live.processes)
+
     def _leave(self, report: Report) -> None:
         self.queue.leave(report, clock.now())
         self._member.overview = self.queue.overview()
@@ -148,7 +152,7 @@ class SharedClient:
             pages_per_second=live.pages_per_second,
             requests_per_second=live.requests_per_second,
             bytes_per_second=live.bytes_per_second,
-            visits=sum(len(process.sites) for process in live.processes),
+            visits=self._visits,
             errors=counters.errors,
             skipped=counters.skipped,
             limited_by=live.limited_by,

@@ -13,6 +13,7 @@ OBEYED_AT_ONCE = {
     *SITE_SETTINGS,
     *("contact", "sitemaps", "guess_sitemaps", "feeds", "tdmrep", "trap_rules", "max_subdomains", "pages_per_link"),
     *("blocklist", "sites_per_address", "sites_per_domain", "timeout", "max_bandwidth", "min_free_disk", "max_disk"),
+    "rate",
 }
 
 

@@ -93,6 +93,9 @@ class Settings:
     max_pages: int | None = _setting(values.count(10**15), "N", "End this run after so many pages.", remembered=False)
     forever: bool = _switch("Do not end; wait for sites to come due.")
 
+    rate: float | None = _setting(
+        values.per_second(0.01, 10**6), "N", "Requests a second to aim for and not to pass; it picks the next two."
+    )
     workers: int = _setting(values.count(MAX_WORKERS), "N", "Worker processes.", "16")
     sites_per_worker: int = _setting(values.count(MAX_SITES_AT_ONCE), "K", "Sites that a worker visits at once.", "1")
 
@@ -156,6 +159,7 @@ class Settings:
     # These have no flag. Two settings are equal if a visit to one site would see no difference.
     header: list[str] = field(default_factory=list, repr=False)  # which only a site has
     sites: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False, compare=False)  # each one's own values
+    given: frozenset[str] = field(default=frozenset(), repr=False, compare=False)  # by the user, at the start
     of_crawl: "Settings | None" = field(default=None, repr=False, compare=False)  # if these are a site's
 
     def for_site(self, site: str) -> "Settings":
@@ -190,7 +194,7 @@ GROUPS = {  # The headings of --help, each by the first setting under it
     "scope": "What is fetched",
     "pages_per_visit": "How much is fetched",
     "duration": "When this run ends",
-    "workers": "Speed",
+    "rate": "Speed",
     "delay": "Politeness",
     "revisit": "Revisits",
     "sitemaps": "Reading a site",

@@ -90,7 +90,7 @@ def variable_of(name: str) -> str:
 def _settings_of(winners: _Winners, remembered: Remembered, file: Path, *, opens_files: bool) -> Settings:
     _refuse_if_too_long({name: texts for name, (texts, _) in winners.items()}, "The settings together")
     values = {name: value_of(name, *winners[name], opens_files=opens_files) for name in winners}
-    settings = Settings(**values, sites=site_values(remembered, file))
+    settings = Settings(**values, sites=site_values(remembered, file), given=frozenset(winners))
     if settings.slots > MAX_SITES_AT_ONCE:
         raise BadUsage(
             f"--workers times --sites-per-worker is {settings.slots:,}, above the limit of {MAX_SITES_AT_ONCE:,}; "

@@ -43,6 +43,16 @@ def count(most: int, least: int = 1) -> Callable[[str], int]:
     return read
 
 
+def per_second(least: float, most: int) -> Callable[[str], float]:
+    def read(text: str) -> float:
+        digits = text.replace(",", "").replace("_", "") if _WHOLE.fullmatch(text) and text[0] != "0" else text
+        if least <= (value := _quantity(digits.removesuffix("/s"), {"": 1})) <= most:
+            return value
+        raise ValueError(f"a number for each second from {least} to {most:,}, such as 200 or 0.5")
+
+    return read
+
+
 def duration(least: str, most: str) -> Callable[[str], float]:
     def read(text: str) -> float:
         if _quantity(least, _SECONDS) <= (value := _quantity(text, _SECONDS)) <= _quantity(most, _SECONDS):

@@ -12,12 +12,23 @@ WAITS = {
     "resume": "The crawl is paused; `sitewalk resume` lets it go on.",
 }
 _ADVICE = {
+    "workers": "Sites are waiting for a worker; give --rate, or `sitewalk set rate=N`, for N requests a second.",
     "dns": "Sites are waiting for their addresses; name a faster resolver with --dns-upstream.",
     "network": "Servers take longer to answer than --delay; more sites are the cure, or else raise --connections.",
     "bandwidth": "The crawl takes all of --max-bandwidth; raise it, or fetch less with --exclude or --max-page-size.",
+    "rate": "The crawl makes as many requests as --rate allows; raise it to go faster.",
     "plugin": "Sites are waiting for the plug-in; make it faster, or raise --workers if cores are idle.",
     "disk": "The workers are waiting for the disk; keep --dir on a faster one.",
     "sites": "No site is due; give more with `sitewalk add`, widen --scope or lower --revisit.",
+}
+_BELOW_RATE = {
+    None: "The crawl is taking on more sites, to reach --rate.",
+    "setting": "--sites-per-worker keeps the crawl below --rate; `sitewalk set sites_per_worker=none`, and restart.",
+    "files": "The limit on open files keeps the crawl below --rate; raise `ulimit -Hn`, and restart.",
+    "memory": "Memory is too short for the sites that --rate would take; free some, or add more.",
+    "cpu": "The workers are too busy to reach --rate; use more cores or a faster disk, with --workers to match.",
+    "answers": "Answers are too slow for more sites at once to reach --rate; see whether the network is full.",
+    "limit": "The crawl visits the most sites at once that it can, and stays below --rate; add a machine.",
 }
 
 
@@ -36,11 +47,8 @@ def advice(live: Live) -> str:
     if not workers:
         return "The crawl is starting; it adds its seeds first."
     match live.limited_by:
-        case "workers":
-            return (
-                "Sites are waiting for a worker; raise --sites-per-worker "
-                f"(now {max(1, visits // len(workers)):,}) or --workers (now {len(workers)})."
-            )
+        case "workers" if live.rate:
+            return _BELOW_RATE[live.slots_bound]
         case "politeness" if live.is_crowded:
             return (
                 "Politeness is the limit: the waiting sites share an address or a domain with those being visited. "

@@ -10,7 +10,7 @@ from crawler.status.snapshot import Status
 from crawler.version import VERSION
 from storage.live import Live
 
-LIMITS = ("workers", "politeness", "cpu", "dns", "network", "bandwidth", "plugin", "disk", "sites")
+LIMITS = ("workers", "politeness", "cpu", "dns", "network", "bandwidth", "rate", "plugin", "disk", "sites")
 
 
 def metrics_of(status: Status, live: Live) -> Iterator[Metric]:

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 BUSY_CPU_SHARE = 0.85
 BUSY_DISK_SHARE = 0.5
+NEAR_RATE_SHARE = 0.9
 
 
 class Load(Struct, frozen=True):
@@ -19,6 +20,10 @@ class Load(Struct, frozen=True):
     is_offline: bool
     lacks_bandwidth: bool = False  # under --max-bandwidth
     at_plugin: int = 0  # visits that wait for it
+    is_at_rate: bool = False  # --rate has held a request back of late, if only in a burst
+    at_rate: int = 0  # visits that wait for it
+    rate_share: float = 0  # of --rate, that the requests have reached
+    busy_share: float = 0  # of the workers' time in the last second
 
 
 def limited_by(load: Load) -> str:
@@ -26,6 +31,8 @@ def limited_by(load: Load) -> str:
         return "network"
     if load.lacks_bandwidth:
         return "bandwidth"
+    if load.is_at_rate and (load.rate_share > NEAR_RATE_SHARE or load.at_rate > load.pacing + load.fetching):
+        return "rate"
     if load.at_plugin > load.pacing + load.fetching:
         return "plugin"
     if load.cpu_share > BUSY_CPU_SHARE:

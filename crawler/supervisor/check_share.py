@@ -29,6 +29,11 @@ class CheckShare:
         """To checks, beyond those that they hold."""
         return max(0, ceil(self._slots / 2) - len(self._checks)) if self._credit > 0 else 0
 
+    def change_slots(self, slots: int, now: float) -> None:
+        self._count(now)
+        self._credit *= slots / self._slots
+        self._slots, self._most_credit = slots, slots * MIN_TURN_SECONDS
+
     def began(self, ready: ReadySite, now: float) -> None:
         self._count(now)
         if ready.site.is_check_due:

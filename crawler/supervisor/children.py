@@ -50,7 +50,7 @@ class Children:
         self.forkserver: Forkserver | None = None
         self._boot, self._lock, self._dns_socket = boot, lock, dns_socket
         self._poller = select.epoll()
-        self._failed_boots = self._early_deaths = 0
+        self._wanted_workers = self._failed_boots = self._early_deaths = 0
         self._checked_at = 0.0
         self._stderr, self._their_stderr = socket.socketpair()
         self._stderr.setblocking(False)
@@ -61,9 +61,10 @@ class Children:
         """Those that can take a site."""
         return [child for child in self.living if child.role == "worker" and child.pid]
 
-    def start_missing(self, now: float) -> None:
+    def start_missing(self, workers: int, now: float) -> None:
+        self._wanted_workers = workers
         forkserver = self._running_forkserver()
-        for role, wanted, sockets in ("dns", 1, [self._dns_socket]), ("worker", self._boot.settings.workers, []):
+        for role, wanted, sockets in ("dns", 1, [self._dns_socket]), ("worker", workers, []):
             for _ in range(wanted - sum(child.role == role for child in self.living)):
                 if not (channel := forkserver.fork(_MAINS[role], *sockets)):
                     return
@@ -140,7 +141,7 @@ class Children:
         child.channel.close()
         self._failed_boots += not child.pid
         self._early_deaths += bool(child.sites)
-        wanted = self._boot.settings.workers + 1
+        wanted = self._wanted_workers + 1
         if self._failed_boots > MAX_FAILED_BOOTS * wanted or self._early_deaths > MAX_EARLY_DEATHS * wanted:
             return [(child, None), (child, _cannot_start(self._last_line))]
         return [(child, None)]

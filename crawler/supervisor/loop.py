@@ -4,21 +4,26 @@ import logging
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, closing, suppress
+from math import inf
+
+import psutil
 
 from crawler import disk_space
-from crawler.process import clock
+from crawler.process import cgroup, clock, open_files
 from crawler.process.pool import cores
 from crawler.supervisor import local_network
-from crawler.supervisor.bandwidth import Bandwidth
 from crawler.supervisor.bottleneck import Load, limited_by
+from crawler.supervisor.capacity import Capacity
 from crawler.supervisor.children import Children, CrawlChild, Heard
 from crawler.supervisor.connectivity import Connectivity
 from crawler.supervisor.egress import Egress
+from crawler.supervisor.meter import Totals
 from crawler.supervisor.queue_client import QueueClient
 from crawler.supervisor.resolver import Resolver, lookups_at_once
 from crawler.supervisor.run import Run
 from crawler.supervisor.scheduler import Scheduler
 from crawler.supervisor.summary import NAMED_IN_SUMMARY
+from crawler.supervisor.token_bucket import RequestBucket, TokenBucket
 from crawler.visit.events import Log, PutAside, Tell
 from crawler.visit.turn import TurnReport
 from crawler.worker.messages import (
@@ -31,6 +36,8 @@ from crawler.worker.messages import (
     Conditions,
     Hello,
     PendingFailure,
+    RequestsGranted,
+    RequestsWanted,
     SlotChange,
     Stop,
     TunnelOpened,
@@ -88,13 +95,15 @@ class Supervisor:
         self._resolver = Resolver(client, guard, lookups_at_once(run.settings.dns_upstream))
         self._connectivity = Connectivity(self._resolver.outage, routes_to_sites(run.settings))
         self._egress = cleanup.enter_context(closing(Egress(run.settings, self._connectivity, ("127.0.0.1", port))))
-        self._bandwidth = Bandwidth[CrawlChild]()
+        self._bandwidth = TokenBucket[CrawlChild]()
+        self._rate = RequestBucket[CrawlChild]()
+        self._capacity = Capacity(run.settings, cores(), self._turns_per_worker())
         self._scheduler = Scheduler(run.settings, queue, opened.pages, self._resolver, run.summary, clock.now())
         self._children = cleanup.enter_context(closing(Children(boot, opened.lock, dns_socket)))
         self._pending_failures: list[tuple[CrawlChild, PendingFailure]] = []
         self._is_stopping = self._is_paused = False
         self._live = Live()
-        self._live_at = self._intake_at = self._bytes_per_second = 0.0
+        self._live_at = self._intake_at = self._adjust_at = self._bytes_per_second = 0.0
 
     def work(self) -> None:
         try:
@@ -112,9 +121,11 @@ class Supervisor:
             if self._run.read_settings(now):
                 self._scheduler.change_settings(self._run.settings)
                 self._children.change_settings(self._run.settings)
+                self._capacity.change_settings(self._run.settings, self._turns_per_worker())
             if disk_space.is_running_out(self._bytes_per_second, self._run.disk.room(now)):
                 raise self._run.disk.reached(now)
-            self._children.start_missing(now)
+            self._children.start_missing(self._capacity.workers, now)
+            self._scheduler.change_slots(self._capacity.slots, now)
             self._renew_lease(now)
             self._obey_user(now)
             self._egress.poll(now)
@@ -164,6 +175,8 @@ class Supervisor:
                     self._egress.proxy_outage.opened(origin, at)
                 case BytesWanted(debt):
                     self._bandwidth.ask(child, debt)
+                case RequestsWanted():
+                    self._rate.ask(child)
                 case SlotChange(site, is_held):
                     (child.silent.remove if is_held else child.silent.add)(site)
                     self._scheduler.slot_changed(site, now, is_held=is_held)
@@ -186,6 +199,8 @@ class Supervisor:
                     self._child_lost(child, now)
         for child, count in self._bandwidth.grants(self._run.settings.max_bandwidth, now):
             child.channel.send(BytesGranted(count))
+        for child, count in self._rate.grants(self._run.settings.rate, now):
+            child.channel.send(RequestsGranted(count))
 
     def _child_lost(self, child: CrawlChild, now: float) -> None:
         self._live_at = now
@@ -229,15 +244,16 @@ class Supervisor:
                 child.channel.send(Blame(failure.case, is_our_fault))
 
     def _assign(self, free_slots: int, now: float) -> None:
-        workers, assignments = self._children.workers, self._scheduler.assign(free_slots, now)
+        workers, assignments = self._workers_in_use, self._scheduler.assign(free_slots, now)
         conditions = Conditions(
             self._scheduler.is_contended,
             self._scheduler.lease.until,
             self._run.settings.max_bandwidth,
             self._egress.proxy_addresses,
-            self._run.settings.sites_per_worker,
+            self._capacity.slots_per_worker,
+            self._run.settings.rate,
         )
-        for worker in workers:
+        for worker in self._children.workers:
             if worker.told != conditions:
                 worker.told = conditions
                 worker.channel.send(conditions)
@@ -247,15 +263,24 @@ class Supervisor:
             # The commit that began the turn has made these positions safe from a power cut.
             worker.channel.send(Assign(assignment, self._scheduler.drained))
 
-    def _free_slots(self) -> int:
-        return sum(max(0, self._run.settings.sites_per_worker - it.taken_slots) for it in self._children.workers)
+    @property
+    def _workers_in_use(self) -> list[CrawlChild]:
+        """After a change of --rate, more may be running. Those get no new site."""
+        return self._children.workers[: self._capacity.workers]
 
-    def _publish(self, now: float) -> None:
-        rates, stages = self._meter.rates(now), self._scheduler.ready_sites.stages
-        self._bytes_per_second = rates.commit_bytes
+    def _free_slots(self) -> int:
+        in_workers = sum(max(0, self._capacity.slots_per_worker - it.taken_slots) for it in self._workers_in_use)
+        return max(0, min(in_workers, self._capacity.slots - sum(it.taken_slots for it in self._children.workers)))
+
+    def _turns_per_worker(self) -> int:
+        return open_files.most_turns(self._run.settings.highest("connections"))
+
+    def _load(self, rates: Totals, now: float) -> Load:
+        stages = self._scheduler.ready_sites.stages
+        in_use = [stats for it in self._workers_in_use if (stats := self._meter.latest.get(it.pid))]
         busy = max(1, sum(bool(worker.taken_slots) for worker in self._children.workers))
         latest = self._meter.latest.values()
-        load = Load(
+        return Load(
             cpu_share=rates.cpu_seconds / min(busy, cores()),
             commit_share=rates.commit_seconds / busy,
             free_slots=self._free_slots(),
@@ -268,7 +293,18 @@ class Supervisor:
             is_offline=self._connectivity.is_offline or bool(self._egress.trouble),
             lacks_bandwidth=self._bandwidth.is_limiting(now),
             at_plugin=sum(stats.at_plugin for stats in latest),
+            is_at_rate=self._rate.is_limiting(now),
+            at_rate=sum(stats.at_rate for stats in latest),
+            rate_share=max(rates.requests, self._rate.in_last_second) / (self._run.settings.rate or inf),
+            busy_share=sum(stats.busy_share for stats in in_use) / max(1, len(in_use)),
         )
+
+    def _publish(self, now: float) -> None:
+        rates, latest = self._meter.rates(now), self._meter.latest.values()
+        load, self._bytes_per_second = self._load(rates, now), rates.commit_bytes
+        if self._run.settings.rate and now >= self._adjust_at:
+            self._adjust_at = now + LIVE_SECONDS
+            self._capacity.adjust(load, rates.requests, min(psutil.virtual_memory().available, cgroup.free_memory()))
         processes = [Process("supervisor", os.getpid())]
         processes += [Process("template", it.pid) for it in filter(None, [self._children.forkserver])]
         processes += [Process(it.role, it.pid, sorted(it.sites - it.silent)) for it in self._children.living if it.pid]
@@ -286,5 +322,7 @@ class Supervisor:
             cores=cores(),
             blocks_obeyed=self._scheduler.blocks_obeyed,
             processes=processes,
+            rate=self._run.settings.rate,
+            slots_bound=self._capacity.bound,
         )
         self._run.publish(self._live, rates)

@@ -45,7 +45,7 @@ class ReadySites:
     def __init__(self, settings: Settings) -> None:
         self.stages: Counter[str] = Counter()
         self.ready_checks = 0
-        self._slots, self._enough = settings.slots, max(MIN_READY, settings.slots)
+        self.slots = settings.slots
         self._lines: Counter[tuple[Kind | None, int]] = Counter()  # of the ready sites
         self.caps = Caps(settings)
         self._sites: dict[str, ReadySite] = {}
@@ -64,7 +64,7 @@ class ReadySites:
     @property
     def wanted(self) -> int:
         """How many more sites to take from the site queue now."""
-        return max(0, min(RESOLVED_AHEAD + self._slots, MAX_RESOLVING) - self.stages["resolving"])
+        return max(0, min(RESOLVED_AHEAD + self.slots, MAX_RESOLVING) - self.stages["resolving"])
 
     def floors(self) -> dict[Kind, int]:
         """For each kind of which enough are ready, the priority that another must exceed to be worth taking."""
@@ -187,6 +187,10 @@ class ReadySites:
 
     def emptied(self, cap: str) -> None:
         del self._parked_caps[cap]
+
+    @property
+    def _enough(self) -> int:
+        return max(MIN_READY, self.slots)
 
     def _release_capped(self, caps: list[str]) -> None:
         for cap in caps:

@@ -96,6 +96,10 @@ class Scheduler:
         self.ready_sites.change_settings(settings)
         self._client.change_settings(settings)
 
+    def change_slots(self, slots: int, now: float) -> None:
+        self.ready_sites.slots = slots
+        self.check_share.change_slots(slots, now)
+
     def take_in_found(self, now: float) -> bool:
         """False if every outbox was empty."""
         if self._client.is_pending("credit"):

@@ -1,4 +1,4 @@
-"""The bytes that a worker may still receive under --max-bandwidth. `supervisor/bandwidth.py` grants them."""
+"""What a worker may still spend of --rate or --max-bandwidth. `supervisor/token_bucket.py` grants it."""
 
 from collections.abc import Callable
 
@@ -7,19 +7,16 @@ _RESPONSES_IN_MEAN = 8
 
 
 class Allowance:
-    """A small body arrives whole however slowly it is read, so a request is paid for, by a guess, before it starts."""
-
     def __init__(self, ask: Callable[[int], None] = lambda _: None) -> None:
-        self.rate: int | None = None  # of the whole crawl
+        self.rate: float | None = None  # of the whole crawl
         self.left = 0  # below zero it is a debt
         self._ask, self._has_asked = ask, False
-        self._mean_bytes = FIRST_GUESS_BYTES
 
     @property
     def is_spent(self) -> bool:
         return self.left <= 0 and self.rate is not None
 
-    def follow(self, rate: int | None) -> None:
+    def follow(self, rate: float | None) -> None:
         """A new rate starts with neither credit nor debt."""
         self.rate, self.left = rate, 0
 
@@ -31,9 +28,15 @@ class Allowance:
             self._has_asked = True
             self._ask(-self.left)
 
+
+class ByteAllowance(Allowance):
+    """A small body arrives whole however slowly it is read, so a request is paid for, by a guess, before it starts."""
+
+    _mean_bytes = FIRST_GUESS_BYTES
+
     def pay_ahead(self) -> int:
         """For a request. No more than a second's worth, so that a wrong guess holds nothing up for long."""
-        self.left -= (guess := min(self._mean_bytes, self.rate or 0))
+        self.left -= (guess := min(self._mean_bytes, int(self.rate or 0)))
         return guess
 
     def settle(self, paid: int, received: int) -> None:

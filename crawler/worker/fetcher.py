@@ -12,7 +12,7 @@ from crawler.page.http import ErrorKind, Failure, Request, Response
 from crawler.process import clock
 from crawler.settings.model import Settings
 from crawler.settings.network_values import parse_proxy
-from crawler.worker.allowance import Allowance
+from crawler.worker.allowance import Allowance, ByteAllowance
 from crawler.worker.cookies import refuses_cookies_after
 from crawler.worker.pauses import Pauses
 from crawler.worker.signing import Signer
@@ -73,16 +73,24 @@ class Fetcher:
     """Call `watch_sockets`, then `act` for each that epoll reports, then `finished`, at the latest at `wake_at`."""
 
     def __init__(
-        self, settings: Settings, poller: select.epoll, ask_for_bytes: Callable[[int], None] = lambda _: None
+        self,
+        settings: Settings,
+        poller: select.epoll,
+        ask_for_bytes: Callable[[int], None] = lambda _: None,
+        ask_for_requests: Callable[[int], None] = lambda _: None,
     ) -> None:
         """The proxy, the source address and the signing key of these settings hold for the worker's life."""
         self.wake_at = float("inf")
         self._settings, self._poller = settings, poller
-        self.allowance, self._pauses = Allowance(ask_for_bytes), Pauses()
+        self.allowance, self.requests, self._pauses = (
+            ByteAllowance(ask_for_bytes),
+            Allowance(ask_for_requests),
+            Pauses(),
+        )
         proxy = parse_proxy(settings.proxy) if settings.proxy else None
         signer = Signer(settings.sign_key, settings.sign_agent) if settings.sign_key and settings.sign_agent else None
         self._common = Common(self.allowance, proxy, settings.source_address, signer, ABORT_AT_BYTES)
-        self._waiting: deque[_Attempt] = deque()  # for allowance
+        self._waiting: deque[_Attempt] = deque()  # for either allowance
         self._running: dict[pycurl.Curl, tuple[_Attempt, Transfer]] = {}
         self._ended: list[Finished] = []
         self._interests: dict[int, int] = {}  # by descriptor
@@ -99,9 +107,15 @@ class Fetcher:
         """The sites from which a body is arriving."""
         return {attempt.connections.site for attempt, transfer in self._running.values() if transfer.is_receiving}
 
-    def follow(self, max_bandwidth: int | None, proxy_addresses: list[str]) -> None:
+    @property
+    def waiting_for_rate(self) -> int:
+        return len(self._waiting) if self.requests.is_spent else 0
+
+    def follow(self, max_bandwidth: int | None, proxy_addresses: list[str], rate: float | None = None) -> None:
         """What the supervisor says before the first request, and whenever it changes."""
         self._common.proxy_addresses = proxy_addresses
+        if rate != self.requests.rate:
+            self.requests.follow(rate)
         if max_bandwidth == self.allowance.rate:
             return
         self.allowance.follow(max_bandwidth)
@@ -115,7 +129,7 @@ class Fetcher:
         if self._common.proxy:
             addresses = sorted(request.addresses, key=lambda address: connections.unreached.get(address, 0))
             attempt = attempt._replace(untried=tuple(addresses))
-        if self.allowance.rate:
+        if self.allowance.rate or self.requests.rate:
             self._waiting.append(attempt)
             self._spend_allowance()
         else:
@@ -192,9 +206,12 @@ class Fetcher:
                 self._resume(self._pauses.take_longest_paused(clock.now()))
             self.wake_at = 0  # the next one follows once this has taken its bytes
             return
-        while self._waiting and not self.allowance.is_spent:
+        while self._waiting and not (self.allowance.is_spent or self.requests.is_spent):
+            self.requests.left -= 1
             self._begin(self._waiting.popleft())
-        if self._waiting or self._pauses.paused:
+        if self.waiting_for_rate:
+            self.requests.ask_for_more()
+        if (self._waiting and self.allowance.is_spent) or self._pauses.paused:
             self.allowance.ask_for_more()
 
     def _note_pauses(self) -> None:

@@ -33,6 +33,8 @@ from crawler.worker.messages import (
     Cancel,
     Conditions,
     Hello,
+    RequestsGranted,
+    RequestsWanted,
     Stop,
     WorkerStats,
 )
@@ -82,7 +84,12 @@ class Worker:
         self._request_logger = RequestLogger(writer, lambda words: channel.send(Log(words)))
         self._dns = Client(("127.0.0.1", boot.dns_port))
         self._poller = select.epoll()
-        self._fetcher = Fetcher(boot.settings, self._poller, lambda debt: channel.send(BytesWanted(debt)))
+        self._fetcher = Fetcher(
+            boot.settings,
+            self._poller,
+            lambda debt: channel.send(BytesWanted(debt)),
+            lambda _: channel.send(RequestsWanted()),
+        )
         self._plugin = boot.plugin and PluginRunner(boot.plugin, self._poller, channel.send)
 
         self._turns: dict[str, _Turn] = {}
@@ -93,7 +100,8 @@ class Worker:
         self._to_withdraw: set[str] = set()  # sites whose answers are no longer wanted
         self._leaving: list[tuple[Visit, Request]] = []  # started within the present call to libcurl
         self._told, self._stop_by = Conditions(), inf
-        self._stats_at = self._cpu_seconds = 0.0
+        self._stats_at = self._cpu_seconds = self._idle_seconds = 0.0
+        self._stats_since = clock.now()
         self._stats = WorkerStats()
 
     def run(self) -> None:
@@ -141,6 +149,7 @@ class Worker:
         has_answers = now >= self._dns.wake_at
         ready = self._poller.poll(max(0, wake_at - now), _SOCKETS_AT_A_TIME)
         self._committer.busy_share.waited(clock.now() - now)
+        self._idle_seconds += clock.now() - now
         if not ready and now >= self._slots.due_at:  # while a socket is ready, the silence may be our own
             self._slots.release_silent(self._fetcher.receiving, now)
         for descriptor, events in ready:
@@ -197,9 +206,11 @@ class Worker:
                     if is_contended and not self._told.is_contended:
                         self._to_advance |= dict.fromkeys(self._turns)
                     self._told, self._slots.count = message, message.slots
-                    self._fetcher.follow(message.max_bandwidth, message.proxy_addresses)
+                    self._fetcher.follow(message.max_bandwidth, message.proxy_addresses, message.rate)
                 case BytesGranted(count):
                     self._fetcher.allowance.grant(count)
+                case RequestsGranted(count):
+                    self._fetcher.requests.grant(count)
                 case Blame():
                     self._pending_failures.judge(message)
                 case Cancel(sites, drops_answers):
@@ -207,6 +218,7 @@ class Worker:
                 case Settings():
                     self._change_settings(message)
                 case Stop():
+                    self._fetcher.withdraw_waiting(self._turns)
                     self._stop(STOP_GRACE_SECONDS)
         if not self._channel.is_open:
             self._stop(0)
@@ -306,6 +318,9 @@ class Worker:
         if self._plugin:
             stats.at_plugin = sum(not self._turns[site].is_waiting for site in self._plugin.sites)
             stats.plugin_pid = self._plugin.pid
-        stats.pacing, stats.fetching = pacing, len(self._turns) - pacing - stats.at_plugin
+        stats.at_rate = self._fetcher.waiting_for_rate
+        stats.pacing, stats.fetching = pacing, len(self._turns) - pacing - stats.at_plugin - stats.at_rate
+        stats.busy_share = 1 - self._idle_seconds / max(now - self._stats_since, QUICK_STATS_SECONDS)
+        self._idle_seconds, self._stats_since = 0, now
         self._channel.send(stats)
         self._stats_at = now + (QUICK_STATS_SECONDS if self._settings.max_pages else STATS_SECONDS)

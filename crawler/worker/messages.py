@@ -36,10 +36,17 @@ class Conditions(Struct):
     max_bandwidth: int | None = None
     proxy_addresses: list[str] = []
     slots: int = 0  # of this worker
+    rate: float | None = None
 
 
 class BytesGranted(Struct):
     """For a BytesWanted."""
+
+    count: int
+
+
+class RequestsGranted(Struct):
+    """For a RequestsWanted."""
 
     count: int
 
@@ -83,6 +90,8 @@ class WorkerStats(Struct):
     heard_at: float = 0
     at_plugin: int = 0  # visits that wait for it
     plugin_pid: int = 0
+    at_rate: int = 0  # visits that wait for --rate
+    busy_share: float = 0  # of its time, which counts the waits for a core and for the disk too
 
 
 class PendingFailure(Struct):
@@ -118,6 +127,10 @@ class BytesWanted(Struct):
     debt: int
 
 
+class RequestsWanted(Struct):
+    """The worker has spent its part of --rate."""
+
+
 ToSupervisor = (
     Hello
     | WorkerStats
@@ -125,6 +138,7 @@ ToSupervisor = (
     | TunnelOpened
     | SlotChange
     | BytesWanted
+    | RequestsWanted
     | TurnReport
     | PutAside
     | SitePace

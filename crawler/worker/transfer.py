@@ -14,7 +14,7 @@ from crawler.settings.model import Settings
 from crawler.settings.network_values import Proxy
 from crawler.web import headers, media, sniffing
 from crawler.worker import trust
-from crawler.worker.allowance import Allowance
+from crawler.worker.allowance import ByteAllowance
 from crawler.worker.cookies import Jar
 from crawler.worker.request_headers import cookies_to_send, header_lines
 from crawler.worker.signing import Signer
@@ -52,7 +52,7 @@ MaySend = Callable[[Request, str], Failure | None]  # is handed the peer's addre
 class Common(Struct):
     """What all transfers of a worker share."""
 
-    allowance: Allowance
+    allowance: ByteAllowance
     proxy: Proxy | None
     source_address: str | None
     signer: Signer | None

@@ -141,7 +141,7 @@ def test_the_dashboard_and_the_metrics_of_a_running_crawl(web, sitewalk):
         assert not (sitewalk.dir / "settings.toml").exists()
     sitewalk.start(*sites, delay=0.1, metrics=f"127.0.0.1:{port}")
     status = until(lambda: (now := sitewalk.status())["pages_per_second"] and now["limited_by"] == "workers" and now)
-    assert "--sites-per-worker" in status["advice"] and status["requests_per_second"] >= status["pages_per_second"]
+    assert "--rate" in status["advice"] and status["requests_per_second"] >= status["pages_per_second"]
 
     with socket.create_connection(("127.0.0.1", port)):  # a silent client holds nobody up
         exposed = build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}/metrics", timeout=30).read().decode()

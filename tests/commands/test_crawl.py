@@ -3,6 +3,7 @@
 import gzip
 import socket
 import ssl
+import time
 from collections import Counter
 
 import brotli
@@ -85,6 +86,22 @@ def test_sites_at_once(web, sitewalk, sites_per_worker, at_once):
     sites = [web.add(f"s{number}.example", tree(2), latency=0.4) for number in range(7)]
     sitewalk.crawl(*sites, sites_per_worker=sites_per_worker)
     assert most_at_once(web.hits, lambda hit: hit.host) == at_once
+
+
+def test_a_rate_is_reached_and_not_passed_and_can_be_changed(web, sitewalk):
+    """Sixteen of these sites at once would stay below it, and all of them would pass it."""
+    slow = [web.add(f"s{number}.example", tree(99), latency=0.7) for number in range(40)]
+    run = sitewalk.start(*slow, rate=40, connections=1, workers=None)
+    until(lambda: len(web.hits) > 60)
+    status = until(lambda: (now := sitewalk.status())["limited_by"] == "rate" and now)
+    assert [it["role"] for it in status["processes"]].count("worker") == 1
+    assert most_at_once(web.hits, lambda hit: hit.host) > 16 and web.hits[60].at - web.hits[0].at > 1
+    sitewalk.ask("set", "rate=0.1")
+    until(lambda: "in force now: rate" in run.output)
+    time.sleep(0.3)
+    sent = len(web.hits)
+    time.sleep(0.8)
+    assert len(web.hits) <= sent + 1
 
 
 @pytest.mark.parametrize("shared", ["address", "domain"])

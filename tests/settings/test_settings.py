@@ -46,6 +46,8 @@ def test_a_repeatable_flag_replaces_the_list_and_none_clears_it(file):
     ("name", "text", "value"),
     [
         ("delay", ".5", 0.5),
+        ("rate", "0.5/s", 0.5),
+        ("rate", "1,500", 1500),
         ("timeout", "90s", 90),
         ("revisit", "10 M", 600),
         ("revisit", "7d", 604_800),
@@ -65,6 +67,11 @@ def test_spellings(file, name, text, value):
     assert getattr(choose({name: [text]}, {}, file).settings, name) == value
 
 
+def test_a_value_counts_as_given_even_if_it_is_the_default(file):
+    file.write_text("workers = 16")
+    assert choose({"rate": ["5"]}, {}, file).settings.given == {"workers", "rate"}
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [
@@ -72,6 +79,9 @@ def test_spellings(file, name, text, value):
         ("delay", "nan"),
         ("delay", "0,5"),
         ("delay", ""),
+        ("rate", "0"),
+        ("rate", "0,500"),
+        ("rate", "5m"),
         ("workers", "0"),
         ("workers", "1.5"),
         ("timeout", "0"),

@@ -1,6 +1,9 @@
+from typing import get_args
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from crawler.status.advice import advice
 from crawler.status.dashboard import BARS, Dashboard
@@ -8,7 +11,7 @@ from crawler.status.metrics import LIMITS
 from crawler.status.snapshot import status_of
 from crawler.supervisor.meter import Meter
 from crawler.worker.messages import WorkerStats
-from storage.live import Live, Process
+from storage.live import Live, Process, SlotsBound
 from storage.sites.lmdb.queue import LocalSiteQueue
 
 
@@ -48,6 +51,12 @@ def test_128_workers_on_a_small_screen_and_in_a_pipe(status):
 def test_advice_names_a_flag_or_asks_for_more_sites(limit, count, sites, is_crowded):
     words = advice(Live(limited_by=limit, cores=4, is_crowded=is_crowded, processes=workers(count, sites)))
     assert ("More sites" in words and "--" not in words) if limit == "politeness" else "--" in words
+
+
+@pytest.mark.parametrize("bound", [None, *get_args(SlotsBound)])
+def test_a_crawl_below_its_rate_is_not_told_to_give_one(bound):
+    live = Live(limited_by="workers", processes=workers(1, 1), slots_bound=bound)
+    assert "give --rate" in advice(live) and "give --rate" not in advice(replace(live, rate=5))
 
 
 def test_a_crawl_whose_workers_have_left_is_not_said_to_be_starting():

@@ -175,6 +175,9 @@ def test_dns_is_down_only_if_it_cannot_deny_an_unknown_name(probe_fails):
         ({"free_slots": 0, "ready": 1, "lacks_bandwidth": True}, "bandwidth"),
         ({"free_slots": 0, "ready": 1, "at_plugin": 2, "fetching": 1}, "plugin"),
         ({"at_plugin": 1, "pacing": 2}, "politeness"),
+        ({"free_slots": 0, "ready": 1, "is_at_rate": True, "rate_share": 0.95, "pacing": 9}, "rate"),
+        ({"is_at_rate": True, "at_rate": 1}, "rate"),
+        ({"is_at_rate": True, "rate_share": 0.5, "at_rate": 1, "pacing": 9}, "politeness"),
     ],
 )
 def test_limited_by(changes, limit):

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from bench.web.http import Reply
 from crawler.page.http import ErrorKind
-from crawler.supervisor.bandwidth import BURST_SECONDS, GRANT_SECONDS, Bandwidth
-from crawler.worker.allowance import Allowance
+from crawler.supervisor.token_bucket import BURST_SECONDS, GRANT_SECONDS, TokenBucket
+from crawler.worker.allowance import ByteAllowance
 from tests.worker.servers import fetching, serving
 
 BODY = bytes(range(256)) * 1000
@@ -91,8 +91,8 @@ def test_the_kernel_takes_in_little_of_a_paused_body():
 
 def share_out(rates, workers, chunk):
     """What each greedy worker takes in 10 s at each rate, with a supervisor that ticks 20 times a second."""
-    bandwidth, now = Bandwidth(), 0.0
-    allowances = [Allowance(lambda debt, number=number: bandwidth.ask(number, debt)) for number in range(workers)]
+    bandwidth, now = TokenBucket(), 0.0
+    allowances = [ByteAllowance(lambda debt, number=number: bandwidth.ask(number, debt)) for number in range(workers)]
     for rate in rates:
         taken = [0] * workers
         for allowance in allowances:
