@@ -229,6 +229,7 @@ class Worker:
         self._slots.most_turns = open_files.most_turns(settings.highest("connections"))
         for site in self._turns:
             self._visit_of(site).settings_changed(settings)
+        self._fetcher.withdraw_waiting(self._turns)  # or cancelled requests would spend a lowered rate
 
     def _disk_limits(self) -> DiskLimits:
         return DiskLimits(self._pages.directory, self._settings.min_free_disk, self._settings.max_disk)
