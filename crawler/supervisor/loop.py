@@ -12,6 +12,7 @@ from crawler import disk_space
 from crawler.process import cgroup, clock, open_files
 from crawler.process.pool import cores
 from crawler.supervisor import local_network
+from crawler.supervisor.answer_times import AnswerTimes
 from crawler.supervisor.bottleneck import Load, limited_by
 from crawler.supervisor.capacity import Capacity
 from crawler.supervisor.children import Children, CrawlChild, Heard
@@ -97,6 +98,7 @@ class Supervisor:
         self._egress = cleanup.enter_context(closing(Egress(run.settings, self._connectivity, ("127.0.0.1", port))))
         self._bandwidth = TokenBucket[CrawlChild]()
         self._rate = RequestBucket[CrawlChild]()
+        self._answer_times = AnswerTimes()
         self._capacity = Capacity(run.settings, cores(), self._turns_per_worker())
         self._scheduler = Scheduler(run.settings, queue, opened.pages, self._resolver, run.summary, clock.now())
         self._children = cleanup.enter_context(closing(Children(boot, opened.lock, dns_socket)))
@@ -167,6 +169,7 @@ class Supervisor:
                     self._live_at = now
                 case WorkerStats():
                     self._meter.add(child.pid, message)
+                    self._answer_times.add(message.first_answers)
                     if message.heard_from:
                         self._connectivity.heard_from(message.heard_from, message.heard_at)
                 case PendingFailure():
@@ -252,6 +255,7 @@ class Supervisor:
             self._egress.proxy_addresses,
             self._capacity.slots_per_worker,
             self._run.settings.rate,
+            self._answer_times.patience,
         )
         for worker in self._children.workers:
             if worker.told != conditions:

@@ -205,7 +205,8 @@ class Worker:
                 case Conditions(is_contended):
                     if is_contended and not self._told.is_contended:
                         self._to_advance |= dict.fromkeys(self._turns)
-                    self._told, self._slots.count = message, message.slots
+                    self._told = message
+                    self._slots.follow(message.slots, message.answer_seconds)
                     self._fetcher.follow(message.max_bandwidth, message.proxy_addresses, message.rate)
                 case BytesGranted(count):
                     self._fetcher.allowance.grant(count)
@@ -319,7 +320,7 @@ class Worker:
         if self._plugin:
             stats.at_plugin = sum(not self._turns[site].is_waiting for site in self._plugin.sites)
             stats.plugin_pid = self._plugin.pid
-        stats.at_rate = self._fetcher.waiting_for_rate
+        stats.at_rate, stats.first_answers = self._fetcher.waiting_for_rate, self._slots.take_first_answers()
         stats.pacing, stats.fetching = pacing, len(self._turns) - pacing - stats.at_plugin - stats.at_rate
         stats.busy_share = 1 - self._idle_seconds / max(now - self._stats_since, QUICK_STATS_SECONDS)
         self._idle_seconds, self._stats_since = 0, now

@@ -37,6 +37,7 @@ class Conditions(Struct):
     proxy_addresses: list[str] = []
     slots: int = 0  # of this worker
     rate: float | None = None
+    answer_seconds: int = 0  # for which a server that has connected may be silent, and keep its slot
 
 
 class BytesGranted(Struct):
@@ -92,6 +93,7 @@ class WorkerStats(Struct):
     plugin_pid: int = 0
     at_rate: int = 0  # visits that wait for --rate
     busy_share: float = 0  # of its time, which counts the waits for a core and for the disk too
+    first_answers: list[float] = []  # the seconds that each took, for the turns that have had theirs since
 
 
 class PendingFailure(Struct):

@@ -3,7 +3,6 @@
 If the site does answer, the turn takes a free slot, or else ends. The next turn then allows the site more time.
 """
 
-from collections import deque
 from collections.abc import Callable, Container
 from math import inf
 
@@ -15,9 +14,8 @@ from crawler.worker.messages import SlotChange
 from storage.sites.records import History
 
 CONNECT_SECONDS = 1.25  # which covers one lost SYN, or a seed's next spelling after the default delay
-LEAST_ANSWER_SECONDS, MOST_ANSWER_SECONDS = 2, 10
+MOST_ANSWER_SECONDS = 10
 MARGIN = 2  # times as long as answers are known to take
-RECENT_SITES = 8
 SILENT_TURNS, SILENT_TURNS_PER_SLOT = 64, 2
 _LOOK_SECONDS = 0.1  # at least, between two looks at all turns
 _LEAST_LATE_SECONDS = 0.001  # since 0 says that the site was not late
@@ -34,11 +32,21 @@ class Slots:
     def __init__(self, tell: Callable[[SlotChange], None], most_turns: int) -> None:
         self.count, self.most_turns = 0, most_turns  # the latter is what the open files allow
         self.due_at = inf  # for `release_silent`
+        self._answer_seconds = MOST_ANSWER_SECONDS
         self._tell = tell
         self._turns: dict[str, _Turn] = {}  # these three are by site
         self._unanswered_since: dict[str, float] = {}
         self._silent: set[str] = set()
-        self._first_answers: deque[float] = deque(maxlen=RECENT_SITES)
+        self._first_answers: list[float] = []
+
+    def follow(self, count: int, answer_seconds: int) -> None:
+        self.due_at = 0 if answer_seconds < self._answer_seconds else self.due_at
+        self.count, self._answer_seconds = count, answer_seconds
+
+    def take_first_answers(self) -> list[float]:
+        """How long each turn's first answer took."""
+        seconds, self._first_answers = self._first_answers, []
+        return seconds
 
     def begin(self, site: str, history: History) -> bool:
         """False if no slot is free, since a silent turn has taken it back while this one was on its way."""
@@ -119,8 +127,7 @@ class Slots:
         if turn.has_answered:
             seconds: float = MOST_ANSWER_SECONDS
         elif turn.has_connected:
-            usual = max(self._first_answers, default=inf)
-            seconds = max(LEAST_ANSWER_SECONDS, min(MARGIN * usual, MOST_ANSWER_SECONDS))
+            seconds = self._answer_seconds
         else:
             seconds = CONNECT_SECONDS
         return max(seconds, MARGIN * turn.known_seconds)

@@ -1,6 +1,7 @@
 import pytest
 
 from crawler.page.http import ErrorKind, Failure, Request, Response
+from crawler.supervisor.answer_times import AnswerTimes
 from crawler.web.urls import origin_of
 from crawler.worker.slots import SILENT_TURNS, SILENT_TURNS_PER_SLOT, Slots
 from crawler.worker.transfer import WITHDRAWN
@@ -18,7 +19,7 @@ class Worker:
     def __init__(self, most_turns=1000):
         self.silent = set()
         self.slots = Slots(lambda it: (self.silent.remove if it.is_held else self.silent.add)(it.site), most_turns)
-        self.slots.count = 1
+        self.slots.follow(1, 10)
 
     def begin(self, site, now=0, **history):
         has_room = self.slots.begin(site, History(**history))
@@ -30,9 +31,14 @@ class Worker:
             self.slots.release_silent(receiving, now)
         return self.silent
 
-    def meet_a_site_that_takes(self, seconds):
-        assert self.begin("met") and self.slots.connected("met", 0)
-        assert self.slots.finished("met", ROBOTS, Response(200, seconds=seconds)) and not self.slots.end("met")
+    def meet_sites(self, sites, seconds):
+        """The first takes so long, and the others are fast."""
+        times = AnswerTimes()
+        for each in [seconds] + [0.01] * (sites - 1):
+            assert self.begin("met") and self.slots.connected("met", 0)
+            assert self.slots.finished("met", ROBOTS, Response(200, seconds=each)) and not self.slots.end("met")
+        times.add(self.slots.take_first_answers())
+        self.slots.follow(1, times.patience)
 
 
 def test_a_site_that_takes_no_connection_gives_its_slot_up_across_its_attempts():
@@ -42,12 +48,12 @@ def test_a_site_that_takes_no_connection_gives_its_slot_up_across_its_attempts()
     assert not worker.silent_at(1.2) and worker.silent_at(1.3) == {"a"} and worker.begin("b")
 
 
-@pytest.mark.parametrize(("others_take", "patience"), [(None, 10), (0.2, 2), (3, 6), (9, 10)])
+@pytest.mark.parametrize(
+    ("sites", "took", "patience"), [(7, 0.2, 10), (8, 0.2, 2), (32, 3, 6), (32, 9, 10), (33, 9, 2)]
+)
 @pytest.mark.parametrize("first", [None, Response(503), Response(failure=Failure(ErrorKind.BROKEN_CONNECTION, ""))])
-def test_a_server_that_connects_has_longer_than_other_sites_take(others_take, patience, first):
-    worker = Worker()
-    if others_take:
-        worker.meet_a_site_that_takes(others_take)
+def test_a_server_that_connects_has_longer_than_other_sites_take(sites, took, patience, first):
+    (worker := Worker()).meet_sites(sites, took)
     assert worker.begin("a") and worker.slots.connected("a", 1)
     assert not first or worker.slots.finished("a", ROBOTS, first)
     assert not worker.silent_at(patience + 0.8) and worker.silent_at(patience + 1.1) == {"a"}
@@ -75,7 +81,7 @@ def test_a_late_site_sends_nothing_beside_another_and_keeps_its_slot_next_time(h
     assert worker.silent_at(2) and worker.begin("b", 2) and not worker.slots.connected("a", 3)
     worker.slots.finished("a", ROBOTS, Response(failure=WITHDRAWN, seconds=handshake))
     late_seconds, worker = worker.slots.end("a"), Worker()
-    worker.meet_a_site_that_takes(0.1)
+    worker.meet_sites(8, 0.1)
     worker.begin("a", late_seconds=late_seconds)
     assert not worker.silent_at(handshake + 1.5)
     assert worker.silent_at(100) and worker.begin("b", 100)
