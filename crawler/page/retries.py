@@ -53,7 +53,7 @@ def backoff(attempts: int) -> float:
 
 
 def is_robots_worth_repeating(response: Response) -> bool:
-    """Not where the site was never reached: most such sites are dead, and each try holds a worker."""
+    """Not where the site was never reached: most such sites are dead, and each try holds its caps."""
     if response.failure:
         return response.may_need_http1 or response.failure.kind in (ErrorKind.BROKEN_CONNECTION, ErrorKind.MEMORY)
     return may_pass(response)
