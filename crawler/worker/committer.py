@@ -6,8 +6,8 @@ from collections import defaultdict
 from crawler.disk_space import DiskLimits
 from crawler.process import clock
 from crawler.visit.events import Commit
-from crawler.worker.busy_share import BusyShare
 from crawler.worker.commit_schedule import CommitSchedule
+from crawler.worker.cpu_shortage import CpuShortage
 from storage.db.keys import SHARDS, shard_of
 from storage.errors import DiskFull
 from storage.frontier.batch import Batch
@@ -19,7 +19,7 @@ _UNCHECKED_BYTES = 2**16  # so small a commit fits into what is kept spare
 class Committer:
     def __init__(self, pages: PageStore, limits: DiskLimits, now: float) -> None:
         self.drained = [0] * SHARDS
-        self.schedule, self.busy_share = CommitSchedule(now), BusyShare(now)
+        self.schedule, self.cpu_shortage = CommitSchedule(now), CpuShortage(now)
         self.seconds_spent, self.bytes_written = 0.0, 0
         self._pages, self.limits = pages, limits
         self._batches: dict[str, Batch] = {}  # by site
@@ -37,7 +37,7 @@ class Committer:
         began, cpu_before = clock.now(), time.thread_time()
         if self.schedule.bytes > _UNCHECKED_BYTES:
             self._require_room(began)
-        packs = not self.busy_share.is_short_of_cpu(began)
+        packs = not self.cpu_shortage.is_short_of_cpu(began)
         by_shard: dict[int, list[Batch]] = defaultdict(list)
         for site in sites:
             self.schedule.remove(site)
@@ -46,7 +46,7 @@ class Committer:
         for index, batches in by_shard.items():
             self._pages.shard(index).commit(batches, self.drained[index], packs=packs)
         self.seconds_spent += (seconds := clock.now() - began)
-        self.busy_share.waited(seconds - (time.thread_time() - cpu_before))
+        self.cpu_shortage.waited(seconds - (time.thread_time() - cpu_before))
 
     def _require_room(self, now: float) -> None:
         """For all that this worker has yet to write."""

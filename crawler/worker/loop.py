@@ -148,8 +148,8 @@ class Worker:
         self._fetcher.watch_sockets()
         has_answers = now >= self._dns.wake_at
         ready = self._poller.poll(max(0, wake_at - now), _SOCKETS_AT_A_TIME)
-        self._committer.busy_share.waited(clock.now() - now)
-        self._idle_seconds += clock.now() - now
+        self._committer.cpu_shortage.waited(waited := clock.now() - now)
+        self._idle_seconds += waited
         if not ready and now >= self._slots.due_at:  # while a socket is ready, the silence may be our own
             self._slots.release_silent(self._fetcher.receiving, now)
         for descriptor, events in ready:

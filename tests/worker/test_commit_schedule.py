@@ -4,7 +4,6 @@ from math import inf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawler.worker.busy_share import BusyShare
 from crawler.worker.commit_schedule import (
     ENOUGH_BYTES,
     ENOUGH_PAGES,
@@ -13,6 +12,7 @@ from crawler.worker.commit_schedule import (
     SHORT_SECONDS,
     CommitSchedule,
 )
+from crawler.worker.cpu_shortage import CpuShortage
 from storage.db.keys import SHARDS, shard_of
 
 SITES = [f"site{number}.example" for number in range(200)]
@@ -63,7 +63,7 @@ def test_too_many_bytes_are_committed_at_once():
 
 
 def test_a_worker_is_short_of_cpu_only_while_it_hardly_waits():
-    share, verdicts = BusyShare(0), []
+    share, verdicts = CpuShortage(0), []
     for second, waited in enumerate([0.9] * 5 + [0.0] + [0.9] * 2 + [0.1] * 5 + [0.9] * 5, 1):
         share.waited(waited)
         verdicts.append(share.is_short_of_cpu(second))
