@@ -66,7 +66,7 @@ class Unkept(Struct, array_like=True):
     is_html: bool
 
 
-class QueueEntry(Struct, array_like=True):
+class QueueEntry(Struct, array_like=True, gc=False):  # a wide crawl holds millions, and none is in a cycle
     """A URL in its site's queue."""
 
     url: str

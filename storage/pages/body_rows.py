@@ -10,16 +10,16 @@ from storage.db.encoding import pack
 from storage.pages.records import Body
 
 TAIL = b"+"  # after the key of the first row
-_DISK_PAGE_BYTES, _HEADER_BYTES = 4096, 16
+_DISK_PAGE_BYTES = 4096
+_HEADER_BYTES = 16 + 32  # LMDB's, and at most the other fields of a Body
 _MAX_TAIL_BYTES = 1900
 
 
 def split(body: Body) -> tuple[bytes, bytes]:
     """The values of the two rows. The tail is empty if there is none."""
-    value = pack(body)
-    disk_pages, rest = divmod(len(value) + _HEADER_BYTES, _DISK_PAGE_BYTES)
+    disk_pages, rest = divmod(len(body.data) + _HEADER_BYTES, _DISK_PAGE_BYTES)
     if not (disk_pages and 0 < rest <= _MAX_TAIL_BYTES):
-        return value, b""
+        return pack(body), b""
     return pack(replace(body, data=body.data[:-rest], has_tail=True)), body.data[-rest:]
 
 

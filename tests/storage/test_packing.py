@@ -159,7 +159,7 @@ def test_any_changes_leave_the_bodies_and_their_counts_right(tmp_path_factory, s
 def test_a_body_leaves_no_disk_page_mostly_empty(size):
     value, tail = split(body := Body("gzip", random.Random(size).randbytes(size), size))
     assert joined(unpack(Body, value), tail) == body and len(tail) <= 2000
-    assert len(value) < 4096 or -(len(value) + 16) % 4096 < 2200
+    assert len(value) < 4096 or -(len(value) + 16) % 4096 < 2250
 
 
 def spoil_dictionary(store):
