@@ -95,6 +95,7 @@ class Repair:
             positions = {it: whole.sequence() for it, whole in self._whole_shards()}
             lost = None if pages.keeps_changes else index
             begin_run(directory, [positions.get(it, UNKNOWN_POSITION) for it in range(SHARDS)], lost_changes_of=lost)
+            directory.mark_as_current_format()
             kept = replacement.commit()
         self._damaged.remove(directory.shard(index))
         loss = "an unknown number" if pages.pages_before is None else f"{max(0, pages.pages_before - saved):,}"

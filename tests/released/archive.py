@@ -4,6 +4,7 @@ python -m tests.released.archive PATH/TO/THE/RELEASE/bin/sitewalk tests/released
 """
 
 import json
+import random
 import subprocess
 import sys
 import tarfile
@@ -45,7 +46,15 @@ def serve(web):
     start = {"/start": Reply(b"", 302, {"Location": "/", "Set-Cookie": "a=b"})}
     web.add("large.example", lambda hit: start.get(hit.target) or tree(LARGE_PAGES)(hit))
     web.add("blocked.example", tree(1))
+    web.add("packed.example", templated)
     return pages
+
+
+def templated(hit):
+    """Its bodies share a dictionary, and the last is long enough for a second row."""
+    own = random.Random(hit.target).randbytes(4500 if hit.target == "/9" else 100).hex()
+    text = f"{random.Random(0).randbytes(1000).hex()} {own}"
+    return None if hit.target == "/robots.txt" else page(*(f"/{number}" for number in range(1, 10)), text=text)
 
 
 def write_crawl(sitewalk, folder):
@@ -54,13 +63,14 @@ def write_crawl(sitewalk, folder):
 
     with Web(port=PORT) as web:
         pages = serve(web)
-        seeds = [web.url_of(f"{name}.example") for name in ("a", "blocked", "dead")]
+        seeds = [web.url_of(f"{name}.example") for name in ("a", "blocked", "dead", "packed")]
         run("block", "blocked.example", "--note", "asked")
         run("crawl", *seeds, *web.crawl_flags, "--scope", "site", "--delay", "0", "--exclude", "login")
         pages["/deleted"] = Reply(b"%PDF-", headers={"Content-Type": "application/pdf"})
         run("crawl", "--recrawl")
         web.sites["large.example"].latency = 0.2  # so that the run ends in the middle of its visit
         run("crawl", web.url_of("large.example") + "start", "--max-pages", "5")
+    run("compact")
     run("export", "--changes", "cursor")
     answers = {question: list(map(json.loads, run(*question.split()).splitlines())) for question in QUESTIONS}
     (folder / "answers.json").write_text(json.dumps(answers))

@@ -17,8 +17,19 @@ from tests.released.archive import LARGE_PAGES, PORT, ROOT, serve
 from tests.running import Sitewalk
 
 
-def test_format_2(tmp_path):
-    subprocess.run(["tar", "-xof", Path(__file__).with_name("format-2.tar.xz"), "-C", tmp_path], check=True)
+def test_each_format(tmp_path):
+    """One after the other, since their sites' names hold the same port."""
+    for number in 2, 3:
+        (folder := tmp_path / str(number)).mkdir()
+        unpack_archive(number, folder)
+        read_and_go_on(folder)
+
+
+def unpack_archive(number, folder):
+    subprocess.run(["tar", "-xof", Path(__file__).with_name(f"format-{number}.tar.xz"), "-C", folder], check=True)
+
+
+def read_and_go_on(tmp_path):
     answers, cursor = json.loads((tmp_path / "answers.json").read_text()), tmp_path / "cursor"
     with Web(port=PORT) as web:
         pages, sitewalk = serve(web), Sitewalk(tmp_path / "crawl-data", web)
@@ -49,7 +60,7 @@ def test_format_2(tmp_path):
 
 
 def test_compact_takes_format_2_whole_to_the_present_one(tmp_path, web):
-    subprocess.run(["tar", "-xof", Path(__file__).with_name("format-2.tar.xz"), "-C", tmp_path], check=True)
+    unpack_archive(2, tmp_path)
     sitewalk = Sitewalk(folder := tmp_path / "crawl-data", web)
     before = sitewalk.rows("export", "--all")
     assert (folder / "FORMAT").read_text().endswith(" 2\n")
@@ -61,7 +72,7 @@ def test_compact_takes_format_2_whole_to_the_present_one(tmp_path, web):
 
 
 def test_a_url_that_format_2_has_queued_is_found_for_a_check(tmp_path):
-    subprocess.run(["tar", "-xof", Path(__file__).with_name("format-2.tar.xz"), "-C", tmp_path], check=True)
+    unpack_archive(2, tmp_path)
     with closing(PageStore(CrawlDirectory(tmp_path / "crawl-data"), writable=False)) as pages:
         name = f"large.example:{PORT}"
         session = SiteSession(pages.shard(shard_of(name)), name, pages.state(name).stats.visit)
