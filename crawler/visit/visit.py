@@ -94,6 +94,7 @@ class Visit:
             session.visit_state.redirects.clear()  # they were saved before the queue's last changes
 
     def advance(self, now: float, *, is_contended: bool, may_fetch: bool = True) -> list[Event]:
+        is_soon = _must_commit_soon(self._session, is_contended)  # now, since the next step may end a check
         try:
             if may_fetch and (wake_at := self._fetch_next(now, is_contended)) != inf:
                 self._events.append(Wake(wake_at))
@@ -103,7 +104,7 @@ class Visit:
         events, self._events = [*self._events, *map(Resolve, self._pins.take_lookups())], []
         session, ending = self._session, None if self._in_flight else self._ending
         is_urgent = self._must_commit or bool(ending)
-        events.append(Commit(session.batch, session.good_pages, is_urgent, _must_commit_soon(session, is_contended)))
+        events.append(Commit(session.batch, session.good_pages, is_urgent, is_soon))
         if self._must_commit or ending:
             events.append(SavePaces(self._throttles.borrowed(), self._throttles.to_share(now)))
         session.good_pages, self._must_commit = 0, False
