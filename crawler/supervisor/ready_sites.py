@@ -20,6 +20,7 @@ from crawler.supervisor.caps import Caps, domain_cap, site_cap
 from storage.sites.records import KINDS, SEED_PRIORITY, Kind, RoundRobin, Site
 
 WAITING_PER_VISIT = 8  # sites that may wait, for each that a cap admits
+COMPARED_WITH_NEWCOMER = 64  # the latest of those, since a high cap lets thousands wait
 MIN_READY = 16
 RESOLVED_AHEAD = 256  # sites being resolved, beyond one for each slot
 MAX_RESOLVING = 2000  # at four questions each, just under what the DNS cache takes on at once
@@ -223,14 +224,14 @@ class ReadySites:
 
     def _one_to_park(self, cap: str, newcomer: ReadySite) -> ReadySite | None:
         """The last of those that it outranks, or else itself. None if they must stay, and there is still some room."""
-        waiting = self._waiting[cap].values()
+        waiting = list(islice(reversed(self._waiting[cap].values()), COMPARED_WITH_NEWCOMER))
         if not (lower := [it for it in waiting if _outranks(newcomer.site, it.site)]):
             return newcomer
         # The resolver still needs a site that it has, and the last of a kind of visit must get its turn.
         kinds = Counter(it.site.kind for it in waiting)
         if movable := [it for it in lower if it.stage != "resolving" and kinds[it.site.kind] > 1]:
             return max(movable, key=lambda it: (-it.site.priority, it.site.rank))
-        return newcomer if len(waiting) > 2 * self._waiting_limit(cap) else None
+        return newcomer if len(self._waiting[cap]) > 2 * self._waiting_limit(cap) else None
 
     def _count(self, ready: ReadySite, step: int) -> None:
         self.stages[ready.stage] += step

@@ -12,7 +12,7 @@ MAX_STRIKES = 3
 MAX_PUT_ASIDE = 3  # URLs in one visit; then the site is
 WAIT_SECONDS = 0.1
 # Isolation lasts for both of these, which cover what the dead worker may have done since its last commit.
-ISOLATION_SECONDS = 3
+ISOLATION_SECONDS = 12
 ISOLATION_REQUESTS = 8
 
 

@@ -235,11 +235,14 @@ class Visit:
         if (rules := self._robots.rules.get(origin := request.for_origin)) and self._frontier.is_own(origin + "/"):
             self._must_commit |= self._throttles.own.obey_crawl_delay(rules.crawl_delay)
             robots_change.look_for_changes(self._name, self._session, self._robots, self._tdmrep)
+            self._must_commit |= self._session.state.applying_from is not None
             if request.prerequisite == "robots.txt":
                 sitemaps.offer_named(self._frontier, origin, rules.sitemaps)
 
     def _fetch_next(self, now: float, is_contended: bool) -> float:
         """Returns when to try again, if no answer comes before."""
+        if self._must_commit and self._session.state.applying_from is not None:
+            return now  # changed rules reach only the pages that are committed
         if not self._ending and robots_change.apply_to_some_pages(self._session, self._robots, self._tdmrep, now):
             return now
         for _ in range(URLS_AT_A_TIME):

@@ -39,7 +39,7 @@ class Batch(Struct):
 
     @property
     def goes_to_journal(self) -> bool:
-        return not self.is_last and has_room(self.state, len(self.seen_journal) + len(self.seen))
+        return not self.is_last and has_room(self.state, len(self.seen))
 
     def committed(self, stored: SiteState) -> None:
         if self.goes_to_journal:
@@ -48,6 +48,7 @@ class Batch(Struct):
             self.seen_journal.clear()
         state = self.state
         state.pages, state.stored_bytes, state.queue_bytes = stored.pages, stored.stored_bytes, stored.queue_bytes
+        state.journal_entries = stored.journal_entries
         for it in self.revisions, self.found, self.queue, self.seen, self.robots, self.states, self.unseen, self.undo:
             it.clear()
         self.counters, self.size = Counters(), 0

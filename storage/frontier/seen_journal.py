@@ -12,12 +12,12 @@ from storage.frontier.site_state import SiteState
 
 SeenChanges = dict[bytes, bytes | None]  # None deletes its key
 
-MAX_KEYS = 2**14
+MAX_ENTRIES = 2**14
 _SHARE_OF_SET = 4  # then each disk page of the set takes about 16 keys at a time
 
 
-def has_room(state: SiteState, keys: int) -> bool:
-    return keys < min((state.queued + state.pages) // _SHARE_OF_SET, MAX_KEYS)
+def has_room(state: SiteState, more: int) -> bool:
+    return state.journal_entries + more < min((state.queued + state.pages) // _SHARE_OF_SET, MAX_ENTRIES)
 
 
 def record_of(changes: Mapping[bytes, bytes | None]) -> bytes:

@@ -150,3 +150,4 @@ class SiteState(Struct, array_like=True):
     owed_to_visit: int = 0  # requests, for those that checks have made while it was due
     refused_by_plugin: int = 0  # URLs that are marked so in the seen set
     queue_bytes: int | None = None  # None until they are counted, which release 0.1 did not do
+    journal_entries: int = 0  # in the seen set's journal, repeats included

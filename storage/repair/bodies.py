@@ -28,7 +28,9 @@ class BodyRepair:
         found = self._salvage.all("states", _is_dictionary_key, _dictionary)
         self._write_each(found, self._save_dictionary, lambda row: len(row[1]))
         # A tail is verified only with its body, so all are copied first.
-        self._write_each(self._salvage.all("bodies", _is_tail_key, lambda *row: row), self._copy_tail)
+        self._write_each(
+            self._salvage.all("bodies", _is_tail_key, lambda *row: row), self._copy_tail, lambda row: len(row[1])
+        )
         bodies = self._salvage.all("bodies", self.is_lacking, self._body)
         self._write_each(bodies, self._save_body, lambda row: len(row[1].data))
         tails = (key for key, _ in self._environment.scan(self._tables.bodies) if _is_tail_key(key))

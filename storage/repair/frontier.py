@@ -66,7 +66,7 @@ class FrontierRepair:
         kept = load(transaction, self._tables.states, key, SiteState)
         if state and not (kept and (kept.visits, kept.requests) >= (state.visits, state.requests)):
             state = replace(state, pages=0, stored_bytes=0, queued=0, deferred=0, queued_sitemaps=0, streak=None)
-            state.queue_bytes = 0
+            state.queue_bytes = state.journal_entries = 0
             transaction.put(key, pack(state), db=self._tables.states)
 
     def _copy(self, name: str, table: Table, verifies: Callable[[bytes, bytes], object]) -> None:

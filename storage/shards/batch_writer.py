@@ -25,6 +25,7 @@ def write_batch(transaction: Transaction, tables: ShardTables, meta: Meta, batch
     counted = _queue_bytes(transaction, tables, site) if stored.queue_bytes is None else stored.queue_bytes
     state.queue_bytes = counted + _write_queue(transaction, tables, batch)
     _write_seen(transaction, tables, meta, batch)
+    state.journal_entries = state.journal_entries + len(batch.seen) if batch.goes_to_journal else 0
     put_all(transaction, tables.robots, batch.robots)
     put_all(transaction, tables.states, batch.states)
     for found in batch.found:

@@ -10,6 +10,7 @@ from storage.check.shard import ShardCheck
 from storage.db.encoding import UNREADABLE, pack, pack_compressed, unpack
 from storage.db.keys import hash_of, shard_of
 from storage.directory import CrawlDirectory
+from storage.frontier.keys import SEEN_JOURNAL
 from storage.frontier.records import QueueEntry
 from storage.frontier.session import SiteSession
 from storage.pages import bodies
@@ -55,6 +56,15 @@ def test_the_journal_stays_a_small_share_of_the_set(store):
             shard.commit([session.batch])
             sizes.append(len(shard.seen_journal(KEY)))
     assert 20 < max(sizes) < 50 and 0 in sizes
+
+
+def test_the_journal_is_bounded_when_one_url_keeps_changing(store):
+    session_with(shard := store.shard(INDEX), 40)
+    for _ in range(30):
+        session = SiteSession(shard, SITE, visit=1)
+        session.requeue(session.among_new(url(0)), 1)
+        shard.commit([session.batch])
+    assert len(list(shard.environment.scan(shard.tables.states, KEY + SEEN_JOURNAL))) < 10
 
 
 @settings(max_examples=25)
