@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 
 from crawler.disk_space import DiskLimits
-from crawler.process import clock
+from crawler.process import clock, heap
 from crawler.visit.events import Commit
 from crawler.worker.commit_schedule import CommitSchedule
 from crawler.worker.cpu_shortage import CpuShortage
@@ -14,6 +14,7 @@ from storage.frontier.batch import Batch
 from storage.shards.store import PageStore
 
 _UNCHECKED_BYTES = 2**16  # so small a commit fits into what is kept spare
+_TRIM_SECONDS = 0.5
 
 
 class Committer:
@@ -23,6 +24,7 @@ class Committer:
         self.seconds_spent, self.bytes_written = 0.0, 0
         self._pages, self.limits = pages, limits
         self._batches: dict[str, Batch] = {}  # by site
+        self._trim_at = now
 
     def note(self, site: str, commit: Commit, now: float) -> None:
         batch = self._batches[site] = commit.batch
@@ -45,6 +47,9 @@ class Committer:
             self.bytes_written += batch.size
         for index, batches in by_shard.items():
             self._pages.shard(index).commit(batches, self.drained[index], packs=packs)
+        if packs and began >= self._trim_at:  # zstd leaves megabytes free, in each of maybe hundreds of workers
+            self._trim_at = began + _TRIM_SECONDS
+            heap.give_back_free_memory()
         self.seconds_spent += (seconds := clock.now() - began)
         self.cpu_shortage.waited(seconds - (time.thread_time() - cpu_before))
 

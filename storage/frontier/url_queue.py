@@ -6,8 +6,9 @@ from storage.frontier.batch import Batch
 from storage.frontier.committed import Committed
 from storage.frontier.records import Queued, QueueEntry
 
-HEAD_ENTRIES = 256
-_MAX_HEAD_ENTRIES = 4 * HEAD_ENTRIES
+HEAD_ENTRIES = 64  # at least. Thousands of sites may each hold several times as many.
+_BATCH_SHARE = 16  # a refill looks through the whole batch, so it takes more entries where that is large
+_MAX_GROWTH = 4
 
 
 class UrlQueue:
@@ -19,7 +20,7 @@ class UrlQueue:
         self._start, self._end = prefix + start, prefix + end
         self._heap: list[Queued] = []
         self._taken: set[bytes] = set()
-        self._horizon = self._start
+        self._horizon, self._head_entries = self._start, HEAD_ENTRIES
 
     def peek(self) -> Queued | None:
         while not self._heap and self._horizon < self._end:
@@ -49,8 +50,8 @@ class UrlQueue:
         self._batch.put(self._batch.queue, queued.key, queued.entry)
         if queued.key <= self._horizon:
             heapq.heappush(self._heap, queued)
-            if len(self._heap) > _MAX_HEAD_ENTRIES:
-                self._heap = sorted(self._heap)[:HEAD_ENTRIES]
+            if len(self._heap) > _MAX_GROWTH * self._head_entries:
+                self._heap = sorted(self._heap)[: self._head_entries]
                 self._horizon = self._heap[-1].key
 
     def remove(self, queued: Queued) -> None:
@@ -80,8 +81,9 @@ class UrlQueue:
             self._heap = sorted(queued for queued in self._heap if queued.key != key)
 
     def _refill(self) -> None:
-        stored = self._shard.queued(self._prefix, self._horizon, HEAD_ENTRIES)
-        reach = min(stored[-1][0], self._end) if len(stored) == HEAD_ENTRIES else self._end
+        self._head_entries = max(HEAD_ENTRIES, len(self._batch.queue) // _BATCH_SHARE)
+        stored = self._shard.queued(self._prefix, self._horizon, self._head_entries)
+        reach = min(stored[-1][0], self._end) if len(stored) == self._head_entries else self._end
         merged = (dict(stored) | self._batch.queue).items()
         in_reach = (Queued(key, entry) for key, entry in merged if entry and self._horizon < key <= reach)
         self._heap = sorted(queued for queued in in_reach if queued.key not in self._taken)

@@ -31,8 +31,9 @@ def test_found_sites_are_committed_soon_only_while_no_site_waits(session):
 def test_a_changed_robots_txt_reaches_the_pages_that_await_their_commit(store):
     rules = iter(["User-agent: *\nDisallow: /other", "User-agent: *\nDisallow: /1"])
     driver = Driver(
-        store, lambda hit: plain(next(rules)) if hit.target == "/robots.txt" else tree(6)(hit), delay=20_000
+        store, lambda hit: plain(next(rules)) if hit.target == "/robots.txt" else tree(6)(hit), connections=1
     )
-    driver.visit()
+    driver.answer_seconds = lambda: 20_000 * (driver.coming != "/robots.txt")
+    assert driver.turn().ending == "finished"
     assert driver.targets.count("/robots.txt") == 2 and "/1" in driver.targets
     assert driver.page("/2") and not driver.page("/1")
