@@ -114,7 +114,7 @@ def test_a_mount_point_will_do_and_too_little_room_is_said_first(sitewalk, small
     mount, sitewalk.dir = sitewalk.dir.parent, stock(tmp_path / "crawl", *noisy(3, 2_000_000))
     (small_disk / "lost+found").mkdir()
     (small_disk / "lost+found" / "filler").write_bytes(bytes(25_000_000))
-    assert b"The backup needs 8." in sitewalk("backup", mount, status=1).stderr
+    assert b"The backup needs 7." in sitewalk("backup", mount, status=1).stderr
     assert os.listdir(small_disk) == ["lost+found"]
     (small_disk / "lost+found" / "filler").unlink()
     sitewalk("backup", mount)

@@ -43,10 +43,10 @@ def test_settings_change_while_it_runs_and_systemd_hears_of_it(web, sitewalk, tm
 def test_add_stops_at_the_limits_on_the_disk(sitewalk, tmp_path):
     (seeds := tmp_path / "seeds.txt").write_text("".join(f"s{n}.example\n" for n in range(40_000)))
     assert b"too near --min-free-disk" in sitewalk("add", "a.example", "--min-free-disk", "1000TB", status=1).stderr
-    sitewalk.ask("set", "max_disk=8MB")
+    sitewalk.ask("set", "max_disk=7MB")
     assert b"too near --max-disk" in sitewalk("add", "--seeds", seeds, status=1).stderr
     status = sitewalk.status()
-    assert 0 < status["sites"]["waiting"] < 40_000 and status["disk"]["used_bytes"] < 8e6
+    assert 0 < status["sites"]["waiting"] < 40_000 and status["disk"]["used_bytes"] < 7e6
 
 
 def test_a_long_import_reports_its_progress_every_few_seconds(monkeypatch, capsys):
