@@ -38,6 +38,7 @@ def pytest_terminal_summary(terminalreporter):
 
 def pytest_collection_finish():
     gc.freeze()  # or each full collection would walk every module and test
+    gc.set_threshold(20_000)  # as in a worker
 
 
 @pytest.fixture

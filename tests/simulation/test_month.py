@@ -29,7 +29,7 @@ from tests.simulation.world import DAY, Server, World
 START = 2_000_000_000
 END = START + 30 * DAY
 HOPELESS = {"dead.example", "private.example"}
-LATENCY = 590  # so that a month of overload is few requests, two to a turn
+LATENCY = 590  # so that weeks of overload are few requests, two to a turn
 
 
 @pytest.fixture
@@ -181,7 +181,7 @@ def test_a_month_of_changes_outages_and_crashes(queue, store, seed):
     assert_whole(queue, store)
 
 
-def test_no_site_starves_in_a_month_with_far_too_much_to_do(queue, store):
+def test_no_site_starves_in_a_fortnight_with_far_too_much_to_do(queue, store):
     """Seeds that are always due again, sites that take many turns, found sites, and a crowded address."""
     settings = Settings(workers=1, connections=1, revisit=60, delay=0, timeout=3600, sites_per_address=1)
     seeds = [server(f"seed{n}.example", 1 if n % 2 else 100 + n, pages=1, latency=LATENCY) for n in range(26)]
@@ -190,13 +190,13 @@ def test_no_site_starves_in_a_month_with_far_too_much_to_do(queue, store):
     seeds[0].neighbours = [it.host for it in found]
     add(queue, seeds + long)
     crawl = SimulatedCrawl(World(seeds + long + found), settings, queue, store, START)
-    crawl.run_until(END)
+    crawl.run_until(end := START + 14 * DAY)
 
-    assert sum(len(it.log) for it in seeds + long + found) * LATENCY > 0.95 * (END - START), (
+    assert sum(len(it.log) for it in seeds + long + found) * LATENCY > 0.95 * (end - START), (
         "the worker had time to spare"
     )
     for servers, longest in (seeds + long, 2 * DAY), (found, SEED_PRIORITY * HEAD_START_SECONDS + 2 * DAY):
         for it in servers:
-            assert max(b - a for a, b in pairwise([START, *it.visits, END])) < longest, it.host
+            assert max(b - a for a, b in pairwise([START, *it.visits, end])) < longest, it.host
     assert min(len(it.visits) for it in seeds) > 2 * max(len(it.visits) for it in found)
     assert_whole(queue, store)

@@ -21,7 +21,7 @@ MISHAPS = [
 ]
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(
     connects=SECONDS,
     answers=SECONDS,

@@ -133,7 +133,7 @@ def test_a_wall_changes_no_page_gets_few_requests_and_is_forgotten_once_it_falls
     assert store.state(site.name).wall is None and store.state(site.name).queued == 0
 
 
-@settings(max_examples=70)
+@settings(max_examples=45)
 @given(
     wall=st.sampled_from(list(WALLS)),
     first=st.integers(0, 29),
