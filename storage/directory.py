@@ -15,6 +15,7 @@ from storage.files import DATA_FILE, flocked, replace_file, sync
 FORMAT_VERSION = 3
 OLDEST_FORMAT = 2  # that a release has written
 _FORMAT_WORDS = "sitewalk crawl directory, format "
+_FORMAT_LINE = f"{_FORMAT_WORDS}{FORMAT_VERSION}\n".encode()
 _F_OFD_GETLK, _F_OFD_SETLK = 36, 37  # Linux's numbers; a Python built against old headers lacks the names
 _RANGE = struct.Struct("hhqqi4x")  # struct flock. A crawl locks the first two bytes, and a compaction the first.
 _HARMLESS = {"settings.toml", "settings.toml.new", "lost+found"}
@@ -103,18 +104,17 @@ class CrawlDirectory:
         """The last step of making it."""
         for folder in *self.environments, self.shard(0).parent:
             sync(folder)
-        replace_file(self._format, f"{_FORMAT_WORDS}{FORMAT_VERSION}\n".encode())
+        replace_file(self._format, _FORMAT_LINE)
 
     def mark_as_current_format(self) -> None:
         """Before the pages are written to, so that an older release refuses what it could not read.
 
         Each format reads the records of those before it. The file is changed in place, which a full disk allows too.
         """
-        words = f"{_FORMAT_WORDS}{FORMAT_VERSION}\n".encode()
         try:
-            if self.is_made and self._format.read_bytes() != words and self.holds_crawl():
+            if self.is_made and self._format.read_bytes() != _FORMAT_LINE and self.holds_crawl():
                 with self._format.open("r+b") as file:
-                    file.write(words)
+                    file.write(_FORMAT_LINE)
                 sync(self._format)
         except OSError as error:
             raise StorageError(f"Cannot write to {self._format} ({error.strerror}); check its permissions.") from error

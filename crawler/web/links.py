@@ -125,8 +125,8 @@ def add_from_headers(
 
 
 def _add_written(found: Links, resolved: ResolvedLinks, base_url: str, written: list[str], charset: str) -> None:
-    distinct = dict.fromkeys([(markup.unescape(it) if "&" in it else it).partition("#")[0] for it in written])
-    references = [it if it.isascii() else in_charset(it, charset) for it in distinct if it]
+    distinct = dict.fromkeys([markup.unescape(it).partition("#")[0] for it in written])
+    references = [in_charset(it, charset) for it in distinct if it]
     found.add_all(resolved.resolve(base_url, references), len(references))
 
 

@@ -97,12 +97,10 @@ class PageRepair:
         assert isinstance(page, Page)
         if self._list_changes(transaction, keyed):
             transaction.put(body_ref_key(key[:HASH_BYTES], page), body_ref(page), db=self._tables.body_refs)
-            self._count(transaction, key, len(pack_compressed(page)), page.is_good)
-
-    def _count(self, transaction: Transaction, key: bytes, size: int, pages: int) -> None:
-        state = load(transaction, self._tables.states, key[:HASH_BYTES], SiteState) or SiteState()
-        state.pages, state.stored_bytes = state.pages + pages, state.stored_bytes + size
-        transaction.put(key[:HASH_BYTES], pack(state), db=self._tables.states)
+            state = load(transaction, self._tables.states, key[:HASH_BYTES], SiteState) or SiteState()
+            state.pages += page.is_good
+            state.stored_bytes += len(pack_compressed(page))
+            transaction.put(key[:HASH_BYTES], pack(state), db=self._tables.states)
 
     def _save_meta(self) -> None:
         found = self._salvage.all("meta", META.__eq__, _meta)
